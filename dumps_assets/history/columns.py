@@ -1,0 +1,256 @@
+"""The tables that history reads and writes, declared once. `wiki_db` stands in paths, not in files."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+TEXT, LONG, INT, FLAG, LIST, MAP = (
+    "VARCHAR",
+    "BIGINT",
+    "INTEGER",
+    "BOOLEAN",
+    "VARCHAR[]",
+    "MAP(VARCHAR, VARCHAR)",
+)
+
+
+def _typed(**names: str) -> dict[str, str]:
+    types = {"text": TEXT, "long": LONG, "int": INT, "flag": FLAG}
+    return {name: types[kind] for kind, listed in names.items() for name in listed.split()}
+
+
+INPUTS = {
+    "logging": _typed(
+        long="log_id log_actor log_page log_comment_id",
+        int="log_namespace log_deleted",
+        text="log_type log_action log_timestamp log_title log_params",
+    ),
+    "revision": _typed(
+        long="rev_id rev_page rev_parent_id rev_actor rev_comment_id rev_len",
+        int="rev_deleted",
+        text="rev_timestamp",
+        flag="rev_minor_edit",
+    ),
+    "archive": _typed(
+        long="ar_id ar_rev_id ar_page_id ar_parent_id ar_actor ar_len",
+        int="ar_namespace ar_deleted",
+        text="ar_title ar_timestamp",
+        flag="ar_minor_edit",
+    ),
+    "page": _typed(long="page_id", int="page_namespace", text="page_title", flag="page_is_redirect"),
+    "user": _typed(long="user_id", text="user_name user_registration", flag="user_is_temp"),
+    "user_groups": _typed(long="ug_user", text="ug_group ug_expiry"),
+    "actor": _typed(long="actor_id actor_user", text="actor_name"),
+    "comment": _typed(long="comment_id", text="comment_text"),
+    "slots": _typed(long="slot_revision_id slot_content_id", int="slot_role_id"),
+    "slot_roles": _typed(int="role_id", text="role_name"),
+    "content": _typed(long="content_id", int="content_model", text="content_sha1"),
+    "content_models": _typed(int="model_id", text="model_name"),
+    "change_tag": _typed(long="ct_rev_id ct_tag_id"),
+    "change_tag_def": _typed(long="ctd_id", text="ctd_name"),
+}
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    description: str
+    columns: tuple[Column, ...]
+    parts: tuple[str, ...]
+    """The relations that hold its rows. A column that a part lacks is NULL there."""
+
+
+def _then_and_now(name: str, type: str, what: str) -> list[Column]:
+    return [Column(f"{name}_historical", type, f"{what}, at that time"), Column(name, type, f"{what}, today")]
+
+
+def _ids(prefix: str, who: str) -> list[Column]:
+    return [
+        Column(f"{prefix}_id", LONG, f"Local id of {who}"),
+        Column(f"{prefix}_central_id", LONG, "Always NULL: the lake has no CentralAuth tables"),
+    ]
+
+
+def _origin(prefix: str, who: str) -> list[Column]:
+    return [
+        Column(f"{prefix}created_by_self", FLAG, f"Whether {who} signed up"),
+        Column(f"{prefix}created_by_system", FLAG, f"Whether {who} was created automatically"),
+        Column(f"{prefix}created_by_peer", FLAG, f"Whether another user created {who}"),
+    ]
+
+
+def _kinds(pattern: str, who: str) -> list[Column]:
+    kinds = {
+        "anonymous": "an IP address or an imported name",
+        "temporary": "a temporary account",
+        "permanent": "an ordinary account",
+    }
+    return [Column(pattern.format(kind), FLAG, f"Whether {who} is {what}") for kind, what in kinds.items()]
+
+
+def _dates(prefix: str, who: str) -> list[Column]:
+    return [
+        Column(f"{prefix}_registration_timestamp", TEXT, f"When {who} registered, by the `user` table"),
+        Column(f"{prefix}_creation_timestamp", TEXT, f"When {who} was created, by the log"),
+        Column(f"{prefix}_first_edit_timestamp", TEXT, f"When {who} first edited"),
+    ]
+
+
+def _account(prefix: str, who: str) -> list[Column]:
+    return [
+        *_ids(prefix, who),
+        *_then_and_now(f"{prefix}_text", TEXT, f"Name of {who}"),
+        *_then_and_now(f"{prefix}_blocks", LIST, f"Flags of the block on {who}"),
+        *_then_and_now(f"{prefix}_groups", LIST, f"Sorted groups of {who}"),
+        *_then_and_now(f"{prefix}_is_bot_by", LIST, f"What marks {who} as a bot (`name`, `group`)"),
+        *_origin(f"{prefix}_is_", who),
+        *_kinds(f"{prefix}_is_{{}}", who),
+    ]
+
+
+def _counts(prefix: str, whose: str) -> list[Column]:
+    return [
+        Column(f"{prefix}_revision_count", LONG, f"Position, from 1, among {whose} revisions"),
+        Column(f"{prefix}_seconds_since_previous_revision", LONG, f"Seconds since {whose} previous revision"),
+    ]
+
+
+def _cause(types: str) -> list[Column]:
+    return [
+        Column("start_timestamp", TEXT, "When the state began, inclusive; NULL if unknown"),
+        Column("end_timestamp", TEXT, "When the state ended, exclusive; NULL if it still holds"),
+        Column("caused_by_event_type", TEXT, types),
+        *_ids("caused_by_user", "the performer"),
+        Column("caused_by_user_text", TEXT, "Name of the performer, today"),
+        *_kinds("caused_by_{}_user", "the performer"),
+    ]
+
+
+_SOURCE = [
+    Column("source_log_id", LONG, "The log row behind the state"),
+    Column("source_log_comment", TEXT, "Its comment"),
+    Column("source_log_params", MAP, "Its parameters; legacy text is under `unparsed`"),
+]
+_PAGE_IDS = [
+    Column("page_id", LONG, "Id of the page; NULL if unknown"),
+    Column("page_artificial_id", TEXT, "Stands in for the id of a page known only from a delete"),
+]
+_PAGE_DATES = [
+    Column("page_creation_timestamp", TEXT, "Start of the page's `create` row"),
+    Column("page_first_edit_timestamp", TEXT, "Time of its first revision, which can be earlier"),
+]
+_PAGE_STATE = [
+    *_then_and_now("page_title", TEXT, "Title, with underscores and no namespace"),
+    Column("page_namespace_historical", INT, "Namespace, at that time"),
+    Column("page_namespace_is_content_historical", FLAG, "Whether that namespace holds content today"),
+    Column("page_namespace", INT, "Namespace, today"),
+    Column("page_namespace_is_content", FLAG, "Whether that namespace holds content today"),
+    Column("page_is_redirect", FLAG, "Whether the page is a redirect today; NULL if it is deleted"),
+    Column("page_is_deleted", FLAG, "Whether the page is deleted today"),
+]
+
+USER_HISTORY = Output(
+    "mediawiki_user_history",
+    "One row for each state of an account: its name, groups and block between two events.",
+    (
+        *_ids("user", "the account"),
+        *_then_and_now("user_text", TEXT, "Name"),
+        *_then_and_now("user_groups", LIST, "Sorted groups"),
+        *_then_and_now("user_blocks", LIST, "Block flags"),
+        *_then_and_now("is_bot_by", LIST, "What marks the account as a bot (`name`, `group`)"),
+        *_dates("user", "the account"),
+        *_origin("", "the account"),
+        *_kinds("is_{}", "the account"),
+        *_cause("`create`, `rename`, `altergroups` or `alterblocks`"),
+        Column("caused_by_block_expiration", TEXT, "On a block's own row, `YYYYMMDDHHMMSS` or `indefinite`"),
+        Column(
+            "inferred_from", TEXT, "NULL if logged; else `unclosed`, `conflict`, `unblock` or `group-expiry`"
+        ),
+        *_SOURCE,
+    ),
+    ("user_states",),
+)
+PAGE_HISTORY = Output(
+    "mediawiki_page_history",
+    "One row for each state of a page: its title between two events.",
+    (
+        *_PAGE_IDS,
+        *_PAGE_DATES,
+        *_PAGE_STATE,
+        *_cause("`create`, `create-page`, `move`, `delete`, `restore` or `merge`"),
+        Column("inferred_from", TEXT, "On a `create` row, how the page's beginning was found"),
+        *_SOURCE,
+    ),
+    ("page_states",),
+)
+HISTORY = Output(
+    "mediawiki_history",
+    "One row for each revision, user event and page event, with its user and page then and now.",
+    (
+        Column("event_log_id", LONG, "The log row behind a user or page event; not unique"),
+        Column("event_entity", TEXT, "`revision`, `user` or `page`"),
+        Column("event_type", TEXT, "`create` for a revision; else the state's `caused_by_event_type`"),
+        Column("event_timestamp", TEXT, "When it happened; NULL if unknown"),
+        Column("event_comment", TEXT, "Summary of a live revision"),
+        *_account("event_user", "the actor"),
+        Column("event_user_is_cross_wiki", FLAG, "Whether the actor is a name imported from another wiki"),
+        *_dates("event_user", "the actor"),
+        *_counts("event_user", "the actor's"),
+        *_PAGE_IDS,
+        *_PAGE_STATE,
+        *_PAGE_DATES,
+        *_counts("page", "the page's"),
+        *_account("user", "the account acted upon"),
+        *_dates("user", "the account acted upon"),
+        Column("revision_id", LONG, "Id of the revision"),
+        Column("revision_parent_id", LONG, "Id of its parent, as stored"),
+        Column("revision_minor_edit", FLAG, "Whether it is marked as minor"),
+        Column("revision_deleted_parts", LIST, "Which of `text`, `comment` and `user` are hidden"),
+        Column(
+            "revision_deleted_parts_are_suppressed", FLAG, "Whether they are hidden from administrators too"
+        ),
+        Column("revision_text_bytes", LONG, "Length"),
+        Column("revision_text_bytes_diff", LONG, "Length less the parent's; NULL if either is unknown"),
+        Column("revision_text_sha1", TEXT, "SHA-1 of all slots, in base 36"),
+        Column("revision_content_model", TEXT, "Content model of the main slot"),
+        Column("revision_content_format", TEXT, "Always NULL: MediaWiki no longer stores it"),
+        Column("revision_is_deleted_by_page_deletion", FLAG, "Whether it is in the archive"),
+        Column("revision_deleted_by_page_deletion_timestamp", TEXT, "When it went there"),
+        Column(
+            "revision_is_identity_reverted", FLAG, "Whether a later revision restored a text from before it"
+        ),
+        Column("revision_first_identity_reverting_revision_id", LONG, "The first revision that did"),
+        Column("revision_seconds_to_identity_revert", LONG, "Seconds until that revision"),
+        Column("revision_is_identity_revert", FLAG, "Whether it restores an earlier text of its page"),
+        Column("revision_is_from_before_page_creation", FLAG, "Whether it is older than its page"),
+        Column("revision_tags", LIST, "Sorted change tags; NULL if none"),
+    ),
+    ("revision_events", "user_state_events", "page_state_events"),
+)
+STATS = Output(
+    "history_stats",
+    "One row for each count taken while history was built. Compare months to locate a fault.",
+    (Column("statistic", TEXT, "What was counted"), Column("value", LONG, "The count")),
+    ("statistics",),
+)
+
+_ERROR_COLUMNS = (
+    Column("error_type", TEXT, "`parsing`, `matching` or `zipping`"),
+    Column("log_id", LONG, "The log row concerned"),
+    Column("revision_id", LONG, "The revision concerned"),
+    Column("reason", TEXT, "What went wrong"),
+)
+ERRORS = (
+    Output("user_history_errors", "Log rows that gave no account a state.", _ERROR_COLUMNS, ("user_errors",)),
+    Output("page_history_errors", "Log rows that gave no page a state.", _ERROR_COLUMNS, ("page_errors",)),
+    Output(
+        "history_errors", "Events whose user or page has no history.", _ERROR_COLUMNS, ("zipping_errors",)
+    ),
+)
+TABLES = (USER_HISTORY, PAGE_HISTORY, HISTORY)
+PUBLISHED = (*TABLES, STATS)

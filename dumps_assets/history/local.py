@@ -1,0 +1,88 @@
+"""Runs the history steps on DuckDB, in this process."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfoNotFoundError
+
+import duckdb
+import pyarrow as pa
+
+from dumps_assets.errors import Fault
+from dumps_assets.history.columns import INPUTS
+from dumps_assets.history.counts import gather_counts
+from dumps_assets.history.site import Site
+from dumps_assets.history.source import NAMESPACE_COLUMNS, Built, Source, wikis_relation
+from dumps_assets.history.steps import BATCH_ROWS, STEPS, Function, Script, Write
+from dumps_assets.lake.workbench import scan, workbench, write_parquet
+
+
+def build(sources: Sequence[Source], spill: Path, threads: int = 1) -> list[Built]:
+    """Build these wikis' history in one run. Several small wikis cost little more than one."""
+    with workbench(spill, threads) as database:
+        run = _Run(database, sources)
+        for step in STEPS:
+            run.take(step)
+        counts = gather_counts(len(sources), run.rows_of)
+        return [Built(*parts) for parts in zip(run.files, counts, strict=True)]
+
+
+class _Run:
+    def __init__(self, database: duckdb.DuckDBPyConnection, sources: Sequence[Source]) -> None:
+        self.database, self.sources = database, sources
+        self.files: list[dict[str, dict[Path, int]]] = [{} for _ in sources]
+        database.from_arrow(wikis_relation(sources)).create("wikis")
+        for table, columns in INPUTS.items():
+            files = [source.tables[table] for source in sources]
+            database.execute(f"CREATE VIEW in_{table} AS {scan(files, columns)}")
+        mappings = scan([source.namespace_mapping for source in sources], NAMESPACE_COLUMNS)
+        database.execute(f"CREATE TABLE in_namespace_mapping AS {mappings}")
+        namespaces = self.rows_of("in_namespace_mapping")
+        self.sites = [
+            _site(source, [row for row in namespaces if row["wiki"] == wiki])
+            for wiki, source in enumerate(sources)
+        ]
+
+    def rows_of(self, relation: str) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = self.database.table(relation).to_arrow_table().to_pylist()
+        return rows
+
+    def take(self, step: Script | Function | Write) -> None:
+        match step:
+            case Script():
+                self.database.execute(step.text)
+            case Function():
+                self._apply(step)
+            case Write():
+                self._write(step)
+
+    def _apply(self, step: Function) -> None:
+        order = ", ".join(("wiki", *step.order_by))
+        query = f"SELECT {', '.join(step.reads)} FROM {step.source} ORDER BY {order}"
+        self.database.from_arrow(step.schema.empty_table()).create(step.target)
+        with self.database.cursor() as reader:
+            for batch in step.apply(reader.sql(query).to_arrow_reader(BATCH_ROWS), self.sites):
+                self.database.from_arrow(pa.table(batch)).insert_into(step.target)
+
+    def _write(self, step: Write) -> None:
+        output = step.output
+        rows = f"({step.query({part: self.database.table(part).columns for part in output.parts})})"
+        if shared := len(self.sources) > 1:
+            self.database.execute(f"CREATE OR REPLACE TABLE shared_output AS FROM {rows} ORDER BY wiki")
+        for wiki, source in enumerate(self.sources):
+            path = source.path(output.name)
+            query = f"SELECT * EXCLUDE (wiki) FROM {f'shared_output WHERE wiki = {wiki}' if shared else rows}"
+            self.files[wiki][output.name] = {path: write_parquet(self.database, query, path)}
+        files = [list(files[output.name]) for files in self.files]
+        columns = {column.name: column.type for column in output.columns}
+        self.database.execute(f"CREATE VIEW out_{output.name} AS {scan(files, columns)}")
+
+
+def _site(source: Source, namespaces: list[dict[str, Any]]) -> Site:
+    if not namespaces:
+        raise Fault(f"the namespace mapping of {source.wiki_db} has no rows")
+    try:
+        return Site.from_mapping(namespaces, int(source.as_of.timestamp()))
+    except (ZoneInfoNotFoundError, ValueError):
+        zone = namespaces[0]["wiki_timezone"]
+        raise Fault(f"the time zone of {source.wiki_db}, {zone!r}, is not an IANA name") from None

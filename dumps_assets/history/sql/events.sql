@@ -1,0 +1,150 @@
+-- The three parts of mediawiki_history: each event joined to its actor and its page at that time.
+
+CREATE TABLE actor_states AS
+SELECT
+    a.wiki AS actor_wiki,
+    a.actor_id AS actor_key,
+    coalesce(valid_from(u.caused_by_event_type, u.starts), 0) AS actor_from,
+    valid_to(u.ends) AS actor_to,
+    a.user_id AS event_user_id,
+    coalesce(u.user_text_historical, a.actor_name) AS event_user_text_historical,
+    CASE WHEN a.is_anonymous THEN a.actor_name ELSE u.user_text END AS event_user_text,
+    u.user_blocks_historical AS event_user_blocks_historical,
+    u.user_blocks AS event_user_blocks,
+    u.user_groups_historical AS event_user_groups_historical,
+    u.user_groups AS event_user_groups,
+    coalesce(u.is_bot_by_historical, bot_signs(a.actor_name, empty_list())) AS event_user_is_bot_by_historical,
+    u.is_bot_by AS event_user_is_bot_by,
+    u.created_by_self AS event_user_is_created_by_self,
+    u.created_by_system AS event_user_is_created_by_system,
+    u.created_by_peer AS event_user_is_created_by_peer,
+    a.is_anonymous AS event_user_is_anonymous,
+    a.is_temporary AS event_user_is_temporary,
+    a.is_permanent AS event_user_is_permanent,
+    a.is_anonymous AND a.actor_name LIKE '%>%' AS is_cross_wiki,
+    u.user_registration_timestamp AS event_user_registration_timestamp,
+    u.user_creation_timestamp AS event_user_creation_timestamp,
+    u.user_first_edit_timestamp AS event_user_first_edit_timestamp
+FROM actors AS a
+LEFT JOIN user_states AS u ON u.wiki = a.wiki AND u.user_id = a.user_id;
+
+CREATE TABLE archived_details AS
+WITH sound AS (
+    SELECT
+        wiki, rev_id, page_id, ts, namespace, title,
+        max(ts) OVER (PARTITION BY wiki, coalesce(page_id, -abs(rev_id))) AS last_archived
+    FROM archived
+    WHERE is_sound
+), deletions AS (
+    SELECT a.wiki, a.rev_id, min(d.starts) AS ts
+    FROM archived AS a
+    JOIN page_timeline AS d ON d.wiki = a.wiki AND d.page_key = a.page_id AND d.starts >= a.ts
+    WHERE d.event_type = 'delete'
+    GROUP BY a.wiki, a.rev_id
+)
+SELECT
+    a.wiki, a.rev_id, a.namespace, a.title,
+    CASE WHEN a.namespace IS NOT NULL THEN coalesce(n.is_content, FALSE) END AS is_content,
+    CASE WHEN a.page_id IS NULL THEN a.ts ELSE coalesce(d.ts, a.last_archived) END AS deleted_at,
+    CASE WHEN d.ts IS NOT NULL THEN 'pageDeleteTs' WHEN a.page_id IS NULL THEN 'eventTs' ELSE 'maxArchiveTs' END
+        AS dated_by
+FROM sound AS a
+LEFT JOIN deletions AS d ON d.wiki = a.wiki AND d.rev_id = a.rev_id
+LEFT JOIN namespaces AS n ON n.wiki = a.wiki AND n.namespace = a.namespace;
+
+CREATE TABLE tags AS
+SELECT t.wiki, t.ct_rev_id AS rev_id, list_sort(list_distinct(array_agg(d.ctd_name))) AS names
+FROM in_change_tag AS t
+JOIN in_change_tag_def AS d ON d.wiki = t.wiki AND d.ctd_id = t.ct_tag_id
+WHERE t.ct_rev_id > 0 AND d.ctd_name IS NOT NULL
+GROUP BY t.wiki, t.ct_rev_id;
+
+CREATE VIEW revision_events AS
+SELECT
+    r.wiki,
+    'revision' AS event_entity,
+    'create' AS event_type,
+    time_text(r.ts) AS event_timestamp,
+    c.comment_text AS event_comment,
+    a.*,
+    coalesce(a.is_cross_wiki, FALSE) AS event_user_is_cross_wiki,
+    r.user_position AS event_user_revision_count,
+    r.user_gap AS event_user_seconds_since_previous_revision,
+    r.page_id,
+    coalesce(p.title, d.title) AS page_title_historical,
+    p.last_title AS page_title,
+    coalesce(p.namespace, d.namespace) AS page_namespace_historical,
+    coalesce(p.is_content, d.is_content) AS page_namespace_is_content_historical,
+    p.last_namespace AS page_namespace,
+    p.last_is_content AS page_namespace_is_content,
+    p.is_redirect AS page_is_redirect,
+    p.is_deleted AS page_is_deleted,
+    time_text(p.created) AS page_creation_timestamp,
+    time_text(p.first_edit) AS page_first_edit_timestamp,
+    r.page_position AS page_revision_count,
+    r.page_gap AS page_seconds_since_previous_revision,
+    positive(r.rev_id) AS revision_id,
+    r.parent_id AS revision_parent_id,
+    r.is_minor AS revision_minor_edit,
+    CASE WHEN (r.bits & 7) = 0 THEN empty_list() ELSE list_concat(
+        list_concat(list_if((r.bits & 1) <> 0, 'text'), list_if((r.bits & 2) <> 0, 'comment')),
+        list_if((r.bits & 4) <> 0, 'user')
+    ) END AS revision_deleted_parts,
+    (r.bits & 8) <> 0 AS revision_deleted_parts_are_suppressed,
+    r.bytes AS revision_text_bytes,
+    r.bytes - CASE WHEN r.parent_id > 0 THEN parent.bytes ELSE 0 END AS revision_text_bytes_diff,
+    r.sha1 AS revision_text_sha1,
+    m.model_name AS revision_content_model,
+    r.is_archived AS revision_is_deleted_by_page_deletion,
+    time_text(d.deleted_at) AS revision_deleted_by_page_deletion_timestamp,
+    v.reverted_at IS NOT NULL AS revision_is_identity_reverted,
+    positive(v.reverted_by) AS revision_first_identity_reverting_revision_id,
+    v.reverted_at - r.ts AS revision_seconds_to_identity_revert,
+    coalesce(v.is_revert, FALSE) AS revision_is_identity_revert,
+    coalesce(r.ts < p.created, FALSE) AS revision_is_from_before_page_creation,
+    t.names AS revision_tags
+FROM revisions AS r
+LEFT JOIN revisions AS parent ON parent.wiki = r.wiki AND parent.rev_id = r.parent_id
+LEFT JOIN in_comment AS c ON c.wiki = r.wiki AND c.comment_id = r.comment_id
+LEFT JOIN tags AS t ON t.wiki = r.wiki AND t.rev_id = r.rev_id
+LEFT JOIN revert_marks AS v ON v.wiki = r.wiki AND v.page_id = r.page_id AND v.page_position = r.page_position
+LEFT JOIN archived_details AS d ON d.wiki = r.wiki AND d.rev_id = r.rev_id
+LEFT JOIN page_timeline AS p
+    ON p.wiki = r.wiki AND p.page_key = r.page_id
+    AND r.ts >= valid_from(p.event_type, p.starts) AND r.ts < valid_to(p.ends)
+LEFT JOIN actor_states AS a
+    ON a.actor_wiki = r.wiki AND a.actor_key = r.actor_id AND r.ts >= a.actor_from AND r.ts < a.actor_to
+LEFT JOIN in_content_models AS m ON m.wiki = r.wiki AND m.model_id = r.model_id;
+
+CREATE VIEW user_state_events AS
+SELECT
+    u.*,
+    a.*,
+    u.source_log_id AS event_log_id,
+    'user' AS event_entity,
+    u.caused_by_event_type AS event_type,
+    u.start_timestamp AS event_timestamp,
+    coalesce(a.is_cross_wiki, FALSE) AS event_user_is_cross_wiki,
+    u.is_bot_by_historical AS user_is_bot_by_historical,
+    u.is_bot_by AS user_is_bot_by,
+    u.created_by_self AS user_is_created_by_self,
+    u.created_by_system AS user_is_created_by_system,
+    u.created_by_peer AS user_is_created_by_peer,
+    u.is_anonymous AS user_is_anonymous,
+    u.is_temporary AS user_is_temporary,
+    u.is_permanent AS user_is_permanent
+FROM user_states AS u
+LEFT JOIN actor_states AS a
+    ON a.actor_wiki = u.wiki AND a.actor_key = u.actor_id AND u.starts >= a.actor_from AND u.starts < a.actor_to;
+
+CREATE VIEW page_state_events AS
+SELECT
+    p.*,
+    a.*,
+    p.log_id AS event_log_id,
+    'page' AS event_entity,
+    time_text(p.starts) AS event_timestamp,
+    coalesce(a.is_cross_wiki, FALSE) AS event_user_is_cross_wiki
+FROM page_columns AS p
+LEFT JOIN actor_states AS a
+    ON a.actor_wiki = p.wiki AND a.actor_key = p.actor_id AND p.starts >= a.actor_from AND p.starts < a.actor_to;

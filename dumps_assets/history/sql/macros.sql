@@ -1,0 +1,40 @@
+-- Expressions that the other scripts share. Inside the scripts a time is a count of Unix seconds.
+
+CREATE MACRO to_seconds_or_null(digits) AS
+CASE WHEN regexp_matches(digits, '^(199|[2-9][0-9]{2})[0-9]{11}$') THEN
+    date_diff('second', TIMESTAMP '1970-01-01 00:00:00', try_strptime(digits, '%Y%m%d%H%M%S'))
+END;
+
+CREATE MACRO time_text(seconds) AS strftime(make_timestamp(seconds * 1000000), '%Y-%m-%d %H:%M:%S.0');
+
+CREATE MACRO positive(id) AS CASE WHEN id > 0 THEN id END;
+
+CREATE MACRO unless_hidden(bits, bit, value) AS CASE WHEN (bits & bit) = 0 THEN value END;
+
+CREATE MACRO no_later_than(moment, bound) AS CASE WHEN moment > bound THEN bound ELSE moment END;
+
+CREATE MACRO empty_list() AS CAST([] AS VARCHAR[]);
+
+CREATE MACRO no_params() AS CAST(map() AS MAP(VARCHAR, VARCHAR));
+
+CREATE MACRO list_if(condition, item) AS CASE WHEN condition THEN [item] ELSE empty_list() END;
+
+CREATE MACRO bot_signs(account_name, account_groups) AS list_concat(
+    list_if(regexp_matches(account_name, '[Bb][Oo][Tt]([^A-Za-z]|$)'), 'name'),
+    list_if(list_contains(account_groups, 'bot'), 'group')
+);
+
+-- The mask is one less than components.NODES. Account names live in a namespace that no page has.
+CREATE MACRO title_node(namespace, title) AS CAST(hash(CAST(namespace AS INTEGER), title) & 67108863 AS INTEGER);
+
+CREATE MACRO name_node(account_name) AS title_node(-99, account_name);
+
+-- A state is in force on [valid_from, valid_to). The first one also covers all earlier times.
+CREATE MACRO valid_from(event_type, starts) AS CASE WHEN event_type = 'create' THEN 0 ELSE starts END;
+
+CREATE MACRO valid_to(ends) AS coalesce(ends, 999999999999);
+
+CREATE MACRO verdict(passed) AS CASE WHEN passed THEN 'OK' ELSE 'KO' END;
+
+-- Written times sort as text, and every day of a month sorts before its day 32.
+CREATE MACRO is_through(written_time, month) AS coalesce(written_time < month || '-32', TRUE);

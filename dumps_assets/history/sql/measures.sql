@@ -1,0 +1,125 @@
+-- What the checks need to know. It is counted in the written files (out_*) and the input tables
+-- (in_*), apart from the steps between them, so that a fault in those steps shows.
+
+CREATE VIEW user_history_metrics AS
+SELECT
+    h.wiki, 'userHistory' AS entity, caused_by_event_type AS event_type,
+    count(*) AS count_user_event,
+    count(DISTINCT user_id) AS distinct_user_id,
+    count(DISTINCT user_text) AS distinct_user_text,
+    count_if(list_contains(user_groups_historical, 'bot')) AS count_user_group_bot,
+    count_if(is_anonymous) AS count_user_anonymous,
+    count_if(is_temporary) AS count_user_temporary,
+    count_if(is_permanent) AS count_user_permanent,
+    count_if(created_by_self) AS count_user_self_created
+FROM out_mediawiki_user_history AS h
+JOIN wikis AS w ON w.wiki = h.wiki
+WHERE is_through(start_timestamp, w.snapshot_month)
+GROUP BY h.wiki, caused_by_event_type;
+
+CREATE VIEW page_history_metrics AS
+SELECT
+    h.wiki, 'pageHistory' AS entity, caused_by_event_type AS event_type,
+    count(*) AS count_page_event,
+    count(DISTINCT page_id) AS distinct_page_id,
+    count(DISTINCT page_artificial_id) AS distinct_page_artificial_id,
+    count(DISTINCT page_title_historical) AS distinct_page_title,
+    count(DISTINCT page_namespace_historical) AS distinct_page_namespace,
+    count_if(page_is_redirect) AS count_page_redirect
+FROM out_mediawiki_page_history AS h
+JOIN wikis AS w ON w.wiki = h.wiki
+WHERE is_through(start_timestamp, w.snapshot_month)
+GROUP BY h.wiki, caused_by_event_type;
+
+CREATE VIEW history_metrics AS
+SELECT
+    h.wiki, event_entity AS entity, event_type,
+    count(*) AS count_denorm_event,
+    count(DISTINCT event_user_id) AS distinct_user_id,
+    count(DISTINCT event_user_text_historical) AS distinct_user_text,
+    count_if(list_contains(event_user_groups_historical, 'bot')) AS count_user_group_bot,
+    count_if(event_user_is_anonymous) AS count_user_anonymous,
+    count_if(event_user_is_temporary) AS count_user_temporary,
+    count_if(event_user_is_permanent) AS count_user_permanent,
+    count_if(event_user_is_created_by_self) AS count_user_self_created,
+    count(DISTINCT page_id) AS distinct_page_id,
+    count(DISTINCT page_title_historical) AS distinct_page_title,
+    count(DISTINCT page_namespace_historical) AS distinct_page_namespace,
+    count_if(page_is_redirect) AS count_page_redirect,
+    count_if(revision_is_deleted_by_page_deletion) AS count_revision_deleted,
+    count_if(revision_is_identity_reverted) AS count_revision_reverted,
+    count_if(revision_is_identity_revert) AS count_revision_revert
+FROM out_mediawiki_history AS h
+JOIN wikis AS w ON w.wiki = h.wiki
+WHERE is_through(event_timestamp, w.snapshot_month)
+GROUP BY h.wiki, event_entity, event_type;
+
+-- With these a later check can count any snapshot through any month. An unknown time is month ''.
+CREATE VIEW rows_by_month AS
+WITH dated AS (
+    SELECT wiki, 'userHistory' AS entity, caused_by_event_type AS event_type, start_timestamp AS written_time
+    FROM out_mediawiki_user_history
+    UNION ALL
+    SELECT wiki, 'pageHistory', caused_by_event_type, start_timestamp FROM out_mediawiki_page_history
+    UNION ALL
+    SELECT wiki, event_entity, event_type, event_timestamp FROM out_mediawiki_history
+)
+SELECT wiki, entity, event_type, coalesce(left(written_time, 7), '') AS month, count(*) AS n
+FROM dated
+GROUP BY ALL;
+
+CREATE VIEW totals AS
+WITH states AS (
+    SELECT
+        wiki, 'user' AS entity, user_id AS id, CAST(NULL AS VARCHAR) AS artificial_id,
+        start_timestamp, end_timestamp, caused_by_event_type = 'create' AS is_create
+    FROM out_mediawiki_user_history
+    UNION ALL
+    SELECT wiki, 'page', page_id, page_artificial_id, start_timestamp, end_timestamp, caused_by_event_type = 'create'
+    FROM out_mediawiki_page_history
+), chained AS (
+    SELECT
+        wiki, entity,
+        end_timestamp IS DISTINCT FROM lead(start_timestamp) OVER chain
+            OR start_timestamp > end_timestamp
+            OR is_create <> (row_number() OVER chain = 1)
+            OR (start_timestamp IS NULL AND NOT is_create) AS is_broken
+    FROM states
+    WINDOW chain AS (
+        PARTITION BY wiki, entity, id, artificial_id
+        ORDER BY start_timestamp NULLS FIRST, end_timestamp NULLS LAST, is_create DESC
+    )
+), archive_only AS (
+    SELECT a.* FROM in_archive AS a
+    ANTI JOIN in_revision AS r ON r.wiki = a.wiki AND r.rev_id = a.ar_rev_id
+), anonymous AS (
+    SELECT wiki, actor_id FROM in_actor WHERE coalesce(actor_user, 0) <= 0 AND actor_name <> ''
+), authors AS (
+    SELECT wiki, rev_actor AS actor_id FROM in_revision WHERE (coalesce(rev_deleted, 0) & 4) = 0
+    UNION ALL
+    SELECT wiki, ar_actor FROM in_archive WHERE (coalesce(ar_deleted, 0) & 4) = 0
+)
+SELECT wiki, 'broken_' || entity || '_states' AS total, count_if(is_broken) AS n FROM chained GROUP BY wiki, entity
+UNION ALL
+SELECT wiki, 'snapshot_revisions', count(*) FROM in_revision GROUP BY wiki
+UNION ALL
+SELECT wiki, 'snapshot_revisions', count(DISTINCT coalesce(positive(ar_rev_id), -ar_id)) FROM archive_only GROUP BY wiki
+UNION ALL
+SELECT e.wiki, 'snapshot_anonymous_edits', count(*)
+FROM authors AS e
+SEMI JOIN anonymous AS a ON a.wiki = e.wiki AND a.actor_id = e.actor_id
+GROUP BY e.wiki
+UNION ALL
+SELECT
+    wiki,
+    unnest(['revisions', 'repeated_revisions', 'anonymous_edits']),
+    unnest([count(*), count(revision_id) - count(DISTINCT revision_id), count_if(event_user_is_anonymous)])
+FROM out_mediawiki_history
+WHERE event_entity = 'revision'
+GROUP BY wiki
+UNION ALL
+SELECT wiki, 'live_pages', count(*) FROM out_mediawiki_page_history
+WHERE caused_by_event_type = 'create' AND NOT page_is_deleted
+GROUP BY wiki
+UNION ALL
+SELECT wiki, 'accounts', count(*) FROM out_mediawiki_user_history WHERE caused_by_event_type = 'create' GROUP BY wiki;

@@ -1,0 +1,70 @@
+-- Identity reverts, within a page.
+
+-- Each revision whose text the page has had before, with the first revert to that text from here on.
+CREATE TABLE repeats AS
+WITH shared AS (
+    -- A hash of the hash keeps this grouping narrow. The windows below compare the real one.
+    SELECT wiki, hash(page_id, sha1) AS fingerprint
+    FROM revisions
+    WHERE page_id IS NOT NULL AND sha1 IS NOT NULL
+    GROUP BY wiki, hash(page_id, sha1)
+    HAVING count(*) > 1
+), linked AS (
+    SELECT
+        r.wiki, page_id, sha1, rev_id, ts, page_position,
+        lag(page_position) OVER same_text AS previous_position,
+        lag(rev_id) OVER same_text IS DISTINCT FROM parent_id AS is_revert
+    FROM revisions AS r
+    SEMI JOIN shared AS s ON s.wiki = r.wiki AND s.fingerprint = hash(r.page_id, r.sha1)
+    WHERE page_id IS NOT NULL AND sha1 IS NOT NULL
+    WINDOW same_text AS (PARTITION BY r.wiki, page_id, sha1 ORDER BY page_position)
+)
+SELECT
+    wiki, page_id, rev_id, ts, page_position, previous_position, is_revert,
+    min(CASE WHEN is_revert THEN page_position END) OVER (
+        PARTITION BY wiki, page_id, sha1 ORDER BY page_position DESC ROWS UNBOUNDED PRECEDING
+    ) AS revert_position
+FROM linked
+WHERE previous_position IS NOT NULL;
+
+-- A revert undoes the positions between two revisions with its text. Spans of different texts
+-- overlap, so listing their positions could take quadratic time. Each span is first cut into
+-- aligned blocks of 2^level positions, as in a segment tree, and equal blocks are merged.
+CREATE TABLE revert_marks AS
+WITH spans AS (
+    SELECT
+        wiki, page_id, revert_position, previous_position + 1 AS low, page_position AS high,
+        unnest(generate_series(0, CAST(floor(log2(page_position - previous_position - 0.5)) AS INTEGER))) AS level
+    FROM repeats
+    WHERE revert_position IS NOT NULL AND page_position > previous_position + 1
+), scaled AS (
+    SELECT wiki, page_id, revert_position, level, ((low - 1) >> level) + 1 AS low, high >> level AS high
+    FROM spans
+), ends AS (
+    SELECT
+        wiki, page_id, revert_position, level,
+        unnest([CASE WHEN low % 2 = 1 THEN low END, CASE WHEN high % 2 = 1 THEN high - 1 END]) AS block
+    FROM scaled
+    WHERE low < high
+), blocks AS (
+    SELECT wiki, page_id, level, block, min(revert_position) AS revert_position
+    FROM ends
+    WHERE block IS NOT NULL
+    GROUP BY wiki, page_id, level, block
+), marks AS (
+    SELECT
+        wiki, page_id, revert_position, FALSE AS is_revert,
+        unnest(generate_series(block << level, ((block + 1) << level) - 1)) AS page_position
+    FROM blocks
+    UNION ALL
+    SELECT wiki, page_id, NULL, TRUE, page_position FROM repeats WHERE is_revert
+), merged AS (
+    SELECT wiki, page_id, page_position, min(revert_position) AS revert_position, bool_or(is_revert) AS is_revert
+    FROM marks
+    GROUP BY wiki, page_id, page_position
+)
+SELECT m.wiki, m.page_id, m.page_position, m.is_revert, r.rev_id AS reverted_by, r.ts AS reverted_at
+FROM merged AS m
+LEFT JOIN repeats AS r ON r.wiki = m.wiki AND r.page_id = m.page_id AND r.page_position = m.revert_position;
+
+DROP TABLE repeats;

@@ -1,0 +1,129 @@
+-- Cleans and masks the input tables (in_*). Everything later derives from masked values.
+-- Every relation has `wiki`, a row of `wikis`, so that small wikis can share a run.
+
+CREATE VIEW namespaces AS
+SELECT wiki, namespace, namespace_is_content <> 0 AS is_content FROM in_namespace_mapping;
+
+CREATE TABLE users AS
+SELECT
+    wiki, user_id, user_name,
+    to_seconds_or_null(user_registration) AS registered,
+    coalesce(user_is_temp, FALSE) AS is_temporary
+FROM in_user
+WHERE user_id > 0;
+
+CREATE TABLE actors AS
+SELECT
+    a.wiki, a.actor_id, a.actor_name,
+    positive(a.actor_user) AS user_id,
+    positive(a.actor_user) IS NULL AS is_anonymous,
+    coalesce(u.is_temporary, FALSE) AS is_temporary,
+    positive(a.actor_user) IS NOT NULL AND NOT coalesce(u.is_temporary, FALSE) AS is_permanent
+FROM in_actor AS a
+LEFT JOIN users AS u ON u.wiki = a.wiki AND u.user_id = a.actor_user
+WHERE a.actor_id > 0 AND (a.actor_user > 0 OR a.actor_name <> '');
+
+CREATE TABLE logs AS
+WITH masked AS (
+    SELECT
+        l.wiki, log_id, log_type,
+        to_seconds_or_null(log_timestamp) AS ts,
+        coalesce(log_deleted, 0) & w.mask AS hidden,
+        log_action, log_namespace, log_title, log_page, log_comment_id, log_actor, log_params,
+        w.move_ids_since
+    FROM in_logging AS l
+    JOIN wikis AS w ON w.wiki = l.wiki
+    WHERE log_type IN ('renameuser', 'newusers', 'rights', 'block', 'move', 'delete', 'create', 'merge')
+), typed AS (
+    SELECT
+        wiki, log_id, ts, log_type,
+        log_type IN ('renameuser', 'newusers', 'rights', 'block') AS is_about_user,
+        CASE
+            WHEN (hidden & 1) <> 0 OR log_action IS NULL THEN 'hidden'
+            WHEN log_type = 'renameuser' THEN 'rename'
+            WHEN log_type = 'newusers' THEN 'create'
+            WHEN log_type = 'rights' AND log_action IN ('rights', 'autopromote') THEN 'altergroups'
+            WHEN log_type = 'block' AND log_action IN ('block', 'reblock', 'unblock') THEN 'alterblocks'
+            WHEN log_type = 'move' AND log_action IN ('move', 'move_redir') THEN 'move'
+            WHEN log_type = 'delete' AND log_action IN ('delete', 'delete_redir', 'delete_redir2') THEN 'delete'
+            WHEN log_type = 'delete' AND log_action = 'restore' THEN 'restore'
+            WHEN log_type = 'create' AND log_action = 'create' THEN 'create-page'
+            WHEN log_type = 'merge' AND log_action = 'merge' THEN 'merge'
+        END AS event_type,
+        unless_hidden(hidden, 1, log_action) AS log_action,
+        unless_hidden(hidden, 1, log_namespace) AS log_namespace,
+        unless_hidden(hidden, 1, log_title) AS log_title,
+        CASE WHEN log_type <> 'move' OR ts >= move_ids_since THEN
+            unless_hidden(hidden, 1, positive(log_page))
+        END AS page_id,
+        unless_hidden(hidden, 2, positive(log_comment_id)) AS comment_id,
+        unless_hidden(hidden, 4, positive(log_actor)) AS actor_id,
+        unless_hidden(hidden, 15, log_params) AS log_params,
+        hidden <> 0 AS params_are_hidden
+    FROM masked
+    WHERE ts IS NOT NULL
+), events AS (
+    SELECT * FROM typed
+    WHERE event_type IS NOT NULL
+    QUALIFY row_number() OVER (
+        PARTITION BY wiki, ts, log_type, log_action, log_namespace, log_title, log_params, actor_id, comment_id
+        ORDER BY log_id
+    ) = 1
+)
+SELECT
+    e.*,
+    c.comment_text AS log_comment,
+    -- Nearly all creations and deletes have one of two fixed forms, which need no parser.
+    e.event_type = 'hidden' OR (
+        e.event_type IN ('create-page', 'delete') AND regexp_matches(
+            coalesce(e.log_params, 'a:0:{}'), '\Aa:(0:\{|1:\{s:17:"associated_rev_id";i:[1-9][0-9]{0,17};)\}\z'
+        )
+    ) AS is_plain
+FROM events AS e
+LEFT JOIN in_comment AS c ON c.wiki = e.wiki AND c.comment_id = e.comment_id;
+
+CREATE VIEW logs_to_read AS
+SELECT * FROM logs WHERE NOT is_plain;
+
+-- A row from before revisions had ids gets a negative one, which no output shows.
+CREATE TABLE archived AS
+WITH masked AS (
+    SELECT
+        a.wiki, ar_id,
+        coalesce(positive(ar_rev_id), -ar_id) AS rev_id,
+        positive(ar_page_id) AS page_id,
+        to_seconds_or_null(ar_timestamp) AS ts,
+        ar_parent_id, ar_actor, ar_minor_edit, ar_deleted, ar_len, ar_namespace,
+        unless_hidden(coalesce(ar_deleted, 0) & w.mask, 8, nullif(ar_title, '')) AS title,
+        -- A suppressed title is blank, but the row had one.
+        ar_page_id > 0 OR ar_title <> '' OR (ar_deleted & 8) <> 0 AS is_placed
+    FROM in_archive AS a
+    JOIN wikis AS w ON w.wiki = a.wiki
+)
+SELECT
+    a.wiki, a.rev_id, a.page_id, a.ts, a.ar_parent_id, a.ar_actor, a.ar_minor_edit, a.ar_deleted, a.ar_len, a.title,
+    CASE WHEN a.title IS NOT NULL THEN a.ar_namespace END AS namespace,
+    a.ts IS NOT NULL AND coalesce(a.is_placed, FALSE) AS is_sound
+FROM masked AS a
+ANTI JOIN in_revision AS r ON r.wiki = a.wiki AND r.rev_id = a.rev_id
+QUALIFY row_number() OVER (
+    PARTITION BY a.wiki, a.rev_id
+    ORDER BY a.ts IS NOT NULL AND coalesce(a.is_placed, FALSE) DESC, a.ts DESC, a.ar_id DESC
+) = 1;
+
+CREATE VIEW main_roles AS
+SELECT wiki, role_id FROM in_slot_roles WHERE role_name = 'main';
+
+CREATE VIEW slots_to_hash AS
+WITH others AS (
+    SELECT s.wiki, s.slot_revision_id
+    FROM in_slots AS s
+    ANTI JOIN main_roles AS m ON m.wiki = s.wiki AND m.role_id = s.slot_role_id
+), chosen AS (
+    SELECT s.* FROM in_slots AS s
+    SEMI JOIN others AS o ON o.wiki = s.wiki AND o.slot_revision_id = s.slot_revision_id
+)
+SELECT s.wiki, s.slot_revision_id AS rev_id, r.role_name, c.content_sha1 AS sha1
+FROM chosen AS s
+LEFT JOIN in_slot_roles AS r ON r.wiki = s.wiki AND r.role_id = s.slot_role_id
+LEFT JOIN in_content AS c ON c.wiki = s.wiki AND c.content_id = s.slot_content_id;

@@ -1,0 +1,1 @@
+"""Monthly snapshots, edit history and RDF dumps of a MediaWiki farm."""

@@ -1,0 +1,1 @@
+"""Paths, formats, manifests and publishing: the only code that touches storage."""

@@ -1,0 +1,140 @@
+"""Where everything lies."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from dumps_assets import months
+from dumps_assets.errors import Fault
+from dumps_assets.lake.manifest import Manifest, read_manifest
+
+# `public` and `internal` hold redacted data, by the wiki's visibility; `private` holds unredacted data.
+Realm = Literal["public", "internal", "private"]
+REALMS: tuple[Realm, ...] = ("public", "internal", "private")
+
+
+@dataclass(frozen=True)
+class Lake:
+    public: Path
+    private: Path
+    dumps: Path
+    temp: Path
+    logs: Path
+
+    @property
+    def slots(self) -> Path:
+        return self.private / "_locks" / "connections"
+
+    def prepare(self) -> None:
+        """Make the private roots, closed to other users. Call this before writing anything."""
+        for folder in (self.private, self.temp, self.logs):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if folder.stat().st_mode & 0o1000:
+                raise Fault(f"{folder} is open to all users; give private files a folder of their own")
+            if folder.stat().st_mode & 0o077:
+                folder.chmod(0o700)
+
+    def root(self, realm: Realm) -> Path:
+        return {"public": self.public, "internal": self.private / "internal", "private": self.private}[realm]
+
+    def month(self, realm: Realm, snapshot: str) -> "Month":
+        return Month(self, realm, snapshot)
+
+    def snapshots(self, realm: Realm, dataset: str) -> list[str]:
+        """The months in which a dataset has a folder, oldest first."""
+        labels = (name.removeprefix("snapshot=")[:7] for name in names_in(self.root(realm) / dataset))
+        return sorted({label for label in labels if months.MONTH.fullmatch(label)})
+
+
+@dataclass(frozen=True)
+class Month:
+    """One snapshot in one realm."""
+
+    lake: Lake
+    realm: Realm
+    snapshot: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.snapshot}_private" if self.realm == "private" else self.snapshot
+
+    def folder(self, dataset: str) -> Path:
+        return self.lake.root(self.realm) / f"{dataset}/snapshot={self.label}"
+
+    def wiki(self, name: str) -> "Shelf":
+        return Shelf(self, name)
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """All that is stored of one wiki for one month."""
+
+    month: Month
+    wiki: str
+
+    def _under(self, root: Path, suffix: str = "") -> Path:
+        return root / f"{self.month.realm}/snapshot={self.month.label}/wiki_db={self.wiki}{suffix}"
+
+    @property
+    def lock(self) -> Path:
+        """Held by whoever writes to this shelf."""
+        return self._under(self.month.lake.private / "_locks")
+
+    @cached_property
+    def held(self) -> Path:
+        return self._under(self.month.lake.private / "_held")
+
+    @cached_property
+    def work(self) -> Path:
+        return self._under(self.month.lake.temp)
+
+    @property
+    def journal(self) -> Path:
+        return self._under(self.month.lake.private / "_journal", ".json")
+
+    def partition(self, dataset: str) -> "Partition":
+        return Partition(self, dataset)
+
+
+@dataclass(frozen=True)
+class Partition:
+    """One dataset, such as `tables/revision`, of one wiki for one month: the unit of publishing."""
+
+    shelf: Shelf
+    dataset: str
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.shelf.month.folder(self.dataset) / f"wiki_db={self.shelf.wiki}"
+
+    @property
+    def held(self) -> Path:
+        return self.shelf.held / self.dataset
+
+    @property
+    def work(self) -> Path:
+        return self.shelf.work / self.dataset
+
+    def manifest(self) -> Manifest | None:
+        """The published manifest, if this is published."""
+        return read_manifest(self.folder)
+
+    def baseline(self, read_at: str) -> tuple[str, Manifest] | None:
+        """The latest earlier month that was read before `read_at`, and its manifest."""
+        month = self.shelf.month
+        for snapshot in reversed(month.lake.snapshots(month.realm, self.dataset)):
+            if snapshot < month.snapshot:
+                earlier = month.lake.month(month.realm, snapshot).wiki(self.shelf.wiki)
+                manifest = earlier.partition(self.dataset).manifest()
+                if manifest and manifest.read_at <= read_at:
+                    return snapshot, manifest
+        return None
+
+
+def names_in(folder: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except FileNotFoundError:
+        return []

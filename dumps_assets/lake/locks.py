@@ -1,0 +1,55 @@
+"""Locks between processes. The kernel frees them when their holder dies, so none goes stale."""
+
+import resource
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from filelock import FileLock, Timeout
+
+
+@contextmanager
+def locked(paths: Iterable[Path], on_wait: Callable[[Path], None] = lambda _: None) -> Iterator[None]:
+    """Hold all these locks. Everyone takes them in one order, so no two holders wait for each other."""
+    wanted = sorted(set(paths))
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < (needed := len(wanted) + 512):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (needed if hard < 0 else min(needed, hard), hard))
+    with ExitStack() as stack:
+        for path in wanted:
+            lock = FileLock(path)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                on_wait(path)
+                lock.acquire()
+            stack.callback(lock.release)
+        yield
+
+
+def is_locked(path: Path) -> bool:
+    if not path.exists():
+        return False
+    try:
+        with FileLock(path).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+@contextmanager
+def slot(folder: Path, name: str, count: int) -> Iterator[None]:
+    """Hold one of `count` locks called `name`, waiting until one is free."""
+    locks = [FileLock(folder / f"{quote(name, safe='')[-200:]}.{number}") for number in range(count)]
+    while True:
+        for lock in locks:
+            try:
+                held = lock.acquire(blocking=False)
+            except Timeout:
+                continue
+            with held:
+                yield
+            return
+        time.sleep(0.02)

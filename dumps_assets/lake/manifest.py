@@ -1,0 +1,136 @@
+"""`_manifest.json`: what a partition holds, where it came from, and what its checks found."""
+
+import hashlib
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from dumps_assets.errors import Fault
+from dumps_assets.lake.files import read_json, write_json
+
+FORMAT = 1
+MANIFEST = "_manifest.json"
+
+
+@dataclass(frozen=True)
+class DataFile:
+    name: str
+    rows: int
+    bytes: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one check says of one partition. An error holds the partition back.
+
+    Findings are published with the manifest, so they give counts and never row values.
+    """
+
+    check: str
+    level: Literal["ok", "warning", "error"]
+    message: str
+    now: int | None = None
+    before: int | None = None
+    acceptable: bool = False  # whether `accept` may release this error
+
+    @property
+    def change(self) -> float | None:
+        if self.now is None or self.before is None:
+            return None
+        return (self.now - self.before) / max(self.before, 1)
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    by: str
+    at: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    read_at: str  # ISO 8601, in UTC
+    files: list[DataFile]
+    findings: list[Finding] = field(default_factory=list)
+    baseline: str | None = None  # the month that the findings compare with
+    stats: dict[str, Any] = field(default_factory=dict)  # what next month's checks need
+    inputs: dict[str, str] = field(default_factory=dict)  # the version of each dataset that this came from
+    applicable: bool = True  # false where the wiki has no such table
+    accepted: Acceptance | None = None
+    version: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self.files)
+
+    @property
+    def bytes(self) -> int:
+        return sum(file.bytes for file in self.files)
+
+    @property
+    def errors(self) -> list[Finding]:
+        """The findings that hold this partition back."""
+        return [each for each in self.findings if each.level == "error" and not self.accepted]
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def describe_file(path: Path, rows: int) -> DataFile:
+    return DataFile(path.name, rows, path.stat().st_size, checksum(path))
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    totals = {"format": FORMAT, "rows": manifest.rows, "bytes": manifest.bytes}
+    write_json(folder / MANIFEST, totals | vars(manifest))
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    raw = read_json(folder / MANIFEST)
+    if raw is None:
+        return None
+    try:
+        if (version := raw.pop("format")) > FORMAT:
+            raise Fault(
+                f"{folder} is in lake format {version}, and this release reads format {FORMAT}; "
+                "upgrade dumps-assets"
+            )
+        del raw["rows"], raw["bytes"]
+        raw["files"] = [DataFile(**file) for file in raw["files"]]
+        raw["findings"] = [Finding(**finding) for finding in raw["findings"]]
+        raw["accepted"] = raw["accepted"] and Acceptance(**raw["accepted"])
+        return Manifest(**raw)
+    except (KeyError, TypeError, AttributeError):
+        raise Fault(f"{folder / MANIFEST} is damaged: it is not a manifest") from None
+
+
+def damage(folder: Path, manifest: Manifest) -> list[str]:
+    """How a folder differs from its manifest. Reads every byte."""
+    found = []
+    for file in manifest.files:
+        path = folder / file.name
+        if not path.is_file():
+            found.append(f"{path} is missing")
+        elif (size := path.stat().st_size) != file.bytes:
+            found.append(f"{path} has {size:,} bytes, and its manifest says {file.bytes:,}")
+        elif checksum(path) != file.sha256:
+            found.append(f"{path} does not match the checksum in its manifest")
+    listed = {file.name for file in manifest.files}
+    strays = (path for path in folder.glob("*.parquet") if path.name not in listed)
+    return found + [f"{path} is not in the manifest" for path in strays]
+
+
+def sound_files(folder: Path, manifest: Manifest) -> list[Path]:
+    """A partition's files, for use as input. Refuses damaged ones."""
+    if found := damage(folder, manifest):
+        raise Fault(f"damaged input: {found[0]}; restore it, or read it again with --refresh")
+    return [folder / file.name for file in manifest.files]
+
+
+def is_intact(folder: Path, file: DataFile) -> bool:
+    path = folder / file.name
+    return path.is_file() and checksum(path) == file.sha256

@@ -1,0 +1,96 @@
+"""Where a wiki's tables are. These values travel to workers, so they hold no password."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from dumps_assets.errors import Fault, describe
+
+_FORMS = "write mysql://user@host:port/database or sqlite:///path"
+
+
+@dataclass(frozen=True)
+class Address:
+    engine: Literal["mysql", "sqlite"]
+    database: str  # for SQLite, the file
+    user: str = ""
+    host: str = ""
+    port: int = 3306
+    socket: str | None = None
+
+    @property
+    def server(self) -> str:
+        return self.socket or f"{'127.0.0.1' if self.host == 'localhost' else self.host}:{self.port}"
+
+
+def parse_address(url: str, root: Path) -> Address:
+    """Raises ValueError, whose text never repeats the URL: it might hold a password."""
+    if url.startswith("sqlite:///"):
+        return Address("sqlite", os.path.normpath(root / url.removeprefix("sqlite:///")))
+    if ":" in url.partition("://")[2].rpartition("@")[0]:
+        raise ValueError("take the password out of the URL and put it in password_file")
+    parts = urlsplit(url)
+    if parts.scheme not in ("mysql", "mariadb") or not parts.username or len(parts.path) < 2:
+        raise ValueError(_FORMS)
+    options = dict(parse_qsl(parts.query))
+    socket = options.pop("unix_socket", None) or options.pop("socket", None)
+    if options:
+        raise ValueError("the URL's only option is ?unix_socket=PATH")
+    try:
+        port = parts.port or 3306
+    except ValueError:
+        raise ValueError(f"the port is not a number; {_FORMS}") from None
+    return Address(
+        "mysql",
+        unquote(parts.path[1:]),
+        unquote(parts.username),
+        parts.hostname or "localhost",
+        port,
+        socket and str(root / socket),
+    )
+
+
+@dataclass(frozen=True)
+class Limits:
+    slots: Path
+    max_connections: int
+    max_lag: float
+    max_lag_wait: float
+    lag_query: str | None
+    query_timeout: float
+
+
+@dataclass(frozen=True)
+class Source:
+    address: Address
+    password_file: Path | None
+    tls: bool
+    tls_ca: Path | None
+    prefix: str
+    shared_database: str
+    shared_prefix: str
+    shared_tables: tuple[str, ...]
+    limits: Limits
+
+    def locate(self, table: str) -> tuple[str, str]:
+        """The database and the name there of a MediaWiki table."""
+        if table in self.shared_tables:
+            return self.shared_database, self.shared_prefix + table
+        return self.address.database, self.prefix + table
+
+    def identity(self, table: str) -> tuple[str, str, str]:
+        """Equal for two wikis exactly when they use the same copy of a table."""
+        return self.address.server, *self.locate(table)
+
+
+def read_password(path: Path | None) -> str:
+    if path is None:
+        return ""
+    try:
+        return path.read_text(encoding="utf-8-sig").strip("\r\n")
+    except OSError as error:
+        raise Fault(f"cannot read password_file: {describe(error)}") from None
+    except UnicodeDecodeError:
+        raise Fault(f"password_file is not UTF-8: {path}") from None

@@ -1,0 +1,1 @@
+"""Pieces of work, with their retries and progress."""

@@ -1,0 +1,115 @@
+"""The local engine: worker processes that start on first use and never outlive their run."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from dumps_assets.work.pieces import Engine, Outcome, Patience, Piece, attempt
+
+_DIED = "the worker process died; it may have run out of memory"
+
+
+def _serve(pipe: Connection) -> None:
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os.killpg(0, signal.SIGKILL)
+
+    # A group of its own, so that the programs that a piece starts end with the worker.
+    os.setpgid(0, 0)
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
+        os.environ[variable] = "1"
+    threading.Thread(target=follow_parent, daemon=True).start()
+    try:
+        while True:
+            pipe.send(attempt(*pipe.recv()))
+    except (EOFError, ConnectionError):
+        return
+
+
+class _Worker:
+    """One process with its own pipe. In the standard pool, one death would break every running piece."""
+
+    def __init__(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        self.process.start()
+        theirs.close()
+
+    def stop(self) -> None:
+        try:
+            os.killpg(self.process.pid or 0, signal.SIGKILL)
+        except (ProcessLookupError, PermissionError):
+            self.process.kill()
+        self.process.join()
+        self.pipe.close()
+
+
+class Pool(Engine):
+    def __init__(self, workers: int) -> None:
+        self._size = workers
+        self._idle: list[_Worker] = []
+
+    def execute(
+        self, pieces: Sequence[Piece[Any]], patience: Patience, at_once: int | None
+    ) -> Iterator[tuple[int, Outcome[Any]]]:
+        queue = deque(range(len(pieces)))
+        busy: dict[Any, tuple[_Worker, int]] = {}
+        failed: dict[str, str] = {}
+        deaths: Counter[int] = Counter()
+        try:
+            while queue or busy:
+                while queue and len(busy) < (at_once or self._size):
+                    index = queue.popleft()
+                    if error := failed.get(pieces[index].family):
+                        yield index, Outcome(error=error)
+                    else:
+                        worker = self._start(pieces[index], patience)
+                        busy[worker.pipe] = worker, index
+                for pipe in wait(busy) if busy else ():
+                    worker, index = busy.pop(pipe)
+                    outcome = self._collect(worker)
+                    if outcome is None:
+                        deaths[index] += 1
+                        if deaths[index] < patience.tries:
+                            queue.appendleft(index)
+                            continue
+                        outcome = Outcome(error=_DIED)
+                    elif deaths[index]:
+                        outcome = replace(outcome, notes=(_DIED, *outcome.notes))
+                    if outcome.error:
+                        failed.setdefault(pieces[index].family, outcome.error)
+                    yield index, outcome
+        finally:
+            for worker, _ in busy.values():
+                worker.stop()
+
+    def _start(self, piece: Piece[Any], patience: Patience) -> _Worker:
+        worker = self._idle.pop() if self._idle else _Worker()
+        with suppress(ConnectionError):  # it has died, which `_collect` will find
+            worker.pipe.send((piece, patience))
+        return worker
+
+    def _collect(self, worker: _Worker) -> Outcome[Any] | None:
+        try:
+            outcome: Outcome[Any] = worker.pipe.recv()
+        except (EOFError, OSError):
+            worker.stop()
+            return None
+        if outcome.error or outcome.notes:
+            worker.stop()  # it may still hold a stalled connection
+        else:
+            self._idle.append(worker)
+        return outcome
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().stop()

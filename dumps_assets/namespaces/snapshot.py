@@ -1,0 +1,66 @@
+"""The job: a month of namespace maps, for the wikis of a task."""
+
+import pyarrow as pa
+
+from dumps_assets import months
+from dumps_assets.errors import Fault, describe
+from dumps_assets.farm.site_api import Refused, SiteApi
+from dumps_assets.farm.wiki import Wiki
+from dumps_assets.lake.files import fresh_folder, remove_empty
+from dumps_assets.lake.layout import Partition
+from dumps_assets.lake.manifest import Finding, Manifest
+from dumps_assets.lake.parquet import arrow_schema, write_parquet
+from dumps_assets.lake.publish import Staged, settle
+from dumps_assets.lake.state import Setback, note_end
+from dumps_assets.namespaces.mapping import COLUMNS, NAMESPACE_MAPPING, namespace_rows
+from dumps_assets.work.task import Task
+
+DATASET = NAMESPACE_MAPPING.name
+_CORE_NAMESPACES = set(range(-2, 16))
+
+
+def snapshot_namespaces(task: Task, api: SiteApi) -> None:
+    with task.writing([DATASET]), task.runner.progress(DATASET, len(task.wikis)) as progress:
+        for wiki in task.wikis:
+            partition = task.scope.shelf(wiki).partition(DATASET)
+            setbacks = {}
+            try:
+                if task.refresh or not partition.manifest():
+                    _take(partition, wiki, api)
+            except Refused as refusal:
+                setbacks[DATASET] = Setback(
+                    f"{refusal}; point `api` at a reply that you saved while logged in"
+                )
+            except (Fault, OSError) as error:
+                setbacks[DATASET] = Setback(describe(error))
+            remove_empty(partition.shelf.work)
+            note_end(partition.shelf, [DATASET], setbacks)
+            progress.advance()
+
+
+def _take(partition: Partition, wiki: Wiki, api: SiteApi) -> None:
+    read_at = months.now().isoformat()
+    rows = namespace_rows(wiki, api.siteinfo(wiki, partition.shelf.month.snapshot))
+    try:
+        table = pa.Table.from_pylist(rows, arrow_schema(COLUMNS))
+    except (pa.ArrowException, OverflowError):
+        raise Fault("the siteinfo holds a value of the wrong type") from None
+    numbers = [row["namespace"] for row in rows]
+    month, before = partition.baseline(read_at) or (None, None)
+    findings = []
+    if absent := sorted(_CORE_NAMESPACES.difference(numbers)):
+        findings.append(
+            Finding("integrity", "error", f"the core namespaces {absent} are missing", acceptable=True)
+        )
+    if before and (gone := sorted(set(before.stats["namespaces"]).difference(numbers))):
+        findings.append(
+            Finding("integrity", "warning", f"the namespaces {gone} are gone", len(rows), before.rows)
+        )
+    file = write_parquet(fresh_folder(partition.work) / "part-00000.parquet", table)
+    settle(
+        [
+            Staged(
+                partition, partition.work, Manifest(read_at, [file], findings, month, {"namespaces": numbers})
+            )
+        ]
+    )

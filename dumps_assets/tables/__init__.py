@@ -1,0 +1,1 @@
+"""Table snapshots: declarations, reading, redaction and checks."""

@@ -1,0 +1,28 @@
+"""Every table, declared once. Names, types and column order are those of Wikimedia's lake."""
+
+from dumps_assets.lake.dataset import Dataset
+from dumps_assets.tables.catalog import edits, files, links, personal, users
+from dumps_assets.tables.declaration import Table
+
+# History's inputs, and the tables that decide their redaction, are read and published before the rest.
+FIRST = frozenset(table.name for table in (*edits.TABLES, *users.TABLES, *files.TABLES))
+
+TABLES: dict[str, Table] = {
+    table.name: table for module in (edits, users, files, links, personal) for table in module.TABLES
+}
+
+CHECKS = {
+    "integrity": "Every wiki delivered, every row was read, keys are unique, the schema is known, "
+    "and the month was taken on time.",
+    "size": "Each wiki reaches the minimum, and its bytes have not collapsed since the baseline month.",
+    "growth": "No wiki has lost rows since the baseline month, or grown far beyond its own trend.",
+}
+
+
+def table_names(private: bool = False) -> list[str]:
+    return [name for name, table in TABLES.items() if private or not table.private_only]
+
+
+def table_datasets(private: bool = False) -> list[Dataset]:
+    tables = (TABLES[name] for name in table_names(private))
+    return [Dataset(table.dataset, table.description, table.types, CHECKS) for table in tables]

@@ -1,0 +1,192 @@
+"""Pages, their revisions, and the log."""
+
+from dataclasses import replace
+
+from dumps_assets.tables import drift
+from dumps_assets.tables.declaration import (
+    CUMULATIVE,
+    STEADY,
+    B,
+    D,
+    I,
+    L,
+    S,
+    Table,
+    never_empty,
+    null,
+    private,
+    versioned,
+)
+from dumps_assets.tables.rules import (
+    ANY,
+    COMMENT,
+    SUPPRESSED,
+    TEXT,
+    USER,
+    KeepLogTypes,
+    KeepReferenced,
+    KnownBits,
+    Mask,
+    MaskHiddenText,
+    Reference,
+)
+
+TABLES = (
+    Table(
+        "revision",
+        "One row for each revision of a page that exists.",
+        dict(
+            rev_id=L, rev_page=L, rev_text_id=null(L), rev_comment=null(S), rev_user=null(L),
+            rev_user_text=null(S), rev_timestamp=S, rev_minor_edit=B, rev_deleted=I, rev_len=L,
+            rev_parent_id=L, rev_sha1=versioned(S), rev_content_model=null(S), rev_content_format=null(S),
+            rev_actor=L, rev_comment_id=L,
+        ),
+        key=("rev_id",),
+        thresholds=never_empty(CUMULATIVE),
+        rules=(
+            KnownBits("rev_deleted"),
+            Mask("rev_deleted", TEXT, ("rev_len", "rev_sha1")),
+            Mask("rev_deleted", COMMENT, ("rev_comment_id",)),
+            Mask("rev_deleted", USER, ("rev_actor",)),
+        ),
+        moves_to="archive",
+        adapt=drift.revision,
+        timestamp="rev_timestamp",
+    ),
+    Table(
+        "archive",
+        "One row for each revision of a deleted page.",
+        dict(
+            ar_id=L, ar_namespace=I, ar_title=S, ar_text=null(S), ar_comment=null(S), ar_user=null(L),
+            ar_user_text=null(S), ar_timestamp=S, ar_minor_edit=B, ar_flags=null(S), ar_rev_id=L,
+            ar_text_id=null(L), ar_deleted=I, ar_len=L, ar_page_id=L, ar_parent_id=L, ar_sha1=versioned(S),
+            ar_content_model=null(S), ar_content_format=null(S), ar_actor=L, ar_comment_id=private(L),
+        ),
+        key=("ar_id",),
+        thresholds=replace(CUMULATIVE, max_bytes_fall=1),
+        rules=(
+            KnownBits("ar_deleted"),
+            Mask("ar_deleted", TEXT, ("ar_len", "ar_sha1")),
+            Mask("ar_deleted", USER, ("ar_actor",), 0),
+            Mask("ar_deleted", SUPPRESSED, ("ar_title",)),
+        ),
+        split="ar_rev_id",
+        moves_to="revision",
+        timestamp="ar_timestamp",
+    ),
+    Table(
+        "logging",
+        "One row for each log entry: a deletion, move, block, new account and so on.",
+        dict(
+            log_id=L, log_type=S, log_action=S, log_timestamp=S, log_user=null(L), log_namespace=I,
+            log_title=S, log_comment=null(S), log_params=S, log_deleted=I, log_user_text=null(S), log_page=L,
+            log_actor=L, log_comment_id=L,
+        ),
+        key=("log_id",),
+        thresholds=CUMULATIVE,
+        rules=(
+            KeepLogTypes("log_type"),
+            KnownBits("log_deleted"),
+            Mask("log_deleted", TEXT, ("log_action", "log_namespace", "log_title", "log_page")),
+            Mask("log_deleted", COMMENT, ("log_comment_id",), 0),
+            Mask("log_deleted", USER, ("log_actor",), 0),
+            Mask("log_deleted", ANY, ("log_params",)),
+        ),
+        timestamp="log_timestamp",
+    ),
+    Table(
+        "page",
+        "One row for each page that exists.",
+        dict(
+            page_id=L, page_namespace=I, page_title=S, page_is_redirect=B, page_is_new=B, page_random=D,
+            page_touched=S, page_links_updated=S, page_latest=L, page_len=L, page_content_model=S, page_lang=S,
+        ),
+        key=("page_id",),
+        thresholds=never_empty(STEADY),
+        after=("revision",),
+        unread=("page_restrictions",),
+    ),
+    Table(
+        "slots",
+        "One row for each slot of a revision, naming its content.",
+        dict(slot_revision_id=L, slot_role_id=I, slot_content_id=L, slot_origin=L),
+        key=("slot_revision_id", "slot_role_id"),
+        thresholds=never_empty(CUMULATIVE),
+        rules=(
+            MaskHiddenText(
+                "slot_revision_id",
+                "slot_content_id",
+                shown=(
+                    Reference("revision", "rev_id", ("rev_deleted", False)),
+                    Reference("archive", "ar_rev_id", ("ar_deleted", False)),
+                ),
+                hidden=(
+                    Reference("revision", "rev_id", ("rev_deleted", True)),
+                    Reference("archive", "ar_rev_id", ("ar_deleted", True)),
+                ),
+            ),
+        ),
+    ),
+    Table(
+        "slot_roles",
+        "One row for each kind of slot, such as `main`.",
+        dict(role_id=I, role_name=S),
+        key=("role_id",),
+        thresholds=STEADY,
+        after=("slots",),
+    ),
+    Table(
+        "content",
+        "One row for each stored text: its size, hash and address, never the text itself.",
+        dict(content_id=L, content_size=I, content_sha1=S, content_model=I, content_address=S),
+        key=("content_id",),
+        thresholds=never_empty(CUMULATIVE),
+        rules=(KeepReferenced("content_id", (Reference("slots", "slot_content_id"),)),),
+    ),
+    Table(
+        "content_models",
+        "One row for each content model, such as `wikitext`.",
+        dict(model_id=I, model_name=S),
+        key=("model_id",),
+        thresholds=STEADY,
+        after=("content",),
+    ),
+    Table(
+        "change_tag",
+        "One row for each tag on a revision or log entry.",
+        dict(ct_id=L, ct_log_id=L, ct_rev_id=L, ct_tag_id=L, ct_params=S),
+        key=("ct_id",),
+        thresholds=STEADY,
+        after=("revision", "logging"),
+        unread=("ct_rc_id",),
+    ),
+    Table(
+        "change_tag_def",
+        "One row for each tag, with its name.",
+        dict(ctd_id=L, ctd_name=S, ctd_user_defined=B, ctd_count=L),
+        key=("ctd_id",),
+        thresholds=STEADY,
+        after=("change_tag",),
+    ),
+    Table(
+        "comment",
+        "One row for each edit summary or reason. Rows are shared between equal texts.",
+        dict(comment_id=L, comment_text=S),
+        key=("comment_id",),
+        thresholds=CUMULATIVE,
+        rules=(
+            KeepReferenced(
+                "comment_id",
+                (
+                    Reference("revision", "rev_comment_id"),
+                    Reference("logging", "log_comment_id"),
+                    Reference("ipblocks", "ipb_reason_id"),
+                    Reference("block", "bl_reason_id"),
+                    Reference("image", "img_description_id"),
+                    Reference("filerevision", "fr_description_id"),
+                ),
+            ),
+        ),
+        unread=("comment_hash", "comment_data"),
+    ),
+)

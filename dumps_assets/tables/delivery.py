@@ -1,0 +1,105 @@
+"""Takes rows from the database to a file: counts them, redacts them, and notes the ids that they refer to."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dumps_assets.lake.manifest import DataFile
+from dumps_assets.lake.parquet import ParquetFile
+from dumps_assets.tables.catalog import TABLES
+from dumps_assets.tables.id_sets import Ids, distinct, numbers
+from dumps_assets.tables.query import Query
+from dumps_assets.tables.redact import Knowledge, redact, referenced
+from dumps_assets.tables.rules import Reference, Rule
+from dumps_assets.tables.values import lake_schema, to_lake
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one table of one wiki is read in this run."""
+
+    query: Query
+    rules: tuple[Rule, ...]
+    references: tuple[Reference, ...]  # the id sets that other tables need from it
+    watermark: int | None  # the baseline's highest key, for cumulative tables
+    wanted: bool  # false if it is published already, and read only for its id sets
+
+
+@dataclass
+class Tally:
+    """Counts of the rows that the database gave, before redaction."""
+
+    read: int = 0
+    kept: int = 0
+    through: int = 0  # with a key up to the watermark
+    highest: int = 0
+    repeated: int = 0
+    replaced: dict[str, int] = field(default_factory=dict)  # values that were not UTF-8, by column
+
+    def add(self, other: "Tally") -> None:
+        self.read += other.read
+        self.kept += other.kept
+        self.through += other.through
+        self.highest = max(self.highest, other.highest)
+        self.repeated += other.repeated
+        self.replaced = dict(Counter(self.replaced) + Counter(other.replaced))
+
+
+@dataclass(frozen=True)
+class Delivery:
+    tally: Tally
+    file: DataFile | None
+    ids: dict[Reference, Ids]
+
+
+def deliver(reading: Reading, batches: Iterable[pa.Table], known: Knowledge, path: Path) -> Delivery:
+    table = TABLES[reading.query.table]
+    key_names = [name for name in table.key if name in reading.query.expressions]
+    tally = Tally()
+    replaced: Counter[str] = Counter()
+    keys = []
+    ids: dict[Reference, list[Ids]] = {reference: [] for reference in reading.references}
+    indexed = [name for name in (table.split, table.timestamp) if name]
+    with ParquetFile(path, lake_schema(table.name), indexed) if reading.wanted else nullcontext() as file:
+        for batch in batches:
+            tally.read += batch.num_rows
+            keys.append(batch.select(key_names))
+            if table.thresholds.cumulative and batch.num_rows:
+                numbered = numbers(batch[table.split])
+                tally.highest = max(tally.highest, int(numbered.max()))
+                tally.through += int(np.count_nonzero(numbered <= (reading.watermark or 0)))
+            public = redact(batch, reading.rules, known) if reading.rules else batch
+            tally.kept += public.num_rows
+            for reference, parts in ids.items():
+                parts.append(referenced(public, reference))
+            if file:
+                file.write(to_lake(reading.query, public, replaced))
+    tally.replaced = dict(replaced)
+    tally.repeated = repeated_keys(pa.concat_tables(keys)) if keys and key_names else 0
+    return Delivery(
+        tally, file and file.entry(), {reference: distinct(parts) for reference, parts in ids.items()}
+    )
+
+
+def repeated_keys(keys: pa.Table) -> int:
+    """How many rows repeat an earlier row's key. Rows mostly arrive in key order, which is quick to prove."""
+    if keys.num_rows < 2:
+        return 0
+    rising = None
+    for column in reversed(keys.columns):
+        before, after = column[:-1], column[1:]
+        greater = pc.greater(after, before)
+        rising = (
+            greater
+            if rising is None
+            else pc.or_kleene(greater, pc.and_kleene(pc.equal(after, before), rising))
+        )
+    if pc.all(rising, skip_nulls=False).as_py():
+        return 0
+    return int(keys.num_rows - keys.group_by(keys.column_names, use_threads=False).aggregate([]).num_rows)

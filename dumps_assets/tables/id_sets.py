@@ -1,0 +1,44 @@
+"""Sets of ids, kept as sorted arrays: one for each piece of the table that they come from."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Ids = NDArray[np.int64]
+NO_IDS: Ids = np.empty(0, np.int64)
+
+_IDS_AT_ONCE = 4_000_000
+
+
+def numbers(column: pa.ChunkedArray) -> Ids:
+    """An integer column, with 0 for NULL. No id is 0."""
+    values: Ids = (column.fill_null(0) if column.null_count else column).to_numpy()
+    return values
+
+
+def distinct(parts: Iterable[Ids]) -> Ids:
+    values = np.concatenate([NO_IDS, *parts])
+    if not (values[1:] >= values[:-1]).all():
+        values.sort()
+    keep = values != 0
+    keep[1:] &= values[1:] != values[:-1]
+    return values[keep]
+
+
+def among(values: Ids, sets: Iterable[Ids]) -> NDArray[np.bool_]:
+    """Which values are in any of these sorted sets. Only the part of each that could matter is read."""
+    found = np.zeros(len(values), np.bool_)
+    if not len(values):
+        return found
+    low, high = values.min(), values.max()
+    gathered: list[Ids] = []
+    size = 0
+    for ids in sets:
+        gathered.append(np.array(ids[ids.searchsorted(low) : ids.searchsorted(high, "right")]))
+        size += len(gathered[-1])
+        if size > _IDS_AT_ONCE:
+            found |= np.isin(values, np.concatenate(gathered))
+            gathered, size = [], 0
+    return found | np.isin(values, np.concatenate(gathered)) if size else found

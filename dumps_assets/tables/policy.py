@@ -1,0 +1,141 @@
+"""The rules and thresholds that hold for one wiki, and what they make each table depend on."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from graphlib import TopologicalSorter
+
+from dumps_assets.errors import UsageError, suggestion
+from dumps_assets.farm.settings import Settings
+from dumps_assets.farm.wiki import Wiki
+from dumps_assets.tables.catalog import FIRST, TABLES, table_names
+from dumps_assets.tables.declaration import Thresholds
+from dumps_assets.tables.drift import SIDE_TABLES
+from dumps_assets.tables.rules import PUBLIC_LOG_TYPES, DropAll, KeepReferenced, Reference, Rule, references
+
+Unit = tuple[str, ...]  # tables that are read as one
+
+
+@dataclass(frozen=True)
+class Policy:
+    wiki: Wiki
+    snapshot: str
+    private: bool = False
+    until: str | None = None
+    shared: frozenset[str] = frozenset()  # tables that other wikis use too
+
+    @property
+    def log_types(self) -> frozenset[str]:
+        return PUBLIC_LOG_TYPES.union(self.wiki.add_log_types).difference(self.wiki.remove_log_types)
+
+    def thresholds(self, table: str) -> Thresholds:
+        thresholds = TABLES[table].thresholds
+        for name in ("all", table):
+            if overrides := self.wiki.checks.get(name):
+                thresholds = replace(thresholds, **overrides.model_dump(exclude_none=True))
+        return thresholds
+
+    def excludes(self, table: str) -> bool:
+        return not self.private and table in self.wiki.exclude_tables
+
+    @cached_property
+    def rules(self) -> dict[str, tuple[Rule, ...]]:
+        return {name: () if self.private else tuple(self._rules(name)) for name in table_names(self.private)}
+
+    def _rules(self, name: str) -> Iterable[Rule]:
+        if self.excludes(name):
+            yield DropAll(TABLES[name].split)
+            return
+        for rule in TABLES[name].rules:
+            if not isinstance(rule, KeepReferenced):
+                yield rule
+            elif rule.if_shared is None or rule.if_shared in self.shared:
+                yield replace(
+                    rule,
+                    references=tuple(
+                        each
+                        for each in rule.references
+                        if not (each.unless_shared and each.table in self.shared)
+                    ),
+                    or_accounts=rule.or_accounts and not self.shared & {"user", "actor"},
+                )
+
+    def sources(self, table: str) -> list[str]:
+        """The tables whose published rows decide which rows of this one are published."""
+        return list(dict.fromkeys(each.table for each in references(self.rules.get(table, ()))))
+
+    def references_into(self, table: str) -> list[Reference]:
+        """The id sets that other tables need from this one."""
+        wanted = (each for rules in self.rules.values() for each in references(rules))
+        return list(dict.fromkeys(each for each in wanted if each.table == table))
+
+    def inputs(self, table: str) -> list[str]:
+        """What must be published for this table to be."""
+        partner = TABLES[table].moves_to
+        return [*self.sources(table), *([partner] if partner else [])]
+
+    def with_inputs(self, tables: Collection[str], among: Collection[str] = TABLES) -> set[str]:
+        found = set(tables)
+        while more := {each for table in found for each in self.inputs(table) if each in among} - found:
+            found |= more
+        return found
+
+    def with_dependants(self, tables: Collection[str], among: Collection[str]) -> set[str]:
+        found = set(tables)
+        while more := {table for table in among if not found.isdisjoint(self.inputs(table))} - found:
+            found |= more
+        return found
+
+    def earlier(self, unit: Unit) -> set[Unit]:
+        """What is read before a unit. Rows are written before references to them, so referrers go first."""
+        return {
+            unit_of(each) for table in unit for each in (*TABLES[table].after, *self._redacted.sources(table))
+        }
+
+    @cached_property
+    def _redacted(self) -> "Policy":
+        """Private snapshots redact nothing, but are read in the same order."""
+        return replace(self, private=False) if self.private else self
+
+    def units(self, tables: Collection[str]) -> list[Unit]:
+        """These tables, in the order in which they are read."""
+        graph = {unit_of(table): self.earlier(unit_of(table)) for table in self.rules}
+        order = TopologicalSorter({unit: sorted(before) for unit, before in graph.items()}).static_order()
+        return sorted((unit for unit in order if unit[0] in tables), key=lambda unit: unit[0] not in FIRST)
+
+
+def unit_of(table: str) -> Unit:
+    partner = TABLES[table].moves_to
+    return tuple(sorted((table, partner), reverse=True)) if partner else (table,)
+
+
+def sharing(settings: Settings, snapshot: str) -> dict[str, dict[str, list[str]]]:
+    """For each wiki, its shared tables, each with all the listed wikis that use that copy."""
+    found: dict[str, dict[str, list[str]]] = {}
+    tables = {table for wiki in settings.wikis.values() for table in wiki.shared_tables}
+    sources = {name: wiki.source(snapshot) for name, wiki in settings.wikis.items()} if tables else {}
+    for table in tables:
+        users: dict[tuple[str, str, str], list[str]] = {}
+        for name, source in sources.items():
+            users.setdefault(source.identity(table), []).append(name)
+        for names in users.values():
+            # The wiki that owns the copy shares it too, though its settings do not say so.
+            if any(table in sources[name].shared_tables for name in names):
+                for name in names:
+                    found.setdefault(name, {})[table] = names
+    return found
+
+
+def check_table_names(settings: Settings) -> None:
+    for wiki in settings.wikis.values():
+        for key, names, known in (
+            ("checks", wiki.checks, ("all", *TABLES)),
+            ("exclude_tables", wiki.exclude_tables, tuple(TABLES)),
+            ("absent_tables", wiki.absent_tables, (*TABLES, *SIDE_TABLES)),
+        ):
+            for name in set(names).difference(known):
+                raise UsageError(f"{settings.file}: {key}: there is no table {name}{suggestion(name, known)}")
+        # A farm may share tables that we do not read, but a mistyped name would read a stale local copy.
+        for name in set(wiki.shared_tables).difference(TABLES):
+            if name.lower().rstrip("s") in TABLES:
+                raise UsageError(f"{settings.file}: shared_tables: no table {name}{suggestion(name, TABLES)}")

@@ -1,0 +1,86 @@
+"""A table's query on one wiki, and its text for any range of keys."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from dumps_assets.tables.catalog import TABLES
+
+Key = int | bytes
+Literal = Callable[[Key], str]
+
+# A bulk read takes this much of an unbounded value. Rows with a longer one are read again, as a stream.
+CLIP_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class Range:
+    """Keys from `low` up to, but not including, `high`. None leaves that end open."""
+
+    low: Key | None = None
+    high: Key | None = None
+
+
+@dataclass(frozen=True)
+class Expression:
+    sql: str
+    bare: str  # without casts, so that an index can serve it
+    type: str
+    width: int | None
+
+    @property
+    def unbounded(self) -> bool:
+        return self.width is None or self.width >= CLIP_BYTES
+
+
+@dataclass(frozen=True)
+class Query:
+    table: str
+    base: str  # the source table whose keys are cut into ranges
+    base_sql: str
+    joins: str
+    conditions: tuple[str, ...]
+    expressions: dict[str, Expression]  # by lake column; a name that starts with '_' only serves a rule
+    key_nullable: bool
+    drift: tuple[str, ...]
+
+    @property
+    def key(self) -> Expression:
+        return self.expressions[TABLES[self.table].split]
+
+    @property
+    def row_bytes(self) -> int:
+        """The most that a row of a bulk read can take."""
+        return sum(CLIP_BYTES if each.unbounded else each.width or 0 for each in self.expressions.values())
+
+    def within(self, keys: Range, literal: Literal) -> list[str]:
+        key = self.key.bare
+        conditions = [] if keys.low is None else [f"{key} >= {literal(keys.low)}"]
+        if keys.high is not None:
+            below = f"{key} < {literal(keys.high)}"
+            conditions.append(
+                f"({below} OR {key} IS NULL)" if self.key_nullable and keys.low is None else below
+            )
+        return conditions
+
+    def select(self, conditions: list[str], limit: int | None = None) -> str:
+        """With a `limit`, the first rows in key order, with unbounded values clipped."""
+        columns = ", ".join(
+            f"SUBSTR({each.sql}, 1, {CLIP_BYTES})" if limit and each.unbounded else each.sql
+            for each in self.expressions.values()
+        )
+        order = f" ORDER BY {self.key.bare} LIMIT {limit}" if limit else ""
+        return f"SELECT {columns} FROM {self.base_sql}{self.joins}{_where([*self.conditions, *conditions])}{order}"
+
+    def count(self, conditions: list[str], at_most: int | None = None) -> str:
+        rows = f"FROM {self.base_sql}{_where([*self.conditions, *conditions])}"
+        if at_most is None:
+            return f"SELECT COUNT(*) {rows}"
+        return f"SELECT COUNT(*) FROM (SELECT 1 {rows} LIMIT {at_most}) AS first_rows"
+
+    def nth_key(self, conditions: list[str], offset: int) -> str:
+        where = _where([*conditions, f"{self.key.bare} IS NOT NULL"] if self.key_nullable else conditions)
+        return f"SELECT {self.key.sql} FROM {self.base_sql}{where} ORDER BY {self.key.bare} LIMIT 1 OFFSET {offset}"
+
+
+def _where(conditions: list[str]) -> str:
+    return f" WHERE {' AND '.join(conditions)}" if conditions else ""

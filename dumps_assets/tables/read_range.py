@@ -1,0 +1,196 @@
+"""The piece that reads one range of keys of a large wiki."""
+
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dumps_assets.farm.bulk import read_arrow
+from dumps_assets.farm.database import connect
+from dumps_assets.farm.session import Session
+from dumps_assets.farm.source import Source
+from dumps_assets.lake.id_files import load_ids, save_ids
+from dumps_assets.tables.catalog import TABLES
+from dumps_assets.tables.delivery import Reading, deliver
+from dumps_assets.tables.hidden import Hidden
+from dumps_assets.tables.id_sets import distinct, numbers
+from dumps_assets.tables.query import CLIP_BYTES, Query, Range
+from dumps_assets.tables.ranges import nth_key, split
+from dumps_assets.tables.receipts import Part, Receipt
+from dumps_assets.tables.redact import Knowledge
+from dumps_assets.tables.rules import Reference
+from dumps_assets.tables.selection import Unsafe
+from dumps_assets.tables.values import raw_batches, raw_empty, raw_table
+from dumps_assets.work.pieces import Piece
+
+_KEYS_PER_QUERY = 900  # SQLite refuses an expression 1,000 levels deep
+
+
+@dataclass(frozen=True)
+class ReadRange(Piece[Receipt | Unsafe]):
+    """Reads at most `rows` rows of each table. If the range holds more, the receipt plans the rest."""
+
+    wiki: str
+    source: Source
+    readings: tuple[Reading, ...]
+    name: str
+    keys: Range
+    rows: int
+    folder: Path
+    hidden: Hidden
+    log_types: frozenset[str]
+    id_files: Mapping[Reference, Sequence[Path]]
+
+    @property
+    def family(self) -> str:
+        return f"{self.wiki}:{self.queries[0].table}"
+
+    @cached_property
+    def queries(self) -> list[Query]:
+        return [reading.query for reading in self.readings]
+
+    def run(self) -> Receipt | Unsafe:
+        heads = self._heads()
+        with connect(self.source) as session:
+            keys, heads, rest = self._cut(session, heads)
+            if (
+                heads is not None
+                and len(heads) > 1
+                and not _nothing_moved(session, self.queries, keys, heads)
+            ):
+                heads = None
+            if heads is None:
+                return self._deliver([_streamed(session, query, keys) for query in self.queries], rest)
+            if any(_clipped_keys(query, head) for query, head in zip(self.queries, heads, strict=True)):
+                return self._deliver(
+                    [_unclipped(session, *each) for each in zip(self.queries, heads, strict=True)], rest
+                )
+        return self._deliver([iter([head]) for head in heads], rest)
+
+    def _heads(self) -> list[pa.Table]:
+        """The first rows of the range, of each table."""
+        with connect(self.source) as session:
+            texts = [
+                query.select(query.within(self.keys, session.literal), self.rows) for query in self.queries
+            ]
+            if self.source.address.engine == "sqlite":
+                return [
+                    pa.concat_tables([raw_empty(query), *raw_batches(query, session.stream(sql))])
+                    for query, sql in zip(self.queries, texts, strict=True)
+                ]
+        return [
+            raw_table(query, read_arrow(self.source, sql))
+            for query, sql in zip(self.queries, texts, strict=True)
+        ]
+
+    def _cut(
+        self, session: Session, heads: list[pa.Table]
+    ) -> tuple[Range, list[pa.Table] | None, list[Range]]:
+        """The keys that the heads hold completely, their rows, and the ranges that are left."""
+        columns = [head[TABLES[query.table].split] for query, head in zip(self.queries, heads, strict=True)]
+        full = [column for column in columns if len(column) == self.rows]
+        if not full:
+            return self.keys, heads, []
+        last = min((column[-1].as_py() for column in full), key=lambda key: (key is not None, key))
+        whole: list[pa.Table] | None = None
+        if any(column[0].as_py() == last for column in full):
+            # One key fills the piece, and a key is never split: its rows are streamed.
+            later = [nth_key(session, query, Range(last, self.keys.high), 0, True) for query in self.queries]
+            cut = min((key for key in later if key is not None), default=None)
+            if cut is None:
+                return self.keys, None, []
+        else:
+            cut = last
+            below = pc.less if isinstance(cut, int) else pc.not_equal
+            whole = [
+                head.filter(below(column, pa.scalar(cut, column.type)).fill_null(True))
+                for head, column in zip(heads, columns, strict=True)
+            ]
+        return (
+            Range(self.keys.low, cut),
+            whole,
+            split(session, self.queries, Range(cut, self.keys.high), self.rows),
+        )
+
+    def _deliver(self, streams: list[Iterator[pa.Table]], rest: list[Range]) -> Receipt | Unsafe:
+        known = Knowledge(
+            self.hidden, self.log_types, lambda each: map(load_ids, self.id_files.get(each, ()))
+        )
+        # Each try has files of its own, so one that lingers can spoil nothing.
+        stem = f"{self.name}-{uuid.uuid4().hex[:8]}"
+        parts = {}
+        for reading, batches in zip(self.readings, streams, strict=True):
+            table = reading.query.table
+            try:
+                delivery = deliver(reading, batches, known, self.folder / f"{table}-{stem}.parquet")
+            except Unsafe as unsafe:
+                return unsafe
+            id_files = {}
+            for reference, ids in delivery.ids.items():
+                if len(ids):
+                    id_files[reference.name] = f"{reference.name}-{stem}.ids"
+                    save_ids(self.folder / id_files[reference.name], ids)
+            parts[table] = Part(delivery.tally, delivery.file, id_files)
+        return Receipt(parts, rest)
+
+
+def _streamed(session: Session, query: Query, keys: Range) -> Iterator[pa.Table]:
+    yield from raw_batches(query, session.stream(query.select(query.within(keys, session.literal))))
+
+
+def _clipped_keys(query: Query, head: pa.Table) -> list[int | bytes]:
+    keys = head[TABLES[query.table].split]
+    found = set()
+    for name, expression in query.expressions.items():
+        if expression.unbounded and head.num_rows:
+            found.update(keys.filter(pc.equal(pc.binary_length(head[name]), CLIP_BYTES)).to_pylist())
+    return sorted(found)
+
+
+def _unclipped(session: Session, query: Query, head: pa.Table) -> Iterator[pa.Table]:
+    """The head, with the rows of any key that has a clipped value read again in full."""
+    keys = _clipped_keys(query, head)
+    column = head[TABLES[query.table].split]
+    yield head.filter(pc.invert(pc.is_in(column, pa.array(keys, column.type))))
+    for start in range(0, len(keys), _KEYS_PER_QUERY):
+        listed = ", ".join(map(session.literal, keys[start : start + _KEYS_PER_QUERY]))
+        yield from raw_batches(query, session.stream(query.select([f"{query.key.bare} IN ({listed})"])))
+
+
+def _nothing_moved(session: Session, queries: list[Query], keys: Range, heads: list[pa.Table]) -> bool:
+    """Whether two heads, read one after the other, hold each row of the pair exactly once.
+
+    A row that moved between the reads is in both or in neither. The session's single state tells.
+    """
+    first, second = (
+        distinct([numbers(head[TABLES[q.table].split])]) for q, head in zip(queries, heads, strict=True)
+    )
+    in_both = np.intersect1d(first, second, assume_unique=True)
+    if len(in_both) > _KEYS_PER_QUERY:
+        return False
+    for query in queries if len(in_both) else ():
+        # Old databases do have ids in both tables.
+        if session.value(query.count([f"{query.key.bare} IN ({', '.join(map(str, in_both))})"])) < len(
+            in_both
+        ):
+            return False
+    seen = distinct([first, second])
+    holes = np.flatnonzero(np.diff(seen) > 1)
+    if not len(seen) or len(holes) > _KEYS_PER_QUERY:
+        counts = (session.value(query.count(query.within(keys, session.literal))) for query in queries)
+        return bool(sum(counts) == sum(head.num_rows for head in heads))
+    gaps = [
+        Range(keys.low, int(seen[0])),
+        *(Range(int(seen[hole]) + 1, int(seen[hole + 1])) for hole in holes),
+        Range(int(seen[-1]) + 1, keys.high),
+    ]
+    for query in queries:
+        anywhere = " OR ".join(f"({' AND '.join(query.within(gap, session.literal))})" for gap in gaps)
+        if session.value(query.count([f"({anywhere})"], 1)):
+            return False
+    return True

@@ -1,0 +1,197 @@
+"""The first piece of each wiki. It reads a small wiki whole, in one transaction, and plans a large one."""
+
+import hashlib
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+
+from dumps_assets import months
+from dumps_assets.errors import Fault
+from dumps_assets.farm.database import connect, for_long_read
+from dumps_assets.farm.session import Session
+from dumps_assets.farm.source import Source
+from dumps_assets.lake.files import fresh_folder
+from dumps_assets.tables.catalog import TABLES
+from dumps_assets.tables.delivery import Reading, deliver
+from dumps_assets.tables.hidden import find_hidden
+from dumps_assets.tables.id_sets import Ids
+from dumps_assets.tables.plan import Finished, Order, Plan, file_name
+from dumps_assets.tables.policy import Unit, unit_of
+from dumps_assets.tables.query import Range
+from dumps_assets.tables.ranges import split
+from dumps_assets.tables.receipts import Ledger, resume
+from dumps_assets.tables.redact import Knowledge
+from dumps_assets.tables.rules import DropHidden, Reference
+from dumps_assets.tables.selection import Schema, Selection
+from dumps_assets.tables.values import raw_batches
+from dumps_assets.work.pieces import Piece
+
+
+@dataclass
+class Surveyed:
+    plan: Plan
+    source: Source
+    ledgers: dict[Unit, Ledger] = field(default_factory=dict)  # none if the wiki was read whole
+
+
+@dataclass(frozen=True)
+class Survey(Piece[Surveyed]):
+    order: Order
+
+    @property
+    def family(self) -> str:
+        return self.order.shelf.wiki
+
+    def run(self) -> Surveyed:
+        order, policy = self.order, self.order.policy
+        source = for_long_read(policy.wiki.source(policy.snapshot, policy.private), order.shelf.work / "copy")
+        with connect(source) as session:
+            plan = make_plan(order, Schema.of(session))
+            counts = _counts(session, plan)
+            if counts is None:
+                return Surveyed(plan, source, _plan_ranges(session, plan))
+            finished = _read_whole(session, plan, counts)
+        plan.publish([table for unit in policy.units(order.wanted) for table in unit], finished)
+        return Surveyed(Plan(order, plan.read_at, setbacks=plan.setbacks), source)
+
+
+def make_plan(order: Order, schema: Schema) -> Plan:
+    policy = order.policy
+    plan = Plan(order, months.now().isoformat(), _lateness(order, schema))
+    tables = [table for unit in policy.units(policy.with_inputs(order.wanted)) for table in unit]
+    plan.baselines = {table: order.partition(table).baseline(plan.read_at) for table in tables}
+    hiding = [table for table in tables if any(isinstance(rule, DropHidden) for rule in policy.rules[table])]
+    for table in tables:
+        with plan.trying(table):
+            plan.readings[table] = _reading(plan, schema, table)
+    if hiding := [table for table in hiding if table in plan.setbacks or plan.readings[table]]:
+        with plan.trying(*hiding):
+            plan.hidden = find_hidden(schema, policy)
+            if isinstance(order.hidden_elsewhere, Fault):
+                raise order.hidden_elsewhere
+            if order.hidden_elsewhere is not None:
+                plan.hidden = plan.hidden.with_users(order.hidden_elsewhere)
+    return plan
+
+
+def _reading(plan: Plan, schema: Schema, table: str) -> Reading | None:
+    policy = plan.order.policy
+    if policy.excludes(table) and not TABLES[table].moves_to:
+        return None
+    query = Selection(TABLES[table], schema, policy).query()
+    references = tuple(policy.references_into(table))
+    return query and Reading(
+        query, policy.rules[table], references, plan.watermark(table), table in plan.order.wanted
+    )
+
+
+def newest_activity(schema: Schema) -> str:
+    """The time of the wiki's newest edit or log entry."""
+    times = [
+        schema.session.value(f"SELECT MAX({column}) FROM {schema.session.table(table)}")
+        for table, column in (("revision", "rev_timestamp"), ("logging", "log_timestamp"))
+        if table in schema.tables and column in schema.tables[table].columns
+    ]
+    return max(
+        (time.decode(errors="replace") if isinstance(time, bytes) else str(time) for time in times if time),
+        default="",
+    )
+
+
+def _lateness(order: Order, schema: Schema) -> str | None:
+    """A live database holds only today's rows, so it cannot stand for a month long past."""
+    snapshot = order.policy.snapshot
+    newest = newest_activity(schema)
+    if newest < months.start(months.shift(snapshot, 2)):
+        return None
+    late = f"the database has edits of {newest[:4]}-{newest[4:6]}-{newest[6:8]}"
+    if not order.allow_late:
+        raise Fault(
+            f"{late}, too late to stand for {snapshot}; take a newer month, read a restored backup "
+            "through {snapshot} in `database`, or pass --allow-late"
+        )
+    return f"taken late: {late}"
+
+
+def _live(plan: Plan) -> dict[str, Reading]:
+    return {
+        table: reading for table, reading in plan.readings.items() if reading and table not in plan.setbacks
+    }
+
+
+def _counts(session: Session, plan: Plan) -> dict[str, int] | None:
+    """Each table's rows, or None as soon as they prove too many for one piece."""
+    room = min(plan.order.limits.whole_wiki_rows, plan.order.limits.batch_rows)
+    counts = {}
+    for table, reading in _live(plan).items():
+        with plan.trying(table):
+            counts[table] = session.value(reading.query.count([], room + 1))
+            room -= counts[table]
+        if room < 0:
+            return None
+    return counts
+
+
+def _read_whole(session: Session, plan: Plan, counts: dict[str, int]) -> dict[str, Finished]:
+    ids: dict[Reference, Ids] = {}
+    known = Knowledge(
+        plan.hidden, plan.order.policy.log_types, lambda each: [ids[each]] if each in ids else []
+    )
+    finished = {}
+    for table, reading in _live(plan).items():
+        if table in plan.setbacks:
+            continue
+        with plan.trying(table), closing(session.stream(reading.query.select([]))) as rows:
+            path = fresh_folder(plan.order.partition(table).work) / file_name(0)
+            delivery = deliver(reading, raw_batches(reading.query, rows), known, path)
+            ids |= delivery.ids
+            finished[table] = Finished(
+                plan.read_at, delivery.tally, [*filter(None, [delivery.file])], counts[table]
+            )
+    return finished
+
+
+def piece_rows(plan: Plan, readings: tuple[Reading, ...]) -> int:
+    limits = plan.order.limits
+    return max(
+        2, min(limits.batch_rows, limits.batch_bytes // sum(each.query.row_bytes for each in readings))
+    )
+
+
+def _plan_ranges(session: Session, plan: Plan) -> dict[Unit, Ledger]:
+    order, policy = plan.order, plan.order.policy
+    ledgers: dict[Unit, Ledger] = {}
+    for unit in policy.units(_live(plan)):
+        live = _live(plan)
+        if unit[0] not in live:
+            continue
+        with plan.trying(unit[0]):
+            readings = tuple(_on_index(session, live[table]) for table in unit)
+            plan.readings |= dict(zip(unit, readings, strict=True))
+            sources = {unit_of(source) for table in unit for source in policy.sources(table)}
+            facts = (
+                [replace(reading, wanted=True) for reading in readings],
+                sorted(ledgers[source].token for source in sources if source in ledgers),
+                any(isinstance(rule, DropHidden) for rule in readings[0].rules) and plan.hidden.digest(),
+                sorted(policy.log_types),
+                session.source.address,
+                order.refresh,
+                # A SQLite wiki is copied anew, and pieces of one copy are better than a mix of two.
+                session.source.address.engine == "sqlite" and plan.read_at,
+            )
+            fingerprint = hashlib.sha256(repr(facts).encode()).hexdigest()
+            folder = order.shelf.work / "pieces" / unit[0]
+            ledger = resume(folder, fingerprint, readings[0].wanted or order.refresh)
+            if ledger is None:
+                ranges = split(
+                    session, [each.query for each in readings], Range(), piece_rows(plan, readings)
+                )
+                ledger = Ledger(folder, fingerprint, plan.read_at, ranges).begin()
+            ledgers[unit] = ledger
+    return ledgers
+
+
+def _on_index(session: Session, reading: Reading) -> Reading:
+    """Left alone, the optimizer may scan and sort a whole table for each of its ranges."""
+    query = reading.query
+    hint = session.index_hint(query.base, query.key.bare.strip("`"))
+    return replace(reading, query=replace(query, base_sql=query.base_sql + hint))

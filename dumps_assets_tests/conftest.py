@@ -1,7 +1,11 @@
+import shutil
+
 import pytest
 from hypothesis import settings
 
+from dumps_assets_tests.support.farm import farm_project, load_farm
 from dumps_assets_tests.support.mariadb import MariaDB
+from dumps_assets_tests.support.project import FARM, NOVEMBER, OCTOBER
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -11,3 +15,40 @@ settings.load_profile("seeded")
 def mariadb():
     with MariaDB() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def farm_server(mariadb):
+    """The server, with both months of the fixture farm loaded."""
+    load_farm(mariadb)
+    return mariadb
+
+
+@pytest.fixture(scope="session")
+def farm(farm_server, tmp_path_factory):
+    """A project with the tables and namespaces of both months. To change it, use `farm_copy`."""
+    project = farm_project(farm_server, tmp_path_factory.mktemp("farm"))
+    assert project.snapshot(OCTOBER) == {}
+    assert project.snapshot(NOVEMBER) == {}
+    return project
+
+
+@pytest.fixture
+def farm_copy(farm, farm_server, tmp_path):
+    shutil.copytree(farm.folder, tmp_path / "farm")
+    return farm_project(farm_server, tmp_path / "farm")
+
+
+@pytest.fixture
+def scratch(mariadb):
+    """Makes a database that a test may change, from a month of a fixture wiki: `scratch("dewiki")`."""
+    made = []
+
+    def make(wiki, month=OCTOBER, name=None):
+        made.append(name or f"scratch_{wiki}")
+        mariadb.load(made[-1], FARM / month / f"{wiki}.sql.gz")
+        return made[-1]
+
+    yield make
+    for name in made:
+        mariadb.sql(f"DROP DATABASE IF EXISTS `{name}`")

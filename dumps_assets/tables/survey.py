@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from dumps_assets import months
 from dumps_assets.errors import Fault
 from dumps_assets.farm.database import connect, for_long_read
+from dumps_assets.farm.lateness import lateness
 from dumps_assets.farm.session import Session
 from dumps_assets.farm.source import Source
 from dumps_assets.lake.files import fresh_folder
@@ -56,7 +57,7 @@ class Survey(Piece[Surveyed]):
 
 def make_plan(order: Order, schema: Schema) -> Plan:
     policy = order.policy
-    plan = Plan(order, months.now().isoformat(), _lateness(order, schema))
+    plan = Plan(order, months.now().isoformat(), lateness(schema.session, policy.snapshot, order.allow_late))
     tables = [table for unit in policy.units(policy.with_inputs(order.wanted)) for table in unit]
     plan.baselines = {table: order.partition(table).baseline(plan.read_at) for table in tables}
     hiding = [table for table in tables if any(isinstance(rule, DropHidden) for rule in policy.rules[table])]
@@ -82,34 +83,6 @@ def _reading(plan: Plan, schema: Schema, table: str) -> Reading | None:
     return query and Reading(
         query, policy.rules[table], references, plan.watermark(table), table in plan.order.wanted
     )
-
-
-def newest_activity(schema: Schema) -> str:
-    """The time of the wiki's newest edit or log entry."""
-    times = [
-        schema.session.value(f"SELECT MAX({column}) FROM {schema.session.table(table)}")
-        for table, column in (("revision", "rev_timestamp"), ("logging", "log_timestamp"))
-        if table in schema.tables and column in schema.tables[table].columns
-    ]
-    return max(
-        (time.decode(errors="replace") if isinstance(time, bytes) else str(time) for time in times if time),
-        default="",
-    )
-
-
-def _lateness(order: Order, schema: Schema) -> str | None:
-    """A live database holds only today's rows, so it cannot stand for a month long past."""
-    snapshot = order.policy.snapshot
-    newest = newest_activity(schema)
-    if newest < months.start(months.shift(snapshot, 2)):
-        return None
-    late = f"the database has edits of {newest[:4]}-{newest[4:6]}-{newest[6:8]}"
-    if not order.allow_late:
-        raise Fault(
-            f"{late}, too late to stand for {snapshot}; take a newer month, read a restored backup "
-            "through {snapshot} in `database`, or pass --allow-late"
-        )
-    return f"taken late: {late}"
 
 
 def _live(plan: Plan) -> dict[str, Reading]:

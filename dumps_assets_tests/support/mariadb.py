@@ -70,6 +70,7 @@ class MariaDB:
                 "--skip-name-resolve",
                 "--max-allowed-packet=128M",
                 "--innodb-flush-log-at-trx-commit=0",
+                "--innodb-file-per-table=0",  # makes tables several times faster
                 "--default-time-zone=+05:00",
                 *self.options,
             ],

@@ -1,0 +1,3 @@
+from dumps_assets.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,108 @@
+"""The command line's grammar."""
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from dumps_assets.months import MONTH
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}; see `{self.prog} --help`\n")
+
+
+def _month(text: str) -> str:
+    if not MONTH.fullmatch(text):
+        raise ArgumentTypeError(f"{text!r} is not a month, such as 2026-11")
+    return text
+
+
+def parse_arguments(argv: Sequence[str] | None) -> Namespace:
+    return _parser().parse_args(argv, Namespace(config=None, quiet=False, verbose=False))
+
+
+def _parser() -> ArgumentParser:
+    # These options may stand before or after the command.
+    common = ArgumentParser(add_help=False, argument_default=SUPPRESS)
+    common.add_argument(
+        "--config", type=Path, metavar="FILE", help="default: $DUMPS_ASSETS_CONFIG, or ./dumps.toml"
+    )
+    common.add_argument("-q", "--quiet", action="store_true", help="print failures only")
+    common.add_argument("-v", "--verbose", action="store_true", help="print each piece, and Dagster's log")
+    parser = _Parser(
+        prog="dumps-assets",
+        description="Monthly snapshots, edit history and RDF dumps of a MediaWiki farm.",
+        epilog="Exit status: 0 done, 1 a job or an error-level check failed, 2 bad usage or settings.",
+        parents=[common],
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str) -> ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, parents=[common])
+
+    def snapshot(to: ArgumentParser, **options: Any) -> None:
+        to.add_argument("--snapshot", type=_month, metavar="YYYY-MM", **options)
+
+    def wikis(to: ArgumentParser) -> None:
+        to.add_argument(
+            "--wiki", action="append", default=[], metavar="W", help="only this wiki; may be repeated"
+        )
+
+    def private(to: ArgumentParser) -> None:
+        to.add_argument(
+            "--private", action="store_true", help="the unredacted snapshot, under the private root"
+        )
+
+    init = command("init", "write a new project: settings, wiki list, Dagster instance and workspace")
+    init.add_argument("directory", type=Path, metavar="DIR")
+    init.add_argument("--sample", action="store_true", help="with an invented farm on SQLite, in two months")
+
+    doctor = command("doctor", "try each wiki's database, grants, schema and API")
+    snapshot(doctor, help="the month to try; default: last month")
+    wikis(doctor)
+
+    run = command("run", "materialize a month through Dagster; running again redoes what is missing or held")
+    snapshot(run, help="default: last month")
+    run.add_argument(
+        "--group", action="append", default=[], metavar="G", help="only this group; may be repeated"
+    )
+    wikis(run)
+    run.add_argument("--select", metavar="S", help="assets in Dagster's syntax, such as group:tables")
+    private(run)
+    run.add_argument(
+        "--until", metavar="TIMESTAMP", help="with --private: leave out rows from this UTC time on"
+    )
+    run.add_argument("--refresh", action="store_true", help="read again, and replace what is published")
+    run.add_argument(
+        "--allow-late", action="store_true", help="read a month although the database has moved on"
+    )
+
+    status = command("status", "show what is done, running, held and failed")
+    snapshot(status, help="default: the newest month that was run")
+    wikis(status)
+    private(status)
+    status.add_argument("--json", action="store_true", help="every wiki and asset, with rows and bytes")
+
+    accept = command("accept", "publish what a size or growth check holds, and record who and why")
+    snapshot(accept, required=True)
+    accept.add_argument("--wiki", required=True, metavar="W")
+    accept.add_argument(
+        "--reason", required=True, metavar="TEXT", help="published with the data, in its manifest"
+    )
+    private(accept)
+
+    sql = command("sql", "query the lake in DuckDB's SQL, with a view for each table")
+    sql.add_argument("query", metavar="QUERY")
+    sql.add_argument(
+        "--format", choices=["table", "csv", "json"], help="default: table in a terminal, else csv"
+    )
+
+    verify = command("verify", "compare published files with the checksums in their manifests")
+    snapshot(verify, help="default: every month")
+    wikis(verify)
+
+    ui = command("ui", "start the Dagster UI and daemon on loopback")
+    ui.add_argument("--port", type=int, default=3000, help="default: 3000")
+    return parser

@@ -1,0 +1,122 @@
+"""Runs selected assets through Dagster, so that the UI shows them, and says how it went."""
+
+import sys
+from typing import Any
+
+import dagster as dg
+
+from dumps_assets.cli.instance import execute, open_instance
+from dumps_assets.cli.terminal import Terminal
+from dumps_assets.definitions import build_definitions
+from dumps_assets.definitions.factory import PRIVATE, asset_key
+from dumps_assets.errors import UsageError, suggestion
+from dumps_assets.farm.settings import Settings
+from dumps_assets.work.problems import problem_lines
+
+_DEFAULT_GROUPS = {"tables", "history", "rdf", "summary"}
+_SUMMARY = "snapshot_complete"
+_WARNINGS = 10
+
+
+def launch(
+    settings: Settings,
+    terminal: Terminal,
+    snapshot: str,
+    groups: dict[str, list[str]],
+    options: dict[str, Any],
+    select: str | None,
+) -> int:
+    definitions = build_definitions(settings, terminal)
+    keys = _selected(
+        definitions, select, options.get("private", False), whole_groups=not any(groups.values())
+    )
+    job = definitions.resolve_implicit_global_asset_job_def()
+    errors: list[str] = []
+    with open_instance(settings) as instance:
+        for group, wikis in groups.items():
+            terminal.info(f"{snapshot}, group {group}")
+            known = len(terminal.problems)
+            result = execute(
+                settings, instance, job, keys, (snapshot, group), options | {"wikis": wikis}, terminal.verbose
+            )
+            errors += _errors(
+                result, terminal, explained=len(terminal.problems) > known, whole_group=not wikis
+            )
+    for line in [*problem_lines(terminal.problems), *dict.fromkeys(errors)]:
+        print(line, file=sys.stderr)
+    if not terminal.problems and not errors:
+        terminal.info(f"{snapshot}: done")
+        return 0
+    terminal.info(f"{snapshot}: not complete. Mend the causes and run again; only what is listed is redone.")
+    if held := next((each for each in terminal.problems if each.state == "held"), None):
+        private = " --private" if options.get("private") else ""
+        terminal.info(
+            "If a change in size is real: "
+            f"dumps-assets accept{private} --snapshot {snapshot} --wiki {held.wiki} --reason TEXT"
+        )
+    return 1
+
+
+def _selected(
+    definitions: dg.Definitions, select: str | None, private: bool, whole_groups: bool
+) -> set[dg.AssetKey]:
+    graph = definitions.resolve_asset_graph()
+    every = graph.get_all_asset_keys()
+    if select is None:
+        wanted = {PRIVATE} if private else _DEFAULT_GROUPS
+        keys = {key for key in every if graph.get(key).group_name in wanted}
+        # A few wikis cannot make their group complete.
+        return {key for key in keys if whole_groups or key.path[-1] != _SUMMARY}
+    names = [key.to_user_string() for key in every]
+    try:
+        # Each part between commas is a selection, as `dagster asset materialize` takes them.
+        keys = {
+            key
+            for part in select.split(",")
+            for key in dg.AssetSelection.from_string(part.strip()).resolve(graph)
+        }
+    except dg.DagsterError:
+        keys = set()
+    if not keys:
+        hint = suggestion(select, names) or "; write group:tables, or key:tables/revision"
+        raise UsageError(f"--select {select!r} names no asset{hint}")
+    if private:
+        keys = {
+            key if key.path[0] == PRIVATE else asset_key(key.to_user_string(), True) for key in keys
+        } & every
+        if not keys:
+            raise UsageError(f"--select {select!r} names no asset that has a private twin")
+    return keys
+
+
+def _errors(
+    result: dg.ExecuteInProcessResult, terminal: Terminal, explained: bool, whole_group: bool
+) -> list[str]:
+    """Prints warnings, and returns the failures that the wikis' own problems do not already tell."""
+    errors = []
+    for event in result.get_step_failure_events():
+        if explained and (event.step_key or "").endswith(_SUMMARY):
+            continue
+        error = event.step_failure_data.error
+        while error and error.cause:
+            error = error.cause
+        failure = event.step_failure_data.user_failure_data
+        errors.append(
+            (failure and failure.description)
+            or f"{event.step_key}: {error.message.strip() if error else 'failed'}"
+        )
+    if not result.success and not errors and not explained:
+        errors.append("the run failed; see it in the UI, or run again with --verbose")
+    warnings = []
+    for check in result.get_asset_check_evaluations():
+        if not check.passed and whole_group:
+            line = f"{check.asset_key.to_user_string()} {check.check_name}: {check.description}"
+            if check.severity == dg.AssetCheckSeverity.WARN:
+                warnings.append(line)
+            elif not explained:
+                errors.append(line)
+    for line in [] if explained else warnings[:_WARNINGS]:
+        terminal.warning(line)
+    if not explained and len(warnings) > _WARNINGS:
+        terminal.warning(f"and {len(warnings) - _WARNINGS} more; see the checks in the UI")
+    return errors

@@ -1,0 +1,33 @@
+"""`run`: one Dagster run for each group."""
+
+from argparse import Namespace
+
+from dumps_assets import months
+from dumps_assets.cli.choices import chosen_groups, chosen_snapshot
+from dumps_assets.cli.terminal import Terminal
+from dumps_assets.errors import UsageError
+from dumps_assets.project import load_settings
+from dumps_assets.work.task import Scope
+
+
+def run(arguments: Namespace) -> int:
+    settings = load_settings(arguments.config)
+    snapshot = chosen_snapshot(settings, arguments.snapshot)
+    groups = chosen_groups(settings, arguments.group, arguments.wiki)
+    if arguments.until and not arguments.private:
+        raise UsageError("--until is for private snapshots; add --private")
+    options = {
+        "refresh": arguments.refresh,
+        "allow_late": arguments.allow_late,
+        "private": arguments.private,
+        "until": months.timestamp(arguments.until) if arguments.until else "",
+    }
+    terminal = Terminal(arguments)
+    members = {wiki.name for wiki in Scope(settings, snapshot, arguments.private).wikis()}
+    if not arguments.wiki and (later := [name for name in settings.wikis if name not in members]):
+        terminal.info(f"{', '.join(later[:10])}: listed after {snapshot} was taken; to add one, use --wiki")
+
+    # Dagster takes a second or two to load, so usage errors come first.
+    from dumps_assets.cli.launch import launch
+
+    return launch(settings, terminal, snapshot, groups, options, arguments.select)

@@ -1,0 +1,38 @@
+"""The files that a project starts with."""
+
+import gzip
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent.parent
+TEMPLATES = _PACKAGE / "templates"
+SAMPLE = _PACKAGE / "sample"
+
+
+def _copy_unless_there(template: str, target: Path) -> Path:
+    if not target.exists():
+        target.write_bytes((TEMPLATES / template).read_bytes())
+    return target
+
+
+def write_instance(project: Path) -> Path:
+    """Dagster's home. Its run logs name internal wikis and hosts, so it is private."""
+    home = project / "dagster_home"
+    home.mkdir(mode=0o700, exist_ok=True)
+    return _copy_unless_there("dagster.yaml", home / "dagster.yaml").parent
+
+
+def write_workspace(project: Path) -> Path:
+    return _copy_unless_there("workspace.yaml", project / "workspace.yaml")
+
+
+def sample_files() -> dict[str, bytes]:
+    """The sample project. Its settings and wiki list are the farm's, followed by the Wikibase wikis'."""
+    files = {
+        name: b"\n".join(part.read_bytes() for part in sorted(SAMPLE.glob(pattern)))
+        for name, pattern in (("dumps.toml", "*.toml"), ("wikis.csv", "*.csv"))
+    }
+    for path in sorted((SAMPLE / "project").rglob("*.*")):
+        name = path.relative_to(SAMPLE / "project").as_posix()
+        content = path.read_bytes()
+        files[name.removesuffix(".gz")] = gzip.decompress(content) if path.suffix == ".gz" else content
+    return files

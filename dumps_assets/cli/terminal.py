@@ -1,0 +1,49 @@
+"""What a job's messages look like in a terminal."""
+
+import sys
+from argparse import Namespace
+from typing import NoReturn
+
+from tqdm import tqdm
+
+from dumps_assets.work.problems import Problem
+from dumps_assets.work.progress import Progress, Reporter
+
+_BAR = "{desc}: {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} pieces, {elapsed}{postfix}"
+
+
+class Terminal(Reporter):
+    def __init__(self, arguments: Namespace) -> None:
+        self.quiet: bool = arguments.quiet
+        self.verbose: bool = arguments.verbose
+        self.problems: list[Problem] = []
+        self._bar: tqdm[NoReturn] | None = None
+
+    def debug(self, message: str) -> None:
+        if self.verbose:
+            self.info(message)
+
+    def info(self, message: str) -> None:
+        if not self.quiet:
+            tqdm.write(message, sys.stderr)
+
+    def warning(self, message: str) -> None:
+        self.info(f"warning: {message}")
+
+    def problem(self, wiki: str, dataset: str, state: str, cause: str) -> None:
+        self.problems.append(Problem(wiki, dataset, state, cause))
+
+    def progress(self, progress: Progress, line_is_due: bool) -> None:
+        if self.quiet or not sys.stderr.isatty():
+            if line_is_due:
+                self.info(str(progress))
+            return
+        if self._bar is None:
+            self._bar = tqdm(desc=progress.title, total=progress.total, bar_format=_BAR, leave=False)
+        self._bar.total = progress.total
+        self._bar.set_postfix_str(f"ETA {progress.eta}", refresh=False)
+        self._bar.update(progress.done - self._bar.n)
+        if progress.ended:
+            self._bar.close()
+            self._bar = None
+            self.info(str(progress))

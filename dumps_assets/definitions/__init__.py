@@ -1,0 +1,15 @@
+"""The Dagster layer. It reads the run's partition and options, calls a job, and reports."""
+
+import warnings
+
+import dagster as dg
+
+from dumps_assets.definitions.graph import build_definitions
+from dumps_assets.project import load_settings
+
+warnings.filterwarnings("ignore", r".*partitions_def.*", dg.PreviewWarning)
+
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    return build_definitions(load_settings())

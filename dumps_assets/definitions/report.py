@@ -1,0 +1,132 @@
+"""Turns what the lake says of a group's wikis into a materialization and its check results."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import dagster as dg
+
+from dumps_assets.lake.manifest import Finding
+from dumps_assets.lake.state import Standing
+from dumps_assets.work.task import Task
+
+_WORST = 20
+_RANK = {"error": 0, "warning": 1, "ok": 2}
+_COLUMNS = ("wiki", "result", "baseline month", "baseline", "this month", "change", "finding")
+
+
+def materialization(
+    key: dg.AssetKey,
+    checks: Collection[str],
+    group: Sequence[Standing],
+    task: Task,
+    selected_checks: Collection[dg.AssetCheckKey],
+    metadata: Mapping[str, Any] | None = None,
+) -> dg.MaterializeResult[None]:
+    """`group` holds one standing for each wiki of the partition, whether or not this run worked on it."""
+    asked = {wiki.name for wiki in task.wikis}
+    for each in group:
+        if each.wiki in asked and each.state != "published":
+            task.runner.reporter.problem(each.wiki, key.to_user_string(), each.state, each.cause)
+    states = Counter(each.state for each in group)
+    published = [each.manifest for each in group if each.state == "published" and each.manifest]
+    absent = sum(not manifest.applicable for manifest in published)
+    return dg.MaterializeResult(
+        asset_key=key,
+        metadata={
+            "dagster/row_count": sum(manifest.rows for manifest in published),
+            "bytes": sum(manifest.bytes for manifest in published),
+            "published wikis": states["published"],
+            "held wikis": states["held"] + states["waiting"],
+            "failed wikis": states["failed"],
+            **({"wikis without this": absent} if absent else {}),
+            **({} if group else {"note": "No wiki of this group has anything to do here."}),
+            **_next_step(group, task),
+            **(metadata or {}),
+        },
+        check_results=[
+            _check(key, name, group, asked, task, first=not place)
+            for place, name in enumerate(checks)
+            if dg.AssetCheckKey(key, name) in selected_checks
+        ],
+    )
+
+
+def _findings(standing: Standing, check: str, first: bool, asked: bool) -> list[Finding]:
+    manifest = standing.manifest
+    found = [each for each in manifest.findings if each.check == check] if manifest else []
+    if manifest and (accepted := manifest.accepted):
+        note = f"accepted by {accepted.by} on {accepted.at[:10]}: {accepted.reason}"
+        found = [
+            replace(f, level="ok", message=f"{f.message} ({note})") if f.level == "error" else f
+            for f in found
+        ]
+    if first and standing.state != "published" and not (manifest and manifest.errors):
+        # What waits has no fault of its own, and a wiki that this run left alone may simply come later.
+        blameless = standing.state == "waiting" or (not asked and standing.state != "failed")
+        found.append(
+            Finding(check, "warning" if blameless else "error", f"{standing.state}: {standing.cause}")
+        )
+    return found
+
+
+def _check(
+    key: dg.AssetKey, name: str, group: Sequence[Standing], asked: set[str], task: Task, first: bool
+) -> dg.AssetCheckResult:
+    found = [
+        (each, finding) for each in group for finding in _findings(each, name, first, each.wiki in asked)
+    ]
+    found.sort(key=lambda pair: (_RANK[pair[1].level], -abs(pair[1].change or 0), pair[0].wiki))
+    faults = [(standing, finding) for standing, finding in found if finding.level != "ok"]
+    failing = {standing.wiki for standing, finding in faults if finding.level == "error"}
+    metadata: dict[str, Any] = {"wikis": len(group), "failing wikis": len(failing)}
+    if found:
+        metadata["worst wikis"] = table(_COLUMNS, [_row(*pair) for pair in found[:_WORST]])
+    if counted := [finding for _, finding in found if finding.now is not None and finding.before is not None]:
+        metadata["this month"] = sum(finding.now or 0 for finding in counted)
+        metadata["baseline"] = sum(finding.before or 0 for finding in counted)
+    if faults:
+        metadata |= _next_step([standing for standing, _ in faults], task)
+    more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
+    return dg.AssetCheckResult(
+        asset_key=key,
+        check_name=name,
+        passed=not faults,
+        severity=dg.AssetCheckSeverity.WARN if faults and not failing else dg.AssetCheckSeverity.ERROR,
+        description=f"{faults[0][0].wiki}: {faults[0][1].message}{more}" if faults else None,
+        metadata=metadata,
+    )
+
+
+def _row(standing: Standing, finding: Finding) -> tuple[Any, ...]:
+    month = standing.manifest and standing.manifest.baseline
+    change = None if finding.change is None else f"{finding.change:+.1%}"
+    return standing.wiki, finding.level, month, finding.before, finding.now, change, finding.message
+
+
+def _next_step(group: Sequence[Standing], task: Task) -> dict[str, str]:
+    for each in group:
+        if each.manifest and each.manifest.errors and all(error.acceptable for error in each.manifest.errors):
+            private = " --private" if task.scope.private else ""
+            return {
+                "next step": f"Mend the database and materialize again. If the change is real, accept it: "
+                f"in the launchpad, under resources.farm.config, set wikis: [{each.wiki}] and accept_reason; "
+                f"or run dumps-assets accept{private} --snapshot {task.scope.snapshot} --wiki {each.wiki} "
+                "--reason TEXT"
+            }
+    if any(each.state != "published" for each in group):
+        return {"next step": "Mend the cause and materialize again. Only what is missing or held is redone."}
+    return {}
+
+
+def table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> dg.TableMetadataValue:
+    """A table for the UI, in which text stays text."""
+
+    def cell(value: Any) -> Any:
+        return value if isinstance(value, int) else "" if value is None else str(value)[:400]
+
+    return dg.MetadataValue.table(
+        [dg.TableRecord(dict(zip(columns, map(cell, row), strict=True))) for row in rows],
+        dg.TableSchema([dg.TableColumn(name) for name in columns]),
+    )

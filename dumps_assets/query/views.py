@@ -1,0 +1,88 @@
+"""DuckDB views over the lake, made only for the names that a query uses."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from glob import escape
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from dumps_assets.history.catalog import ERROR_DATASETS
+from dumps_assets.lake.dataset import Dataset
+from dumps_assets.lake.layout import Lake
+from dumps_assets.project import month_datasets
+from dumps_assets.tables.catalog import TABLES
+
+_TYPES = {"array<string>": "VARCHAR[]", "map<string,string>": "MAP(VARCHAR, VARCHAR)"}
+_CATALOG_WORDS = {"show", "information_schema", "duckdb_views", "duckdb_columns", "sqlite_master"}
+
+
+@contextmanager
+def lake_connection(lake: Lake, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
+    """`main` has the redacted data of all wikis, `public` that of public ones, and `private` the rest."""
+    words = set(re.findall(r"\w+", query.lower()))
+    everything = not words.isdisjoint(_CATALOG_WORDS)
+    lake.prepare()
+    with TemporaryDirectory(prefix="sql-", dir=lake.temp) as spill:
+        options = {"autoinstall_known_extensions": False, "temp_directory": spill, "memory_limit": "1500MB"}
+        with duckdb.connect(config=options) as connection:
+            for schema, roots, datasets in (
+                ("main", [lake.public, lake.root("internal")], month_datasets()),
+                ("main", [lake.private], ERROR_DATASETS),
+                ("public", [lake.public], month_datasets()),
+                ("private", [lake.private], month_datasets(private=True)),
+            ):
+                if schema != "main" and schema not in words:
+                    continue
+                connection.execute(f'CREATE SCHEMA IF NOT EXISTS "{schema}"')
+                for dataset in datasets:
+                    if everything or dataset.short_name in words:
+                        view = _view(dataset, roots, datasets)
+                        connection.execute(f'CREATE VIEW "{schema}"."{dataset.short_name}" AS {view}')
+            _wikimedia_names(connection, lake, words)
+            yield connection
+
+
+def _wikimedia_names(connection: duckdb.DuckDBPyConnection, lake: Lake, words: set[str]) -> None:
+    for dataset in month_datasets():
+        name = dataset.short_name
+        if dataset.name.startswith("history/"):
+            schemas, alias = ["wmf"], name
+        else:
+            schemas = ["main", "wmf_raw"]
+            alias = f"mediawiki_{name}" if name in TABLES else "mediawiki_project_namespace_map"
+        for schema in schemas if alias in words else ():
+            view = _view(dataset, [lake.public, lake.root("internal")], month_datasets())
+            connection.execute(
+                f"CREATE SCHEMA IF NOT EXISTS {schema}; CREATE VIEW {schema}.{alias} AS {view}"
+            )
+
+
+def _view(dataset: Dataset, roots: Sequence[Path], datasets: Sequence[Dataset]) -> str:
+    target = TABLES[dataset.short_name].link_target if dataset.short_name in TABLES else None
+    if target is None:
+        return _scan(dataset, roots)
+    found = {target.title: "lt_title"} | ({target.namespace: "lt_namespace"} if target.namespace else {})
+    columns = [
+        f"COALESCE({found[name]}, {name}) AS {name}" if name in found else name for name in dataset.columns
+    ] + [f"{source} AS {name}" for name, source in found.items() if name not in dataset.columns]
+    targets = next(each for each in datasets if each.short_name == "linktarget")
+    return (
+        f"SELECT {', '.join(columns)}, link.snapshot, link.wiki_db FROM ({_scan(dataset, roots)}) AS link "
+        f"LEFT JOIN ({_scan(targets, roots)}) AS target "
+        f"ON lt_id = {target.id} AND target.snapshot = link.snapshot AND target.wiki_db = link.wiki_db"
+    )
+
+
+def _scan(dataset: Dataset, roots: Sequence[Path]) -> str:
+    pattern = f"{dataset.name}/snapshot=*/wiki_db=*/*.parquet"
+    globs = [f"{escape(str(root))}/{pattern}" for root in roots if next(root.glob(pattern), None)]
+    if not globs:
+        types = {**dataset.columns, "snapshot": "string", "wiki_db": "string"}
+        nulls = ", ".join(f'NULL::{_TYPES.get(kind, kind)} AS "{name}"' for name, kind in types.items())
+        return f"SELECT {nulls} WHERE false"
+    files = ", ".join("'" + each.replace("'", "''") + "'" for each in globs)
+    keys = "{'snapshot': VARCHAR, 'wiki_db': VARCHAR}"
+    return f"SELECT * FROM read_parquet([{files}], hive_partitioning = true, hive_types = {keys})"

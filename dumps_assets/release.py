@@ -1,0 +1,21 @@
+"""`accept`: a person takes responsibility for what a size or growth check holds."""
+
+from dumps_assets.errors import UsageError
+from dumps_assets.farm.wiki import Wiki
+from dumps_assets.lake.publish import accept
+from dumps_assets.lake.state import writing
+from dumps_assets.project import month_datasets
+from dumps_assets.work.progress import Reporter
+from dumps_assets.work.task import Scope
+
+
+def release(scope: Scope, wiki: Wiki, reason: str, by: str, reporter: Reporter) -> list[str]:
+    """Publish a wiki's held data, without reading its database. Returns the datasets."""
+    if not reason.strip():
+        raise UsageError("give the reason for accepting")
+    datasets = [dataset.name for dataset in month_datasets(scope.private)]
+    shelf = scope.shelf(wiki)
+    with writing([shelf], datasets, reporter.info):
+        released = accept(shelf, reason, by)
+    scope.mark_success(datasets)
+    return released

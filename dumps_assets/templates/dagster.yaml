@@ -1,0 +1,19 @@
+telemetry:
+  enabled: false
+
+nux:
+  enabled: false
+
+# A run uses all its workers, so more at once would only compete for them.
+concurrency:
+  runs:
+    max_concurrent_runs: 1
+
+# Marks a killed run as failed, so that the queue moves on.
+run_monitoring:
+  enabled: true
+  poll_interval_seconds: 30
+
+# A code server that is slow to start on a busy machine is not given up.
+code_servers:
+  local_startup_timeout: 300

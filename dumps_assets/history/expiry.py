@@ -4,8 +4,6 @@ import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from email.utils import parsedate_to_datetime
 
-from dumps_assets.history.php import UnreadableError
-
 MAX_LENGTH = 255
 
 _FOREVER = {"", "infinite", "indefinite", "infinity", "never"}
@@ -31,6 +29,10 @@ _WORDED = re.compile(
 )
 _DIGITS = re.compile(r"\d{14}", re.ASCII)
 _CLOCK = re.compile(r"(\d\d?):(\d\d)", re.ASCII)
+
+
+class UnreadableError(ValueError):
+    """A log row's text fits none of its forms. The message names the cause and quotes no wiki text."""
 
 
 def from_digits(text: str) -> datetime:

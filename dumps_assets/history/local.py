@@ -1,6 +1,8 @@
 """Runs the history steps on DuckDB, in this process."""
 
+import math
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfoNotFoundError
@@ -9,12 +11,17 @@ import duckdb
 import pyarrow as pa
 
 from dumps_assets.errors import Fault
-from dumps_assets.history.columns import INPUTS
+from dumps_assets.history.columns import HISTORY, INPUTS
 from dumps_assets.history.counts import gather_counts
 from dumps_assets.history.site import Site
 from dumps_assets.history.source import NAMESPACE_COLUMNS, Built, Source, wikis_relation
 from dumps_assets.history.steps import BATCH_ROWS, STEPS, Function, Script, Write
 from dumps_assets.lake.workbench import scan, workbench, write_parquet
+
+# The joins of one slice fit in memory. Each slice scans the shared tables again, so their number is
+# capped; past the cap, slices grow and DuckDB spills.
+SLICE_ROWS = 1_250_000
+MOST_SLICES = 128
 
 
 def build(sources: Sequence[Source], spill: Path, threads: int = 1) -> list[Built]:
@@ -67,15 +74,31 @@ class _Run:
     def _write(self, step: Write) -> None:
         output = step.output
         rows = f"({step.query({part: self.database.table(part).columns for part in output.parts})})"
-        if shared := len(self.sources) > 1:
-            self.database.execute(f"CREATE OR REPLACE TABLE shared_output AS FROM {rows} ORDER BY wiki")
-        for wiki, source in enumerate(self.sources):
-            path = source.path(output.name)
-            query = f"SELECT * EXCLUDE (wiki) FROM {f'shared_output WHERE wiki = {wiki}' if shared else rows}"
-            self.files[wiki][output.name] = {path: write_parquet(self.database, query, path)}
+        for number, condition in enumerate(self._slices() if output is HISTORY else ["TRUE"]):
+            self.database.execute(f"CREATE OR REPLACE MACRO in_slice(id) AS {condition}")
+            if shared := len(self.sources) > 1:
+                self.database.execute(f"CREATE OR REPLACE TABLE shared_output AS FROM {rows} ORDER BY wiki")
+            for wiki, source in enumerate(self.sources):
+                path = source.path(output.name, number)
+                query = (
+                    f"SELECT * EXCLUDE (wiki) FROM {f'shared_output WHERE wiki = {wiki}' if shared else rows}"
+                )
+                self.files[wiki].setdefault(output.name, {})[path] = write_parquet(self.database, query, path)
         files = [list(files[output.name]) for files in self.files]
         columns = {column.name: column.type for column in output.columns}
         self.database.execute(f"CREATE VIEW out_{output.name} AS {scan(files, columns)}")
+
+    def _slices(self) -> list[str]:
+        """Conditions that cut the revisions into ranges of about equal size."""
+        [(count,)] = self.database.execute("SELECT count(*) FROM stored_revisions").fetchall()
+        slices = min(math.ceil(count / SLICE_ROWS), MOST_SLICES)
+        if slices <= 1:
+            return ["TRUE"]
+        shares = [number / slices for number in range(1, slices)]
+        query = "SELECT approx_quantile(rev_id, ?::FLOAT[]) FROM stored_revisions"
+        [(cuts,)] = self.database.execute(query, [shares]).fetchall()
+        bounds = [-(2**63) + 1, *sorted(set(cuts)), 2**63 - 1]
+        return [f"id >= {low} AND id < {high}" for low, high in pairwise(bounds)]
 
 
 def _site(source: Source, namespaces: list[dict[str, Any]]) -> Site:

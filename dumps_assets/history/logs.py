@@ -3,7 +3,7 @@
 import ipaddress
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from dumps_assets.history.expiry import block_expiry, from_digits
-from dumps_assets.history.php import UnreadableError, Value, unserialize
+from dumps_assets.farm.php import unserialize
+from dumps_assets.history.expiry import UnreadableError, block_expiry, from_digits
 from dumps_assets.history.site import Site
 
 USER_NAMESPACE = 2
+MAX_PARAMS = 1 << 20  # characters; MariaDB's column holds 64 KiB
 
 _SERIALIZED = re.compile(r"a:\d+:\{")
 _LINK = re.compile(r"\[\[([^\[\]|]+)(?:\|([^\[\]]*))?\]\]")
@@ -86,7 +87,7 @@ class _Entry:
 
     row: LogRow
     site: Site
-    keys: dict[str, Value] = field(default_factory=dict)
+    keys: dict[str, Any] = field(default_factory=dict)
     lines: list[str] = field(default_factory=list)
     damage: str | None = None
 
@@ -109,11 +110,13 @@ def read_log(row: LogRow, site: Site) -> Facts:
     facts, entry = Facts(row.log_id), _Entry(row, site)
     if row.log_params is not None:
         facts.params = [("unparsed", row.log_params)]
-        if _SERIALIZED.match(row.log_params):
+        if len(row.log_params) > MAX_PARAMS:
+            entry.damage = f"the parameters are longer than {MAX_PARAMS} characters"
+        elif _SERIALIZED.match(row.log_params):
             try:
-                entry.keys = unserialize(row.log_params)
+                entry.keys = unserialize(row.log_params.encode())
                 facts.params = [(key, _as_text(value)) for key, value in entry.keys.items()]
-            except UnreadableError as error:
+            except ValueError as error:
                 entry.damage = str(error)
         elif row.log_params:
             entry.lines = row.log_params.split("\n")
@@ -125,13 +128,13 @@ def read_log(row: LogRow, site: Site) -> Facts:
     return facts
 
 
-def _as_text(value: Value) -> str | None:
+def _as_text(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value
     return json.dumps(_with_lists(value), ensure_ascii=False, separators=(",", ":"))
 
 
-def _with_lists(value: Value) -> object:
+def _with_lists(value: object) -> object:
     if not isinstance(value, dict):
         return value
     if all(key == str(position) for position, key in enumerate(value)):
@@ -165,7 +168,7 @@ def _name_from_title(entry: _Entry, facts: Facts) -> None:
 
 
 def _rename(entry: _Entry, facts: Facts) -> None:
-    forms = [
+    forms: list[Sequence[str | None]] = [
         [entry.text("4::olduser"), entry.text("5::newuser")],
         entry.lines,
         [entry.row.log_title, *entry.lines],
@@ -214,7 +217,7 @@ def _groups(entry: _Entry, facts: Facts) -> None:
         raise entry.unreadable("groups")
 
 
-def _group_expiry(detail: Value) -> int | None:
+def _group_expiry(detail: object) -> int | None:
     if isinstance(detail, dict) and len(digits := str(detail.get("expiry"))) == 14:
         with suppress(ValueError):
             return int(from_digits(digits).timestamp())

@@ -35,8 +35,8 @@ class Source:
     masked: bool = True
     """Whether to withhold what the visibility bits hide. Only a private snapshot does not."""
 
-    def path(self, output: str) -> Path:
-        return self.folder / output / "part-00000.parquet"
+    def path(self, output: str, part: int) -> Path:
+        return self.folder / output / f"part-{part:05}.parquet"
 
 
 @dataclass(frozen=True)

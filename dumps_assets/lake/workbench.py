@@ -25,6 +25,7 @@ def workbench(spill: Path, threads: int) -> Iterator[duckdb.DuckDBPyConnection]:
         "memory_limit": MEMORY_LIMIT,
         "temp_directory": str(fresh_folder(spill)),
         "preserve_insertion_order": False,
+        "enable_external_file_cache": False,
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "python_enable_replacements": False,
@@ -54,6 +55,8 @@ def scan(files_by_wiki: Sequence[Sequence[Path]], columns: Mapping[str, str]) ->
 def write_parquet(database: duckdb.DuckDBPyConnection, query: str, path: Path) -> int:
     """Write a query's rows to a file, and count them."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    options = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 65536, USE_TMP_FILE false"
+    options = (
+        "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768, USE_TMP_FILE false"
+    )
     [(rows,)] = database.execute(f"COPY ({query}) TO {_literal(path)} ({options})").fetchall()
     return int(rows)

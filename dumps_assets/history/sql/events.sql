@@ -52,14 +52,35 @@ FROM sound AS a
 LEFT JOIN deletions AS d ON d.wiki = a.wiki AND d.rev_id = a.rev_id
 LEFT JOIN namespaces AS n ON n.wiki = a.wiki AND n.namespace = a.namespace;
 
-CREATE TABLE tags AS
-SELECT t.wiki, t.ct_rev_id AS rev_id, list_sort(list_distinct(array_agg(d.ctd_name))) AS names
-FROM in_change_tag AS t
-JOIN in_change_tag_def AS d ON d.wiki = t.wiki AND d.ctd_id = t.ct_tag_id
-WHERE t.ct_rev_id > 0 AND d.ctd_name IS NOT NULL
-GROUP BY t.wiki, t.ct_rev_id;
-
+-- Each relation is first cut down to what the slice refers to, so that no wide row is ever spilled.
 CREATE VIEW revision_events AS
+WITH slice AS (
+    SELECT * FROM revisions WHERE in_slice(rev_id)
+), parents AS (
+    SELECT p.wiki, p.rev_id, p.bytes FROM revisions AS p
+    SEMI JOIN slice AS r ON r.wiki = p.wiki AND r.parent_id = p.rev_id
+), texts AS (
+    SELECT c.* FROM in_content AS c
+    SEMI JOIN slice AS r ON r.wiki = c.wiki AND r.content_id = c.content_id
+), summaries AS (
+    SELECT c.* FROM in_comment AS c
+    SEMI JOIN slice AS r ON r.wiki = c.wiki AND r.comment_id = c.comment_id
+), tags AS (
+    SELECT t.wiki, t.ct_rev_id AS rev_id, list_sort(list_distinct(array_agg(d.ctd_name))) AS names
+    FROM in_change_tag AS t
+    JOIN in_change_tag_def AS d ON d.wiki = t.wiki AND d.ctd_id = t.ct_tag_id
+    WHERE t.ct_rev_id > 0 AND in_slice(t.ct_rev_id) AND d.ctd_name IS NOT NULL
+    GROUP BY t.wiki, t.ct_rev_id
+), pages AS (
+    SELECT p.* FROM page_timeline AS p
+    SEMI JOIN slice AS r ON r.wiki = p.wiki AND r.page_id = p.page_key
+), authors AS (
+    SELECT a.* FROM actor_states AS a
+    SEMI JOIN slice AS r ON r.wiki = a.actor_wiki AND r.actor_id = a.actor_key
+), marks AS (
+    SELECT v.* FROM revert_marks AS v
+    SEMI JOIN slice AS r ON r.wiki = v.wiki AND r.page_id = v.page_id
+)
 SELECT
     r.wiki,
     'revision' AS event_entity,
@@ -68,8 +89,8 @@ SELECT
     c.comment_text AS event_comment,
     a.*,
     coalesce(a.is_cross_wiki, FALSE) AS event_user_is_cross_wiki,
-    r.user_position AS event_user_revision_count,
-    r.user_gap AS event_user_seconds_since_previous_revision,
+    u.position AS event_user_revision_count,
+    u.gap AS event_user_seconds_since_previous_revision,
     r.page_id,
     coalesce(p.title, d.title) AS page_title_historical,
     p.last_title AS page_title,
@@ -81,8 +102,8 @@ SELECT
     p.is_deleted AS page_is_deleted,
     time_text(p.created) AS page_creation_timestamp,
     time_text(p.first_edit) AS page_first_edit_timestamp,
-    r.page_position AS page_revision_count,
-    r.page_gap AS page_seconds_since_previous_revision,
+    o.position AS page_revision_count,
+    o.gap AS page_seconds_since_previous_revision,
     positive(r.rev_id) AS revision_id,
     r.parent_id AS revision_parent_id,
     r.is_minor AS revision_minor_edit,
@@ -93,7 +114,7 @@ SELECT
     (r.bits & 8) <> 0 AS revision_deleted_parts_are_suppressed,
     r.bytes AS revision_text_bytes,
     r.bytes - CASE WHEN r.parent_id > 0 THEN parent.bytes ELSE 0 END AS revision_text_bytes_diff,
-    r.sha1 AS revision_text_sha1,
+    CASE WHEN NOT r.text_is_hidden THEN revision_hash(h.rev_id, h.sha1, x.content_sha1) END AS revision_text_sha1,
     m.model_name AS revision_content_model,
     r.is_archived AS revision_is_deleted_by_page_deletion,
     time_text(d.deleted_at) AS revision_deleted_by_page_deletion_timestamp,
@@ -103,19 +124,24 @@ SELECT
     coalesce(v.is_revert, FALSE) AS revision_is_identity_revert,
     coalesce(r.ts < p.created, FALSE) AS revision_is_from_before_page_creation,
     t.names AS revision_tags
-FROM revisions AS r
-LEFT JOIN revisions AS parent ON parent.wiki = r.wiki AND parent.rev_id = r.parent_id
-LEFT JOIN in_comment AS c ON c.wiki = r.wiki AND c.comment_id = r.comment_id
+FROM slice AS r
+LEFT JOIN parents AS parent ON parent.wiki = r.wiki AND parent.rev_id = r.parent_id
+LEFT JOIN user_order AS u ON u.wiki = r.wiki AND u.rev_id = r.rev_id AND in_slice(u.rev_id)
+LEFT JOIN page_order AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id AND in_slice(o.rev_id)
+LEFT JOIN marks AS v ON v.wiki = r.wiki AND v.page_id = r.page_id AND v.page_position = o.position
+LEFT JOIN slot_hashes AS h ON h.wiki = r.wiki AND h.rev_id = r.rev_id AND in_slice(h.rev_id)
+LEFT JOIN archived_details AS d ON d.wiki = r.wiki AND d.rev_id = r.rev_id AND in_slice(d.rev_id)
+LEFT JOIN texts AS x ON x.wiki = r.wiki AND x.content_id = r.content_id
+LEFT JOIN in_content_models AS m ON m.wiki = r.wiki AND m.model_id = x.content_model
+LEFT JOIN summaries AS c ON c.wiki = r.wiki AND c.comment_id = r.comment_id
 LEFT JOIN tags AS t ON t.wiki = r.wiki AND t.rev_id = r.rev_id
-LEFT JOIN revert_marks AS v ON v.wiki = r.wiki AND v.page_id = r.page_id AND v.page_position = r.page_position
-LEFT JOIN archived_details AS d ON d.wiki = r.wiki AND d.rev_id = r.rev_id
-LEFT JOIN page_timeline AS p
+LEFT JOIN pages AS p
     ON p.wiki = r.wiki AND p.page_key = r.page_id
     AND r.ts >= valid_from(p.event_type, p.starts) AND r.ts < valid_to(p.ends)
-LEFT JOIN actor_states AS a
-    ON a.actor_wiki = r.wiki AND a.actor_key = r.actor_id AND r.ts >= a.actor_from AND r.ts < a.actor_to
-LEFT JOIN in_content_models AS m ON m.wiki = r.wiki AND m.model_id = r.model_id;
+LEFT JOIN authors AS a
+    ON a.actor_wiki = r.wiki AND a.actor_key = r.actor_id AND r.ts >= a.actor_from AND r.ts < a.actor_to;
 
+-- The other events go with the slice that holds id 0.
 CREATE VIEW user_state_events AS
 SELECT
     u.*,
@@ -135,7 +161,8 @@ SELECT
     u.is_permanent AS user_is_permanent
 FROM user_states AS u
 LEFT JOIN actor_states AS a
-    ON a.actor_wiki = u.wiki AND a.actor_key = u.actor_id AND u.starts >= a.actor_from AND u.starts < a.actor_to;
+    ON a.actor_wiki = u.wiki AND a.actor_key = u.actor_id AND u.starts >= a.actor_from AND u.starts < a.actor_to
+WHERE in_slice(0);
 
 CREATE VIEW page_state_events AS
 SELECT
@@ -147,4 +174,5 @@ SELECT
     coalesce(a.is_cross_wiki, FALSE) AS event_user_is_cross_wiki
 FROM page_columns AS p
 LEFT JOIN actor_states AS a
-    ON a.actor_wiki = p.wiki AND a.actor_key = p.actor_id AND p.starts >= a.actor_from AND p.starts < a.actor_to;
+    ON a.actor_wiki = p.wiki AND a.actor_key = p.actor_id AND p.starts >= a.actor_from AND p.starts < a.actor_to
+WHERE in_slice(0);

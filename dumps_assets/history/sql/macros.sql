@@ -34,6 +34,12 @@ CREATE MACRO valid_from(event_type, starts) AS CASE WHEN event_type = 'create' T
 
 CREATE MACRO valid_to(ends) AS coalesce(ends, 999999999999);
 
+CREATE MACRO revision_hash(rev_with_slots, of_slots, of_main) AS
+CASE WHEN rev_with_slots IS NULL THEN of_main ELSE of_slots END;
+
+-- An engine may write mediawiki_history a range of revision ids at a time, by replacing this macro.
+CREATE MACRO in_slice(rev_id) AS TRUE;
+
 CREATE MACRO verdict(passed) AS CASE WHEN passed THEN 'OK' ELSE 'KO' END;
 
 -- Written times sort as text, and every day of a month sorts before its day 32.

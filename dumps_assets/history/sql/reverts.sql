@@ -3,21 +3,35 @@
 -- Each revision whose text the page has had before, with the first revert to that text from here on.
 CREATE TABLE repeats AS
 WITH shared AS (
-    -- A hash of the hash keeps this grouping narrow. The windows below compare the real one.
-    SELECT wiki, hash(page_id, sha1) AS fingerprint
+    -- Fingerprints only narrow the search. The windows below compare the real hash.
+    SELECT wiki, fingerprint
     FROM revisions
-    WHERE page_id IS NOT NULL AND sha1 IS NOT NULL
-    GROUP BY wiki, hash(page_id, sha1)
+    WHERE page_id IS NOT NULL AND fingerprint IS NOT NULL
+    GROUP BY wiki, fingerprint
     HAVING count(*) > 1
+), candidates AS (
+    SELECT r.wiki, r.page_id, r.rev_id, r.parent_id, r.ts, r.content_id
+    FROM revisions AS r
+    SEMI JOIN shared AS s ON s.wiki = r.wiki AND s.fingerprint = r.fingerprint
+), texts AS (
+    SELECT c.wiki, c.content_id, c.content_sha1 FROM in_content AS c
+    SEMI JOIN candidates AS r ON r.wiki = c.wiki AND r.content_id = c.content_id
+), hashed AS (
+    SELECT
+        r.wiki, r.page_id, r.rev_id, r.parent_id, r.ts, o.position AS page_position,
+        revision_hash(h.rev_id, h.sha1, c.content_sha1) AS sha1
+    FROM candidates AS r
+    JOIN page_order AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id
+    LEFT JOIN texts AS c ON c.wiki = r.wiki AND c.content_id = r.content_id
+    LEFT JOIN slot_hashes AS h ON h.wiki = r.wiki AND h.rev_id = r.rev_id
 ), linked AS (
     SELECT
-        r.wiki, page_id, sha1, rev_id, ts, page_position,
+        *,
         lag(page_position) OVER same_text AS previous_position,
         lag(rev_id) OVER same_text IS DISTINCT FROM parent_id AS is_revert
-    FROM revisions AS r
-    SEMI JOIN shared AS s ON s.wiki = r.wiki AND s.fingerprint = hash(r.page_id, r.sha1)
-    WHERE page_id IS NOT NULL AND sha1 IS NOT NULL
-    WINDOW same_text AS (PARTITION BY r.wiki, page_id, sha1 ORDER BY page_position)
+    FROM hashed
+    WHERE sha1 IS NOT NULL
+    WINDOW same_text AS (PARTITION BY wiki, page_id, sha1 ORDER BY page_position)
 )
 SELECT
     wiki, page_id, rev_id, ts, page_position, previous_position, is_revert,

@@ -1,4 +1,5 @@
 -- Live and archived revisions as one relation, with what their order on a page and for a user tells.
+-- Sorting and spilling cost by the byte, so these tables hold numbers only. Texts join at the end.
 
 CREATE TABLE stored_revisions AS
 WITH stored AS (
@@ -13,49 +14,54 @@ WITH stored AS (
         wiki, rev_id, page_id, CASE WHEN is_sound THEN ts END,
         ar_parent_id, ar_actor, NULL, ar_minor_edit, coalesce(ar_deleted, 0), ar_len, TRUE
     FROM archived
-), masked AS (
-    SELECT
-        r.wiki, rev_id, page_id, ts, parent_id, is_minor, bits, is_archived,
-        (bits & w.mask & 1) <> 0 AS text_is_hidden,
-        unless_hidden(bits & w.mask, 1, bytes) AS bytes,
-        unless_hidden(bits & w.mask, 2, comment_id) AS comment_id,
-        unless_hidden(bits & w.mask, 4, actor_id) AS actor_id
-    FROM stored AS r
-    JOIN wikis AS w ON w.wiki = r.wiki
 ), main_slots AS (
     SELECT s.wiki, s.slot_revision_id AS rev_id, s.slot_content_id AS content_id
     FROM in_slots AS s
     SEMI JOIN main_roles AS m ON m.wiki = s.wiki AND m.role_id = s.slot_role_id
+), text_hashes AS (
+    SELECT wiki, content_id, hash(content_sha1) AS text_hash FROM in_content
 )
 SELECT
-    r.wiki, r.rev_id, r.page_id, r.ts, r.parent_id, r.is_minor, r.bits, r.is_archived, r.bytes,
-    r.comment_id, r.actor_id, a.user_id,
-    CASE WHEN r.text_is_hidden THEN NULL WHEN h.rev_id IS NULL THEN c.content_sha1 ELSE h.sha1 END AS sha1,
-    CASE WHEN NOT r.text_is_hidden THEN c.content_model END AS model_id
-FROM masked AS r
+    r.wiki, r.rev_id, page_id, ts, parent_id, is_minor, is_archived,
+    CAST(bits & 15 AS TINYINT) AS bits,
+    (bits & w.mask & 1) <> 0 AS text_is_hidden,
+    unless_hidden(bits & w.mask, 1, s.content_id) AS content_id,
+    unless_hidden(bits & w.mask, 1, hash(page_id, c.text_hash)) AS fingerprint,
+    unless_hidden(bits & w.mask, 1, bytes) AS bytes,
+    unless_hidden(bits & w.mask, 2, comment_id) AS comment_id,
+    unless_hidden(bits & w.mask, 4, actor_id) AS actor_id
+FROM stored AS r
+JOIN wikis AS w ON w.wiki = r.wiki
 LEFT JOIN main_slots AS s ON s.wiki = r.wiki AND s.rev_id = r.rev_id
-LEFT JOIN in_content AS c ON c.wiki = r.wiki AND c.content_id = s.content_id
-LEFT JOIN slot_hashes AS h ON h.wiki = r.wiki AND h.rev_id = r.rev_id
-LEFT JOIN actors AS a ON a.wiki = r.wiki AND a.actor_id = r.actor_id;
+LEFT JOIN text_hashes AS c ON c.wiki = r.wiki AND c.content_id = s.content_id;
 
 CREATE TABLE dropped_revisions AS
 SELECT wiki, rev_id FROM stored_revisions WHERE ts IS NULL;
 
--- Rows without an id are spread over many partitions, so that no one task gets them all.
-CREATE TABLE revisions AS
-SELECT
-    *,
-    CASE WHEN user_id IS NOT NULL THEN row_number() OVER by_user END AS user_position,
-    CASE WHEN user_id IS NOT NULL THEN ts - lag(ts) OVER by_user END AS user_gap,
-    CASE WHEN page_id IS NOT NULL THEN row_number() OVER by_page END AS page_position,
-    CASE WHEN page_id IS NOT NULL THEN ts - lag(ts) OVER by_page END AS page_gap
-FROM stored_revisions
-WHERE ts IS NOT NULL
-WINDOW
-    by_user AS (PARTITION BY wiki, coalesce(user_id, -(rev_id & 4095)) ORDER BY ts, rev_id),
-    by_page AS (PARTITION BY wiki, coalesce(page_id, -(rev_id & 4095)) ORDER BY ts, rev_id);
+CREATE VIEW revisions AS
+SELECT * FROM stored_revisions WHERE ts IS NOT NULL;
 
-DROP TABLE stored_revisions;
+CREATE TABLE user_order AS
+SELECT r.wiki, r.rev_id, row_number() OVER edits AS position, r.ts - lag(r.ts) OVER edits AS gap
+FROM revisions AS r
+JOIN actors AS a ON a.wiki = r.wiki AND a.actor_id = r.actor_id
+WHERE a.user_id IS NOT NULL
+WINDOW edits AS (PARTITION BY r.wiki, a.user_id ORDER BY r.ts, r.rev_id);
+
+CREATE TABLE page_order AS
+SELECT wiki, rev_id, row_number() OVER edits AS position, ts - lag(ts) OVER edits AS gap
+FROM revisions
+WHERE page_id IS NOT NULL
+WINDOW edits AS (PARTITION BY wiki, page_id ORDER BY ts, rev_id);
+
+CREATE TABLE user_first_edits AS
+SELECT r.wiki, a.user_id, min(r.ts) AS ts
+FROM revisions AS r
+JOIN actors AS a ON a.wiki = r.wiki AND a.actor_id = r.actor_id
+WHERE a.user_id IS NOT NULL
+GROUP BY r.wiki, a.user_id;
 
 CREATE TABLE page_first_edits AS
-SELECT wiki, page_id, ts, actor_id FROM revisions WHERE page_position = 1;
+SELECT r.wiki, r.page_id, r.ts, r.actor_id
+FROM revisions AS r
+SEMI JOIN page_order AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id AND o.position = 1;

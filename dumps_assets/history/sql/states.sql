@@ -37,8 +37,6 @@ WITH quiet_creations AS (
     JOIN wikis AS w ON w.wiki = g.wiki
     WHERE g.ug_group IS NOT NULL AND coalesce(to_seconds_or_null(g.ug_expiry) > w.as_of, TRUE)
     GROUP BY g.wiki, g.ug_user
-), first_edits AS (
-    SELECT wiki, user_id, ts FROM revisions WHERE user_position = 1
 ), dated AS (
     SELECT
         r.wiki, r.user_id, r.log_id, r.event_type, r.inferred_from, r.ends, r.name, r.user_groups, r.blocks,
@@ -53,7 +51,7 @@ WITH quiet_creations AS (
     FROM all_rows AS r
     JOIN users AS u ON u.wiki = r.wiki AND u.user_id = r.user_id
     LEFT JOIN creations AS c ON c.wiki = r.wiki AND c.user_id = r.user_id
-    LEFT JOIN first_edits AS f ON f.wiki = r.wiki AND f.user_id = r.user_id
+    LEFT JOIN user_first_edits AS f ON f.wiki = r.wiki AND f.user_id = r.user_id
     LEFT JOIN groups_today AS g ON g.wiki = r.wiki AND g.user_id = r.user_id
 )
 SELECT

@@ -1,0 +1,138 @@
+"""The checks on one wiki's history, as findings for its manifests."""
+
+from collections.abc import Mapping, Sequence
+
+from dumps_assets.farm.history_settings import HistorySettings
+from dumps_assets.history.columns import HISTORY, PAGE_HISTORY, STATS, USER_HISTORY
+from dumps_assets.history.counts import Counts
+from dumps_assets.history.growth import Change, Verdict
+from dumps_assets.lake.manifest import Finding
+
+_GROWTH = "Counts stay within their bounds since the month before, and earlier months keep their rows."
+_CHAIN = "Each one's states begin with its creation and chain without gap or overlap."
+
+# For each output, the names and descriptions of its checks.
+CHECKS = {
+    USER_HISTORY.name: {"growth": _GROWTH, "intervals": _CHAIN},
+    PAGE_HISTORY.name: {"growth": _GROWTH, "intervals": _CHAIN},
+    HISTORY.name: {
+        "growth": _GROWTH,
+        "revisions": "Every revision of the snapshot appears exactly once.",
+        "anonymous_edits": "Anonymous edits are present when the snapshot has any.",
+    },
+    STATS.name: {
+        "log_errors": "Parsing and matching errors are no more common than the month before. A warning.",
+        "site_statistics": "Pages, edits and users are near the wiki's own statistics. A warning.",
+    },
+}
+
+_NO_BASELINE = "skipped: there is no earlier month to compare with"
+_SHOWN = 3
+_PARSING = "userHistory.eventsParsing.{}", "pageHistory.eventsParsing.{}"
+_MATCHING = (
+    "userHistory.eventsMatching.{}",
+    "pageHistory.eventsMatching.{}.byId",
+    "pageHistory.eventsMatching.{}.byTitle",
+)
+
+
+def findings(
+    counts: Counts,
+    before: Counts | None,
+    verdicts: Mapping[str, Verdict],
+    site_statistics: Mapping[str, int],
+    settings: HistorySettings,
+) -> dict[str, list[Finding]]:
+    """A finding for each of `CHECKS`."""
+    return {
+        USER_HISTORY.name: [_growth(verdicts.get(USER_HISTORY.name)), _intervals(counts, "user")],
+        PAGE_HISTORY.name: [_growth(verdicts.get(PAGE_HISTORY.name)), _intervals(counts, "page")],
+        HISTORY.name: [_growth(verdicts.get(HISTORY.name)), _revisions(counts), _anonymous_edits(counts)],
+        STATS.name: [_log_errors(counts, before, settings), _site(counts, site_statistics, settings)],
+    }
+
+
+def _listed(changes: Sequence[Change]) -> str:
+    more = f", and {len(changes) - _SHOWN} more" if len(changes) > _SHOWN else ""
+    return ", ".join(map(str, changes[:_SHOWN])) + more
+
+
+def _growth(verdict: Verdict | None) -> Finding:
+    if not verdict:
+        return Finding("growth", "ok", _NO_BASELINE)
+    kinds = {
+        f"rows dated through {verdict.baseline} were lost": verdict.lost,
+        f"out of bounds since {verdict.baseline}": verdict.wrong,
+        f"rows dated through {verdict.baseline} were added": verdict.risen,
+    }
+    found = {
+        kind: sorted(changes, key=lambda change: -abs(change.now - change.before))
+        for kind, changes in kinds.items()
+        if changes
+    }
+    if not found:
+        return Finding("growth", "ok", f"in line with {verdict.baseline}")
+    message = "; ".join(f"{kind}: {_listed(changes)}" for kind, changes in found.items())
+    worst = next(iter(found.values()))[0]
+    return Finding("growth", "error" if verdict.fails else "warning", message, worst.now, worst.before, True)
+
+
+def _intervals(counts: Counts, entity: str) -> Finding:
+    broken, rows = counts.total(f"broken_{entity}_states"), counts.total(f"{entity}History.writtenRows")
+    message = f"{broken:,} of {rows:,} {entity} states break their chain"
+    return Finding("intervals", "error" if broken else "ok", message, rows - broken, rows)
+
+
+def _revisions(counts: Counts) -> Finding:
+    written, stored = counts.total("revisions"), counts.total("snapshot_revisions")
+    repeated, dropped = counts.total("repeated_revisions"), counts.total("denormalize.droppedRevisions")
+    message = f"history has {written:,} revisions and the snapshot {stored:,}"
+    if repeated:
+        message += f"; {repeated:,} repeat an id"
+    if dropped:
+        message += f"; {dropped:,} have no valid time or no page, and are listed in history_errors"
+    if repeated or written + dropped != stored:
+        return Finding("revisions", "error", message, written, stored)
+    return Finding("revisions", "warning" if dropped else "ok", message, written, stored)
+
+
+def _anonymous_edits(counts: Counts) -> Finding:
+    written, stored = counts.total("anonymous_edits"), counts.total("snapshot_anonymous_edits")
+    missing = not written and stored > counts.total("denormalize.droppedRevisions")
+    message = f"history has {written:,} anonymous edits and the snapshot {stored:,}"
+    return Finding("anonymous_edits", "error" if missing else "ok", message, written, stored)
+
+
+def _failures(counts: Counts, names: Sequence[str]) -> tuple[int, float]:
+    failed, passed = (counts.total(*(name.format(outcome) for name in names)) for outcome in ("KO", "OK"))
+    return failed, failed / max(failed + passed, 1)
+
+
+def _log_errors(counts: Counts, before: Counts | None, settings: HistorySettings) -> Finding:
+    if not before:
+        return Finding("log_errors", "ok", _NO_BASELINE)
+    parts, risen = [], []
+    for kind, names in {"parsing": _PARSING, "matching": _MATCHING}.items():
+        (now, share), (then, earlier_share) = _failures(counts, names), _failures(before, names)
+        parts.append(f"{kind} errors went from {then:,} ({earlier_share:.1%}) to {now:,} ({share:.1%})")
+        if now - then >= settings.minimum_fall and share - earlier_share > settings.error_rise:
+            risen.append((now, then))
+    if risen:
+        return Finding("log_errors", "warning", ", ".join(parts), *risen[0])
+    return Finding("log_errors", "ok", ", ".join(parts))
+
+
+def _site(counts: Counts, statistics: Mapping[str, int], settings: HistorySettings) -> Finding:
+    totals = {"pages": "live_pages", "edits": "revisions", "users": "accounts"}
+    pairs = {
+        name: (counts.total(total), statistics[name]) for name, total in totals.items() if name in statistics
+    }
+    if not pairs:
+        return Finding("site_statistics", "ok", "skipped: the wiki's API gave no statistics")
+    message = ", ".join(
+        f"{ours:,} {name} against the wiki's {theirs:,}" for name, (ours, theirs) in pairs.items()
+    )
+    for ours, theirs in pairs.values():
+        if (gap := abs(ours - theirs)) >= settings.minimum_fall and gap > settings.statistics_drift * theirs:
+            return Finding("site_statistics", "warning", message, ours, theirs)
+    return Finding("site_statistics", "ok", message)

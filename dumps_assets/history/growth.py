@@ -1,0 +1,158 @@
+"""Compares each wiki's history with its month before."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from dumps_assets.farm.history_settings import HistorySettings
+from dumps_assets.history.columns import HISTORY, PAGE_HISTORY, TABLES, USER_HISTORY
+from dumps_assets.history.counts import Counts
+
+_USER_METRICS = {
+    "distinct_user_id",
+    "distinct_user_text",
+    "count_user_group_bot",
+    "count_user_anonymous",
+    "count_user_temporary",
+    "count_user_permanent",
+    "count_user_self_created",
+}
+_PAGE_METRICS = {"distinct_page_title", "distinct_page_namespace", "count_page_redirect"}
+_PAGE_IDS = "distinct_page_id", "distinct_page_artificial_id"
+_ALL_PAGE_IDS = "distinct_all_page_id"
+_VARIABLE = "count_page_redirect"
+
+
+class _Entity(NamedTuple):
+    table: str
+    row_count: str
+    judged: set[str]  # besides the row count; other metrics are only reported
+
+
+_ENTITIES = {
+    "userHistory": _Entity(USER_HISTORY.name, "count_user_event", _USER_METRICS),
+    "pageHistory": _Entity(PAGE_HISTORY.name, "count_page_event", {_ALL_PAGE_IDS, *_PAGE_METRICS}),
+    "user": _Entity(HISTORY.name, "count_denorm_event", _USER_METRICS),
+    "page": _Entity(HISTORY.name, "count_denorm_event", {"distinct_page_id", *_PAGE_METRICS}),
+    "revision": _Entity(HISTORY.name, "count_denorm_event", {"count_revision_deleted"}),
+}
+
+
+class Pair(NamedTuple):
+    """One wiki's counts, and those of the month that it is compared with."""
+
+    now: Counts
+    before: Counts
+    baseline: str
+
+
+class Change(NamedTuple):
+    group: str
+    metric: str
+    now: int
+    before: int
+    divisor: int
+
+    @property
+    def growth(self) -> float:
+        return (self.now - self.before) / self.divisor
+
+    @property
+    def key(self) -> str:
+        return f"{'variability' if self.metric == _VARIABLE else 'growth'}_{self.metric}"
+
+    def __str__(self) -> str:
+        return f"{self.group} {self.metric} went from {self.before:,} to {self.now:,} ({self.growth:+.1%})"
+
+
+@dataclass
+class Verdict:
+    """How one table of one wiki changed."""
+
+    baseline: str
+    wrong: list[Change] = field(default_factory=list)
+    lost: list[Change] = field(default_factory=list)
+    """Row counts, through the baseline's month, that fell."""
+    risen: list[Change] = field(default_factory=list)
+    """And those that rose."""
+    lines: list[dict[str, Any]] = field(default_factory=list)
+    """For `history_check_errors`."""
+    groups: int = 0
+    too_many_wrong: bool = False
+    """Whether the wrong groups of all compared wikis passed the ratio."""
+
+    @property
+    def fails(self) -> bool:
+        return bool(self.lost or (self.wrong and self.too_many_wrong))
+
+
+def compare(wikis: Mapping[str, Pair], settings: HistorySettings) -> dict[str, dict[str, Verdict]]:
+    """For each wiki of one wiki group, a verdict on each of the three tables."""
+    verdicts: dict[str, dict[str, Verdict]] = {wiki: {} for wiki in wikis}
+    for table in (output.name for output in TABLES):
+        sizes = {wiki: _size(pair.now, table) for wiki, pair in wikis.items()}
+        top = set(sorted(wikis, key=lambda wiki: (-sizes[wiki], wiki))[: settings.top_wikis])
+        found = {wiki: _judge(wiki, pair, table, wiki in top, settings) for wiki, pair in wikis.items()}
+        wrong = sum(len({change.group for change in verdict.wrong}) for verdict in found.values())
+        compared = sum(found[wiki].groups for wiki in top)
+        for wiki, verdict in found.items():
+            verdict.too_many_wrong = wrong / max(compared, 1) > settings.wrong_row_ratio
+            verdicts[wiki][table] = verdict
+    return verdicts
+
+
+def _groups(table: str, *counts: Counts) -> Iterator[tuple[str, _Entity]]:
+    for group in sorted({group for each in counts for group in each.metrics}):
+        if (entity := _ENTITIES[group.partition("/")[0]]).table == table:
+            yield group, entity
+
+
+def _size(counts: Counts, table: str) -> int:
+    return sum(counts.metrics[group][entity.row_count] for group, entity in _groups(table, counts))
+
+
+def _judge(wiki: str, pair: Pair, table: str, in_top: bool, settings: HistorySettings) -> Verdict:
+    verdict = Verdict(pair.baseline)
+    for group, entity in _groups(table, pair.now, pair.before):
+        verdict.groups += 1
+        changes = list(_changes(group, pair.now.metrics.get(group, {}), pair.before.metrics.get(group, {})))
+        wrong = [change for change in changes if in_top and _is_wrong(change, entity, settings)]
+        verdict.wrong += wrong
+        # A month's new rows would mask lost ones, so both sides stop at the baseline's month.
+        now, before = (counts.rows_through(group, pair.baseline) for counts in (pair.now, pair.before))
+        past = Change(group, entity.row_count, now, before, max(before, 1))
+        lost = [past] if _fell(past, settings.lower_bound, settings) else []
+        verdict.lost += lost
+        if past.growth > settings.past_rise and now - before >= settings.minimum_fall:
+            verdict.risen.append(past)
+        if wrong or lost:
+            event_entity, event_type = group.split("/")
+            growths = {change.key: change.growth for change in (*changes, *lost)}
+            verdict.lines.append(
+                {"wiki_db": wiki, "event_entity": event_entity, "event_type": event_type, "growths": growths}
+            )
+    return verdict
+
+
+def _changes(group: str, now: Mapping[str, int], before: Mapping[str, int]) -> Iterator[Change]:
+    for metric in {**now, **before}:
+        yield Change(group, metric, now.get(metric, 0), before.get(metric, 0), before.get(metric) or 1)
+    if group.startswith("pageHistory/"):
+        sums = [sum(side.get(part, 0) for part in _PAGE_IDS) for side in (now, before)]
+        yield Change(group, _ALL_PAGE_IDS, sums[0], sums[1], sum(before.get(part) or 1 for part in _PAGE_IDS))
+
+
+def _fell(change: Change, bound: float, settings: HistorySettings) -> bool:
+    return change.growth < bound and change.before - change.now >= settings.minimum_fall
+
+
+def _is_wrong(change: Change, entity: _Entity, settings: HistorySettings) -> bool:
+    lower, upper = settings.lower_bound, settings.upper_bound
+    if change.metric == _VARIABLE:
+        lower, upper = -settings.variability_bound, settings.variability_bound
+    is_row_count = change.metric == entity.row_count
+    if change.before < settings.minimum_base:
+        return is_row_count and _fell(change, lower, settings)
+    return (is_row_count or change.metric in entity.judged) and (
+        change.growth > upper or _fell(change, lower, settings)
+    )

@@ -1,0 +1,111 @@
+"""History as pieces of work: a large wiki alone, small ones together."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from dumps_assets.history.catalog import NAMESPACE_MAPPING
+from dumps_assets.history.columns import INPUTS
+from dumps_assets.history.counts import Counts
+from dumps_assets.history.source import Source
+from dumps_assets.lake.files import fresh_folder
+from dumps_assets.lake.layout import Shelf
+from dumps_assets.lake.manifest import DataFile, Manifest, describe_file, sound_files
+from dumps_assets.work.pieces import Piece
+
+_SHARED_ROWS = 100_000
+_SHARED_WIKIS = 32
+_MOST_THREADS = 4  # more would not fit in a worker's memory
+
+
+@dataclass(frozen=True)
+class Order:
+    """One wiki's history, to be built from these published inputs."""
+
+    shelf: Shelf
+    inputs: Mapping[str, Manifest]
+    move_log_page_since: str
+
+    @property
+    def read_at(self) -> str:
+        return self.inputs["tables/logging"].read_at
+
+    @property
+    def rows(self) -> int:
+        return sum(
+            self.inputs[f"tables/{table}"].rows for table in ("revision", "archive", "logging", "user")
+        )
+
+    @property
+    def work(self) -> Path:
+        return self.shelf.work / "history"
+
+    def source(self) -> Source:
+        """Check the input files against their manifests, and clear the work folder."""
+        shelf = self.shelf
+        files = {name: sound_files(shelf.partition(name).folder, each) for name, each in self.inputs.items()}
+        return Source(
+            shelf.wiki,
+            shelf.month.snapshot,
+            datetime.fromisoformat(self.read_at),
+            {table: files[f"tables/{table}"] for table in INPUTS},
+            files[NAMESPACE_MAPPING],
+            fresh_folder(self.work),
+            self.move_log_page_since,
+            masked=shelf.month.realm != "private",
+        )
+
+
+class Delivery(NamedTuple):
+    """What lies in an order's work folder, by output."""
+
+    files: Mapping[str, list[DataFile]]
+    counts: Counts
+
+
+@dataclass(frozen=True)
+class BuildHistory(Piece[list[Delivery]]):
+    orders: Sequence[Order]
+    threads: int = 1
+
+    @property
+    def family(self) -> str:
+        return f"{','.join(order.shelf.wiki for order in self.orders)}:history"
+
+    def run(self) -> list[Delivery]:
+        from dumps_assets.history.local import build  # only workers pay for loading DuckDB
+
+        sources = [order.source() for order in self.orders]
+        return [
+            Delivery(
+                {
+                    name: [describe_file(*file) for file in files.items()]
+                    for name, files in built.files.items()
+                },
+                built.counts,
+            )
+            for built in build(sources, self.orders[0].work / "spill", self.threads)
+        ]
+
+
+def plan(orders: Sequence[Order], workers: int) -> list[BuildHistory]:
+    """Largest first. A wiki that is most of the work gets the cores that would otherwise wait for it."""
+    most = min(_SHARED_WIKIS, math.ceil(len(orders) / workers))
+    batches: list[list[Order]] = []
+    for order in sorted(orders, key=lambda order: -order.rows):
+        if batches and len(batches[-1]) < most and _rows([*batches[-1], order]) <= _SHARED_ROWS:
+            batches[-1].append(order)
+        else:
+            batches.append([order])
+    total = max(_rows(orders), _SHARED_ROWS * workers)
+    return [
+        BuildHistory(batch, max(1, min(_MOST_THREADS, round(workers * _rows(batch) / total))))
+        for batch in batches
+    ]
+
+
+def _rows(orders: Sequence[Order]) -> int:
+    return sum(order.rows for order in orders)

@@ -14,4 +14,11 @@ def _datasets(private: bool) -> list[str]:
 
 
 def wiki_standings(scope: Scope, wiki: Wiki) -> list[Standing]:
-    return standings(scope.shelf(wiki), _datasets(scope.private))
+    found = standings(scope.shelf(wiki), _datasets(scope.private))
+    if not scope.private and any(each.wiki == wiki.name for each in scope.settings.wikibase.values()):
+        # Only farms with Wikibase pay for loading the converter.
+        from dumps_assets.rdf.published import shelves
+
+        for shelf, datasets in shelves(scope.settings, scope.snapshot).items():
+            found += standings(shelf, datasets) if shelf.wiki == wiki.name else []
+    return found

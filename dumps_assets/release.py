@@ -5,6 +5,7 @@ from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.publish import accept
 from dumps_assets.lake.state import writing
 from dumps_assets.project import month_datasets
+from dumps_assets.rdf import published
 from dumps_assets.work.progress import Reporter
 from dumps_assets.work.task import Scope
 
@@ -18,4 +19,6 @@ def release(scope: Scope, wiki: Wiki, reason: str, by: str, reporter: Reporter) 
     with writing([shelf], datasets, reporter.info):
         released = accept(shelf, reason, by)
     scope.mark_success(datasets)
+    if not scope.private:
+        released += published.accept(scope.settings, scope.snapshot, wiki.name, reason, by)
     return released

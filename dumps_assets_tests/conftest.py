@@ -5,7 +5,7 @@ from hypothesis import settings
 
 from dumps_assets_tests.support.farm import farm_project, load_farm
 from dumps_assets_tests.support.mariadb import MariaDB
-from dumps_assets_tests.support.project import FARM, NOVEMBER, OCTOBER
+from dumps_assets_tests.support.project import FARM, NOVEMBER, OCTOBER, Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -52,3 +52,23 @@ def scratch(mariadb):
     yield make
     for name in made:
         mariadb.sql(f"DROP DATABASE IF EXISTS `{name}`")
+
+
+@pytest.fixture
+def one_wiki(mariadb, scratch, tmp_path):
+    """Makes a project whose only wiki, `wiki`, is a copy of a fixture wiki. `project.sql` changes it."""
+
+    def make(fixture="dewiki", **config):
+        database = scratch(fixture)
+        project = Project(tmp_path / "project", mariadb.url(database), {"wiki": "1"}, **config)
+        project.database = database
+        project.sql = lambda statements, args=None: mariadb.sql(statements, database, args)
+        return project
+
+    return make
+
+
+@pytest.fixture(params=["whole", "pieces"])
+def pieces(request):
+    """The `[pieces]` settings under which a fixture wiki is read whole, or in many ranges."""
+    return {} if request.param == "whole" else {"batch_rows": 250}

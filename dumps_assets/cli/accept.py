@@ -19,7 +19,8 @@ def run(arguments: Namespace) -> int:
     released = release(scope, wiki, arguments.reason, "", terminal)
     if released:
         terminal.info(f"{wiki.name}: published {', '.join(released)}")
-        again = f"dumps-assets run{' --private' if scope.private else ''} --snapshot {scope.snapshot} --group {wiki.group}"
+        private = " --private" if scope.private else ""
+        again = f"dumps-assets run{private} --snapshot {scope.snapshot} --group {wiki.group}"
         terminal.info(f"To build what waited for this, and update the UI: {again}")
     else:
         print(f"{wiki.name}: no size or growth check holds anything in {scope.snapshot}", file=sys.stderr)

@@ -25,7 +25,7 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
 
 def _parser() -> ArgumentParser:
     # These options may stand before or after the command.
-    common = ArgumentParser(add_help=False, argument_default=SUPPRESS)
+    common = _Parser(add_help=False, argument_default=SUPPRESS)
     common.add_argument(
         "--config", type=Path, metavar="FILE", help="default: $DUMPS_ASSETS_CONFIG, or ./dumps.toml"
     )

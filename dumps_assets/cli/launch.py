@@ -7,8 +7,8 @@ import dagster as dg
 
 from dumps_assets.cli.instance import execute, open_instance
 from dumps_assets.cli.terminal import Terminal
-from dumps_assets.definitions import build_definitions
 from dumps_assets.definitions.factory import PRIVATE, asset_key
+from dumps_assets.definitions.graph import build_definitions
 from dumps_assets.errors import UsageError, suggestion
 from dumps_assets.farm.settings import Settings
 from dumps_assets.work.problems import problem_lines

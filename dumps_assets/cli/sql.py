@@ -4,6 +4,7 @@ import csv
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import duckdb
@@ -21,24 +22,22 @@ def run(arguments: Namespace) -> int:
     form = arguments.format or ("table" if sys.stdout.isatty() else "csv")
     try:
         with lake_connection(settings.lake, arguments.query) as connection:
-            result = connection.sql(arguments.query)
-            if result is None:
-                return 0
             if form == "table":
-                result.show(max_rows=_TABLE_ROWS)
-            elif form == "csv":
-                writer = csv.writer(sys.stdout, lineterminator="\n")
-                writer.writerow(result.columns)
-                writer.writerows(_rows(result))
+                if (relation := connection.sql(arguments.query)) is not None:
+                    relation.show(max_rows=_TABLE_ROWS)
+                return 0
+            columns = [each[0] for each in connection.execute(arguments.query).description or ()]
+            if form == "csv":
+                csv.writer(sys.stdout, lineterminator="\n").writerows(chain([columns], _rows(connection)))
             else:
-                for row in _rows(result):
-                    print(orjson.dumps(dict(zip(result.columns, row, strict=True)), default=str).decode())
+                for row in _rows(connection):
+                    print(orjson.dumps(dict(zip(columns, row, strict=True)), default=str).decode())
     except duckdb.Error as error:
         kind = UsageError if isinstance(error, duckdb.ProgrammingError) else Fault
         raise kind(str(error).partition("\nLINE ")[0]) from None
     return 0
 
 
-def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[list[Any]]:
+def _rows(result: duckdb.DuckDBPyConnection) -> Iterator[list[Any]]:
     while rows := result.fetchmany(10_000):
         yield from ([value.hex() if isinstance(value, bytes) else value for value in row] for row in rows)

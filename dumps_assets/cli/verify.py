@@ -9,6 +9,7 @@ from dumps_assets.errors import Fault, describe
 from dumps_assets.lake.inventory import stored_partitions
 from dumps_assets.lake.manifest import MANIFEST, damage
 from dumps_assets.project import load_settings
+from dumps_assets.rdf.project import projects
 
 
 def run(arguments: Namespace) -> int:
@@ -24,6 +25,9 @@ def run(arguments: Namespace) -> int:
             faults += damage(partition.folder, manifest)
         except (Fault, OSError) as error:
             faults.append(describe(error))
+    for project in projects(settings, wikis):
+        files += len(project.store.files())
+        faults += project.store.damage()
     for fault in faults:
         print(fault, file=sys.stderr)
     Terminal(arguments).info(f"{files:,} files read, {len(faults):,} faults")

@@ -53,7 +53,7 @@ def group_standings(
 
 
 def perform(work: Callable[[], None]) -> None:
-    """A wiki's failure is left in the lake. Only what stops all wikis, such as a full disk, fails the step."""
+    """A wiki's failure is left in the lake. Only what stops all wikis fails the step."""
     try:
         work()
     except (Fault, OSError) as error:

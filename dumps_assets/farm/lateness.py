@@ -7,16 +7,21 @@ from dumps_assets.farm.session import Session
 _TIMES = {"revision": "rev_timestamp", "logging": "log_timestamp"}
 
 
-def lateness(session: Session, snapshot: str, allow_late: bool) -> str | None:
-    """Refuses a wiki with activity after the month that follows `snapshot`, or returns a mark for it."""
+def _newest_activity(session: Session) -> str:
+    """The time of the wiki's newest edit or log entry."""
     times = [
         session.value(f"SELECT MAX({_TIMES[name]}) FROM {session.table(name)}")
         for name, table in session.describe(_TIMES).items()
         if _TIMES[name] in table.columns
     ]
-    newest = max(
+    return max(
         (t.decode(errors="replace") if isinstance(t, bytes) else str(t) for t in times if t), default=""
     )
+
+
+def lateness(session: Session, snapshot: str, allow_late: bool) -> str | None:
+    """Refuses a wiki with activity after the month that follows `snapshot`, or returns a mark for it."""
+    newest = _newest_activity(session)
     if newest < months.start(months.shift(snapshot, 2)):
         return None
     late = f"the database has edits of {newest[:4]}-{newest[4:6]}-{newest[6:8]}"

@@ -99,7 +99,9 @@ class MysqlSession(Session):
         found: dict[str, SourceTable] = {}
         for database in {database for database, _ in places}:
             names = [name for place, name in places if place == database]
-            kinds = dict(self._catalog("table_name, table_type", "tables", database, names))
+            kinds = {
+                row[0]: row[1] for row in self._catalog("table_name, table_type", "tables", database, names)
+            }
             facts = "table_name, column_name, data_type, character_octet_length, is_nullable"
             for name, column, kind, width, nullable in self._catalog(facts, "columns", database, names):
                 # The catalog compares names without regard to case; we do not.
@@ -140,7 +142,7 @@ class MysqlSession(Session):
         if query := self.source.limits.lag_query:
             seconds = self.value(query)
             return float("inf") if seconds is None else float(seconds)
-        mariadb = "MariaDB" in self._connection.get_server_info()  # type: ignore[no-untyped-call]
+        mariadb = "MariaDB" in self._connection.get_server_info()
         with _explained(self.source), self._connection.cursor(pymysql.cursors.DictCursor) as cursor:
             cursor.execute("SHOW ALL SLAVES STATUS" if mariadb else "SHOW REPLICA STATUS")
             lags = [row["Seconds_Behind_Master" if mariadb else "Seconds_Behind_Source"] for row in cursor]

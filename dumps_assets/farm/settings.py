@@ -56,8 +56,8 @@ class Settings(Section):
     pieces: Pieces = Pieces()
     history: HistorySettings = HistorySettings()
     rdf: RdfSettings = RdfSettings()
-    wikibase: dict[str, WikibaseSettings] = {}
-    spark: dict[str, Any] = {}
+    wikibase: dict[str, WikibaseSettings] = Field(default_factory=dict)
+    spark: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("wikibase", mode="before")
     @classmethod

@@ -90,6 +90,6 @@ def _validated(
 def _keys_at(model: type[BaseModel], path: list[str]) -> list[str]:
     for part in path:
         if field := model.model_fields.get(part):
-            kinds = (field.annotation, *get_args(field.annotation))
+            kinds: tuple[Any, ...] = (field.annotation, *get_args(field.annotation))
             model = next((kind for kind in kinds if hasattr(kind, "model_fields")), None) or model
     return list(model.model_fields)

@@ -18,7 +18,11 @@ from dumps_assets.farm.wiki import Wiki
 MAX_REPLY_BYTES = 20_000_000
 MAX_WAIT_SECONDS = 120
 _TIMEOUT_SECONDS = 30
-_SITEINFO = {"action": "query", "meta": "siteinfo", "siprop": "general|namespaces|namespacealiases"}
+_SITEINFO = {
+    "action": "query",
+    "meta": "siteinfo",
+    "siprop": "general|namespaces|namespacealiases|statistics",
+}
 
 
 class Refused(Fault):

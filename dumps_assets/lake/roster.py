@@ -10,8 +10,13 @@ from dumps_assets.lake.locks import locked
 SUCCESS = "_SUCCESS"
 
 
+def _folder(lake: Lake, realm: Realm) -> Path:
+    """Private, as a list may name a wiki that turns out not to be public."""
+    return lake.private / "_months" / realm
+
+
 def _file(month: Month) -> Path:
-    return month.folder("_months") / "_wikis.json"
+    return _folder(month.lake, month.realm) / f"{month.snapshot}.json"
 
 
 def _lock(month: Month) -> Path:
@@ -19,7 +24,7 @@ def _lock(month: Month) -> Path:
 
 
 def recorded_months(lake: Lake, realm: Realm) -> list[str]:
-    return lake.snapshots(realm, "_months")
+    return [name.removesuffix(".json") for name in names_in(_folder(lake, realm)) if name[0] != "."]
 
 
 def recorded(month: Month) -> list[str]:
@@ -54,12 +59,13 @@ def enrol(month: Month, wikis: Collection[str]) -> None:
 
 def mark_success(month: Month, datasets: Collection[str], wikis: Collection[str]) -> None:
     """Leave `_SUCCESS` in exactly those of these datasets that hold all the month's `wikis`."""
-    expected = {f"wiki_db={wiki}" for wiki in wikis}
     with locked([_lock(month)]):
         for dataset in datasets:
             folder = month.folder(dataset)
             present = set(names_in(folder))
-            if not expected or not expected <= present:
+            if not wikis or not all(
+                f"wiki_db={wiki}" in present or f"{wiki}.json" in present for wiki in wikis
+            ):
                 remove(folder / SUCCESS)
             elif SUCCESS not in present:
                 (folder / SUCCESS).touch()

@@ -40,7 +40,8 @@ def snapshot_namespaces(task: Task, api: SiteApi) -> None:
 
 def _take(partition: Partition, wiki: Wiki, api: SiteApi) -> None:
     read_at = months.now().isoformat()
-    rows = namespace_rows(wiki, api.siteinfo(wiki, partition.shelf.month.snapshot))
+    siteinfo = api.siteinfo(wiki, partition.shelf.month.snapshot)
+    rows = namespace_rows(wiki, siteinfo)
     try:
         table = pa.Table.from_pylist(rows, arrow_schema(COLUMNS))
     except (pa.ArrowException, OverflowError):
@@ -57,10 +58,7 @@ def _take(partition: Partition, wiki: Wiki, api: SiteApi) -> None:
             Finding("integrity", "warning", f"the namespaces {gone} are gone", len(rows), before.rows)
         )
     file = write_parquet(fresh_folder(partition.work) / "part-00000.parquet", table)
-    settle(
-        [
-            Staged(
-                partition, partition.work, Manifest(read_at, [file], findings, month, {"namespaces": numbers})
-            )
-        ]
-    )
+    stats: dict[str, object] = {"namespaces": numbers}
+    if isinstance(statistics := siteinfo.get("statistics"), dict):
+        stats["statistics"] = {name: count for name, count in statistics.items() if isinstance(count, int)}
+    settle([Staged(partition, partition.work, Manifest(read_at, [file], findings, month, stats))])

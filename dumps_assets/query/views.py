@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from glob import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import duckdb
 
@@ -26,7 +27,11 @@ def lake_connection(lake: Lake, query: str) -> Iterator[duckdb.DuckDBPyConnectio
     everything = not words.isdisjoint(_CATALOG_WORDS)
     lake.prepare()
     with TemporaryDirectory(prefix="sql-", dir=lake.temp) as spill:
-        options = {"autoinstall_known_extensions": False, "temp_directory": spill, "memory_limit": "1500MB"}
+        options: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "temp_directory": spill,
+            "memory_limit": "1500MB",
+        }
         with duckdb.connect(config=options) as connection:
             for schema, roots, datasets in (
                 ("main", [lake.public, lake.root("internal")], month_datasets()),

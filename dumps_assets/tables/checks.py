@@ -126,4 +126,5 @@ def _falls(now: int, before: int, share: float, at_least: int) -> bool:
 
 def _fall(what: str, now: int, before: int, limit: float, measured: Measured) -> str:
     month = measured.baseline[0] if measured.baseline else ""
-    return f"{what} fell {1 - now / before:.1%}, from {before:,} in {month} to {now:,}; the limit is {limit * 100:g}%"
+    figures = f"from {before:,} in {month} to {now:,}"
+    return f"{what} fell {1 - now / before:.1%}, {figures}; the limit is {limit * 100:g}%"

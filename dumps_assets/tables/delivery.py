@@ -83,7 +83,9 @@ def deliver(reading: Reading, batches: Iterable[pa.Table], known: Knowledge, pat
     tally.replaced = dict(replaced)
     tally.repeated = repeated_keys(pa.concat_tables(keys)) if keys and key_names else 0
     return Delivery(
-        tally, file and file.entry(), {reference: distinct(parts) for reference, parts in ids.items()}
+        tally,
+        file.entry() if file else None,
+        {reference: distinct(parts) for reference, parts in ids.items()},
     )
 
 

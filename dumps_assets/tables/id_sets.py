@@ -24,7 +24,7 @@ def distinct(parts: Iterable[Ids]) -> Ids:
         values.sort()
     keep = values != 0
     keep[1:] &= values[1:] != values[:-1]
-    return values[keep]
+    return np.compress(keep, values)
 
 
 def among(values: Ids, sets: Iterable[Ids]) -> NDArray[np.bool_]:

@@ -60,7 +60,7 @@ class Plan:
 
     @contextmanager
     def trying(self, *tables: str) -> Iterator[None]:
-        """A lasting fault costs these tables, and the others go on. A passing one is for the piece to retry."""
+        """A lasting fault costs these tables, and the others go on. The piece retries a passing one."""
         try:
             yield
         except Transient:
@@ -135,8 +135,11 @@ class Plan:
         policy, reading, now = self.order.policy, self.readings[table], measured[table]
         excluded = policy.excludes(table)
         warnings = [*(reading.query.drift if reading else ()), *filter(None, [self.lateness])]
-        if not reading and not excluded and now.baseline and now.baseline[1].applicable:
-            warnings.append(f"the table is gone since {now.baseline[0]}")
+        columns = [name for name in reading.query.expressions if name[0] != "_"] if reading else []
+        if now.baseline and not excluded:
+            month, before = now.baseline
+            if gone := [name for name in before.stats["columns"] if name not in columns]:
+                warnings.append(f"gone since {month}: {', '.join(gone) if reading else 'the table'}")
         findings = checks.integrity(now, result.counted, warnings)
         if not excluded:
             findings.append(checks.size(now))
@@ -147,7 +150,7 @@ class Plan:
             files=result.files,
             findings=findings,
             baseline=now.baseline and now.baseline[0],
-            stats=now.stats() | ({"until": policy.until} if policy.until else {}),
+            stats=now.stats() | {"columns": columns} | ({"until": policy.until} if policy.until else {}),
             applicable=reading is not None and not excluded,
         )
 

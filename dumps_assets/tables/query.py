@@ -69,7 +69,8 @@ class Query:
             for each in self.expressions.values()
         )
         order = f" ORDER BY {self.key.bare} LIMIT {limit}" if limit else ""
-        return f"SELECT {columns} FROM {self.base_sql}{self.joins}{_where([*self.conditions, *conditions])}{order}"
+        where = _where([*self.conditions, *conditions])
+        return f"SELECT {columns} FROM {self.base_sql}{self.joins}{where}{order}"
 
     def count(self, conditions: list[str], at_most: int | None = None) -> str:
         rows = f"FROM {self.base_sql}{_where([*self.conditions, *conditions])}"
@@ -79,7 +80,8 @@ class Query:
 
     def nth_key(self, conditions: list[str], offset: int) -> str:
         where = _where([*conditions, f"{self.key.bare} IS NOT NULL"] if self.key_nullable else conditions)
-        return f"SELECT {self.key.sql} FROM {self.base_sql}{where} ORDER BY {self.key.bare} LIMIT 1 OFFSET {offset}"
+        order = f"ORDER BY {self.key.bare} LIMIT 1 OFFSET {offset}"
+        return f"SELECT {self.key.sql} FROM {self.base_sql}{where} {order}"
 
 
 def _where(conditions: list[str]) -> str:

@@ -55,9 +55,9 @@ class ReadRange(Piece[Receipt | Unsafe]):
         return [reading.query for reading in self.readings]
 
     def run(self) -> Receipt | Unsafe:
-        heads = self._heads()
+        first_rows = self._heads()
         with connect(self.source) as session:
-            keys, heads, rest = self._cut(session, heads)
+            keys, heads, rest = self._cut(session, first_rows)
             if (
                 heads is not None
                 and len(heads) > 1

@@ -97,6 +97,6 @@ def _dump(ranges: list[Range]) -> list[list[Any]]:
 
 def _load(ranges: list[list[Any]]) -> list[Range]:
     def key(value: Any) -> Key | None:
-        return bytes.fromhex(value) if isinstance(value, str) else value  # type: ignore[no-any-return]
+        return bytes.fromhex(value) if isinstance(value, str) else value
 
     return [Range(key(low), key(high)) for low, high in ranges]

@@ -85,5 +85,5 @@ def referenced(rows: pa.Table, reference: r.Reference) -> Ids:
     ids = numbers(rows[reference.column])
     if reference.text_hidden:
         bits, wanted = reference.text_hidden
-        return ids[(numbers(rows[bits]) & r.TEXT != 0) == wanted]
+        return np.compress((numbers(rows[bits]) & r.TEXT != 0) == wanted, ids)
     return ids

@@ -167,9 +167,9 @@ class Selection:
                 continue
             if self.has(name):
                 self.copy(name, name)
-            elif self.session.is_denied(self._base, name):
-                raise Denied(f"SELECT on the column {self._base}.{name} is denied")
             elif column.presence != "versioned":
+                if self.session.is_denied(self._base, name):
+                    raise Denied(f"SELECT on the column {self._base}.{name} is denied")
                 absent.append(name)
         return absent
 

@@ -57,7 +57,11 @@ class Survey(Piece[Surveyed]):
 
 def make_plan(order: Order, schema: Schema) -> Plan:
     policy = order.policy
-    plan = Plan(order, months.now().isoformat(), lateness(schema.session, policy.snapshot, order.allow_late))
+    plan = Plan(
+        order,
+        months.now().isoformat(),
+        lateness(schema.session, policy.snapshot, order.allow_late),
+    )
     tables = [table for unit in policy.units(policy.with_inputs(order.wanted)) for table in unit]
     plan.baselines = {table: order.partition(table).baseline(plan.read_at) for table in tables}
     hiding = [table for table in tables if any(isinstance(rule, DropHidden) for rule in policy.rules[table])]
@@ -79,10 +83,10 @@ def _reading(plan: Plan, schema: Schema, table: str) -> Reading | None:
     if policy.excludes(table) and not TABLES[table].moves_to:
         return None
     query = Selection(TABLES[table], schema, policy).query()
+    if query is None:
+        return None
     references = tuple(policy.references_into(table))
-    return query and Reading(
-        query, policy.rules[table], references, plan.watermark(table), table in plan.order.wanted
-    )
+    return Reading(query, policy.rules[table], references, plan.watermark(table), table in plan.order.wanted)
 
 
 def _live(plan: Plan) -> dict[str, Reading]:

@@ -121,5 +121,11 @@ class MariaDB:
         client = [program("mariadb"), "--no-defaults", "-uroot", f"--socket={self.socket}", database]
         subprocess.run(client, input=gzip.decompress(Path(dump).read_bytes()), check=True)
 
+    def copy(self, database, name):
+        tables = [table for (table,) in self.sql("SHOW TABLES", database)]
+        self.sql(f"CREATE OR REPLACE DATABASE `{name}` CHARACTER SET binary")
+        each = "CREATE TABLE `{0}` LIKE `{1}`.`{0}`; INSERT INTO `{0}` SELECT * FROM `{1}`.`{0}`"
+        self.sql(";".join(each.format(table, database) for table in tables), name)
+
     def url(self, database="{wiki}", user="reader"):
         return f"mysql://{user}@127.0.0.1:{self.port}/{database}"

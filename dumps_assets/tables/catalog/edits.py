@@ -99,7 +99,8 @@ TABLES = (
         "One row for each page that exists.",
         dict(
             page_id=L, page_namespace=I, page_title=S, page_is_redirect=B, page_is_new=B, page_random=D,
-            page_touched=S, page_links_updated=S, page_latest=L, page_len=L, page_content_model=S, page_lang=S,
+            page_touched=S, page_links_updated=S, page_latest=L, page_len=L, page_content_model=S,
+            page_lang=S,
         ),
         key=("page_id",),
         thresholds=never_empty(STEADY),

@@ -25,7 +25,10 @@ TABLES = (
         adapt=drift.cu_changes,
         implied=drift.unknowable,
         timestamp="cuc_timestamp",
-        unread=("cuc_xff", "cuc_xff_hex", "cuc_private", "cuc_actiontext", "cuc_agent_id", "cuc_only_for_read_old"),
+        unread=(
+            "cuc_xff", "cuc_xff_hex", "cuc_private", "cuc_actiontext", "cuc_agent_id",
+            "cuc_only_for_read_old",
+        ),
         private_only=True,
     ),
     Table(

@@ -1,0 +1,53 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO := $(BIN)/dumps-assets --config demo/dumps.toml
+export DAGSTER_DISABLE_TELEMETRY := 1
+unexport DAGSTER_HOME
+
+.PHONY: demo ui test lint bench soak docs lock
+
+demo: .venv/installed demo/dumps.toml
+	$(DEMO) run --snapshot 2026-10
+	$(DEMO) run --snapshot 2026-11
+	@$(DEMO) status
+	@echo
+	@echo "The lake is in demo/lake, and the RDF dumps are in demo/dumps. Next:"
+	@echo "  make ui    # assets, checks and runs, at http://127.0.0.1:3000"
+	@echo "  $(DEMO) sql 'SELECT snapshot, wiki_db, count(*) FROM revision GROUP BY ALL ORDER BY ALL'"
+
+ui: .venv/installed demo/dumps.toml
+	$(DEMO) ui
+
+test: lint
+	.ci/install mariadb-server chromium openjdk-17-jre-headless lbzip2 serdi
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed
+	.ci/install mariadb-server openjdk-17-jre-headless libmariadb-java lbzip2 serdi
+	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: .venv/installed
+	KILLS=100 $(BIN)/pytest dumps_assets_tests/faults/test_kills.py
+
+docs: .venv/installed
+	$(BIN)/python -m dumps_assets.tables.reference > docs/tables.md
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+		pyproject.toml --output-file requirements.lock
+
+demo/dumps.toml: | .venv/installed
+	$(BIN)/dumps-assets init demo --sample --quiet
+
+.venv/installed: requirements.lock pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: set PYTHON")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@

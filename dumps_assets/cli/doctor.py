@@ -1,0 +1,119 @@
+"""`doctor`: finds what would stop a run, and changes nothing."""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing
+
+from dumps_assets.cli.choices import chosen_snapshot, chosen_wikis
+from dumps_assets.cli.terminal import Terminal
+from dumps_assets.diagnosis import Diagnose, Diagnosis
+from dumps_assets.errors import Fault
+from dumps_assets.farm.settings import Settings
+from dumps_assets.farm.site_api import SiteApi
+from dumps_assets.farm.wiki import Wiki
+from dumps_assets.lake.roster import recorded, recorded_months
+from dumps_assets.namespaces.mapping import namespace_rows
+from dumps_assets.project import load_settings
+from dumps_assets.rdf import doctor as rdf_doctor
+from dumps_assets.tables.catalog import table_names
+from dumps_assets.tables.plan import Order
+from dumps_assets.tables.policy import Policy, sharing
+from dumps_assets.work.pieces import Patience, Runner
+from dumps_assets.work.pool import Pool
+from dumps_assets.work.task import Scope
+
+
+def run(arguments: Namespace) -> int:
+    settings = load_settings(arguments.config)
+    snapshot = chosen_snapshot(settings, arguments.snapshot)
+    wikis = chosen_wikis(settings, arguments.wiki)
+    settings.lake.prepare()
+    terminal = Terminal(arguments)
+    found = _databases(settings, snapshot, wikis, terminal)
+    with closing(SiteApi(settings)) as api:
+        for wiki in wikis:
+            found[wiki.name].errors += _api(api, wiki, snapshot)
+    for name, lines in rdf_doctor.problems(settings, snapshot).items():
+        if name in found and not found[name].errors:
+            found[name].errors += lines
+
+    errors = [*_storage(settings), *(line for each in found.values() for line in each.errors)]
+    warnings = [line for each in found.values() for line in (*each.of_server, *each.warnings)]
+    warnings = list(dict.fromkeys([*warnings, *_exposure(settings, snapshot, wikis)]))
+    if not arguments.quiet:
+        for wiki in wikis:
+            if not found[wiki.name].errors:
+                print(f"ok: {wiki.name}: {found[wiki.name].tables} tables and the API; {wiki.visibility}")
+    for line in warnings:
+        print(f"warning: {line}")
+    for line in errors:
+        print(f"error: {line}")
+    if not arguments.quiet:
+        print(f"wikis: {len(wikis)}, errors: {len(errors)}, warnings: {len(warnings)}")
+    return 1 if errors else 0
+
+
+def _databases(
+    settings: Settings, snapshot: str, wikis: list[Wiki], terminal: Terminal
+) -> dict[str, Diagnosis]:
+    shared = sharing(settings, snapshot)
+    pieces = [
+        Diagnose(
+            Order(
+                Policy(wiki, snapshot, private, shared=frozenset(shared.get(wiki.name, ()))),
+                Scope(settings, snapshot, private).shelf(wiki),
+                frozenset(table_names(private)),
+                settings.pieces,
+                refresh=False,
+                allow_late=True,
+            )
+        )
+        for wiki in wikis
+        for private in ((False, True) if settings.private_snapshots or wiki.private_database else (False,))
+    ]
+    found = {wiki.name: Diagnosis() for wiki in wikis}
+    with closing(Pool(settings.workers)) as pool:
+        runner = Runner(pool, Patience(1, 0), terminal)
+        with runner.progress("doctor", len(pieces)) as progress:
+            for piece, outcome in runner.run(pieces, progress):
+                result = outcome.value or Diagnosis([f"{piece.family}: {outcome.error}"])
+                total = found[piece.family]
+                total.errors += [line for line in result.errors if line not in total.errors]
+                total.warnings += result.warnings
+                total.of_server += result.of_server
+                total.tables = max(total.tables, result.tables)
+    return found
+
+
+def _api(api: SiteApi, wiki: Wiki, snapshot: str) -> list[str]:
+    try:
+        if wiki.visibility == "public":
+            api.veto(wiki, snapshot)
+        namespace_rows(wiki, api.siteinfo(wiki, snapshot))
+    except Fault as fault:
+        return [f"{wiki.name}: api: {fault}"]
+    return []
+
+
+def _storage(settings: Settings) -> Iterator[str]:
+    lake = settings.lake
+    for name, root in (("lake", lake.public), ("dumps", lake.dumps), ("private_lake", lake.private)):
+        existing = next(path for path in (root, *root.parents) if path.exists())
+        if not existing.is_dir() or not os.access(existing, os.W_OK):
+            yield f"paths.{name}: cannot write to {existing}; change its owner, or the setting"
+
+
+def _exposure(settings: Settings, snapshot: str, wikis: list[Wiki]) -> Iterator[str]:
+    lake = settings.lake
+    public = {
+        name for month in recorded_months(lake, "public") for name in recorded(lake.month("public", month))
+    }
+    for wiki in wikis:
+        if wiki.visibility == "internal" and wiki.name in public:
+            remedy = f"dumps-assets redact --withdraw --wiki {wiki.name}"
+            yield f"{wiki.name} is internal, but was published; run `{remedy}`"
+        source = wiki.source(snapshot)
+        file = source.password_file
+        if source.address.engine == "mysql" and file and file.exists() and file.stat().st_mode & 0o004:
+            yield f"every user of this machine can read {file}; run `chmod o-r` on it"

@@ -1,16 +1,5 @@
-"""A generated wiki for the history benchmark, as the lake's tables.
+-- The tables of history_wiki.py, as views. It fills in the numbers of revisions and the seed.
 
-Per 100 revisions it has 10 pages, 2 accounts, 3 addresses, 15 log rows and about 6 reverts. One bot
-makes a fifth of the edits, and one edit in 200 resets the sandbox to the same text.
-"""
-
-from pathlib import Path
-
-import duckdb
-
-from dumps_assets.history.columns import INPUTS
-
-SCRIPT = """
 CREATE MACRO dice(i, salt, sides) AS CAST(hash(hash(i) // 3 + salt * 7919 + $seed) % sides AS BIGINT);
 CREATE MACRO skewed(i, salt, top) AS CAST(floor(pow(dice(i, salt, 1000000) / 1e6, 3) * top) AS BIGINT);
 CREATE MACRO stamp(rev) AS
@@ -116,21 +105,3 @@ CREATE VIEW namespace_mapping AS SELECT
     CAST([] AS VARCHAR[]) AS namespace_aliases, CAST(namespace = 0 AS INTEGER) AS namespace_is_content,
     'UTC' AS wiki_timezone
 FROM (VALUES (0, ''), (1, 'Talk'), (2, 'User'), (4, 'Project')) AS t(namespace, name);
-"""
-
-
-def generate(folder: Path, revisions: int, seed: int = 1) -> dict[str, Path]:
-    """Write each table that history reads, and `namespace_mapping`, as one Parquet file."""
-    folder.mkdir(parents=True, exist_ok=True)
-    paths = {table: folder / f"{table}.parquet" for table in (*INPUTS, "namespace_mapping")}
-    with duckdb.connect(config={"temp_directory": str(folder / "spill")}) as database:
-        database.execute("SET enable_progress_bar = false")
-        database.execute(SCRIPT.replace("$revisions", f"{revisions}::BIGINT").replace("$seed", str(seed)))
-        for table, path in paths.items():
-            columns = ", ".join(
-                f"CAST({name} AS {type}) AS {name}" for name, type in INPUTS.get(table, {}).items()
-            )
-            database.sql(f'SELECT {columns or "*"} FROM "{table}"').write_parquet(
-                str(path), compression="zstd"
-            )
-    return paths

@@ -4,6 +4,8 @@ from dumps_assets.history import columns
 from dumps_assets.history.checks import CHECKS
 from dumps_assets.lake.dataset import Dataset
 
+FOLDER = "history"
+
 _HIVE_TYPES = {
     columns.TEXT: "string",
     columns.LONG: "bigint",
@@ -19,11 +21,11 @@ def _dataset(folder: str, output: columns.Output) -> Dataset:
     return Dataset(f"{folder}/{output.name}", output.description, types, CHECKS.get(output.name, {}))
 
 
-HISTORY_DATASETS = [_dataset("history", output) for output in columns.PUBLISHED]
+HISTORY_DATASETS = [_dataset(FOLDER, output) for output in columns.PUBLISHED]
 ERROR_DATASETS = [_dataset("history_errors", output) for output in columns.ERRORS]
 CHECK_ERRORS = "history_check_errors"
 
 # The dataset whose manifest keeps the counts that the checks compare.
-LEDGER = f"history/{columns.STATS.name}"
+LEDGER = f"{FOLDER}/{columns.STATS.name}"
 NAMESPACE_MAPPING = "namespace_mapping"
 INPUT_DATASETS = [*(f"tables/{table}" for table in columns.INPUTS), NAMESPACE_MAPPING]

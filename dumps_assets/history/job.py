@@ -11,6 +11,7 @@ from dumps_assets.farm.wiki import Wiki
 from dumps_assets.history.catalog import (
     CHECK_ERRORS,
     ERROR_DATASETS,
+    FOLDER,
     HISTORY_DATASETS,
     INPUT_DATASETS,
     LEDGER,
@@ -76,7 +77,7 @@ def _on_its_own(shelf: Shelf) -> Iterator[None]:
 
 
 def _end(shelf: Shelf, setback: Setback | None = None) -> None:
-    remove(shelf.work / "history")
+    remove(shelf.work / FOLDER)
     remove_empty(shelf.work)
     remove_empty(shelf.held)
     note_end(shelf, _DATASETS, dict.fromkeys(_DATASETS, setback) if setback else {})
@@ -85,7 +86,7 @@ def _end(shelf: Shelf, setback: Setback | None = None) -> None:
 def _order(wiki: Wiki, shelf: Shelf, refresh: bool) -> list[Order]:
     current = published_among(shelf, [*INPUT_DATASETS, *_DATASETS])
     if not refresh and all(map(current.get, _DATASETS)):
-        remove(shelf.held / "history")  # a refresh that was held, and is no longer asked for
+        remove(shelf.held / FOLDER)  # a refresh that was held, and is no longer asked for
         _end(shelf)
         return []
     inputs = {
@@ -96,6 +97,7 @@ def _order(wiki: Wiki, shelf: Shelf, refresh: bool) -> list[Order]:
     if lacking := [name.rpartition("/")[2] for name in INPUT_DATASETS if name not in inputs]:
         _end(shelf, Setback(f"waits for {', '.join(lacking)}", "waiting"))
         return []
+    remove(shelf.work / FOLDER)  # what a killed run left
     note_start(shelf, _DATASETS)
     return [Order(shelf, inputs, wiki.move_log_page_since)]
 
@@ -145,7 +147,7 @@ def _settle(
     shelf = order.shelf
     for dataset in ERROR_DATASETS:
         manifest = Manifest(order.read_at, delivery.files[dataset.short_name])
-        keep_error_rows(shelf, dataset.name, order.work / dataset.short_name, manifest)
+        keep_error_rows(shelf, dataset.name, delivery.folder / dataset.short_name, manifest)
     site_statistics = order.inputs[NAMESPACE_MAPPING].stats.get("statistics", {})
     before, baseline = (pair.before, pair.baseline) if pair else (None, None)
     found = findings(delivery.counts, before, verdicts, site_statistics, task.settings.history)
@@ -170,7 +172,7 @@ def _settle(
         staged.append(
             Staged(
                 shelf.partition(dataset.name),
-                order.work / dataset.short_name,
+                delivery.folder / dataset.short_name,
                 replace(manifests[dataset.name], inputs=inputs),
             )
         )

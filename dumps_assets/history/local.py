@@ -1,6 +1,7 @@
 """Runs the history steps on DuckDB, in this process."""
 
 import math
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -22,6 +23,9 @@ from dumps_assets.lake.workbench import scan, workbench, write_parquet
 # capped; past the cap, slices grow and DuckDB spills.
 SLICE_ROWS = 1_250_000
 MOST_SLICES = 128
+
+# With one wiki these join and window keys always match, and DuckDB is faster without them.
+_SAME_WIKI = re.compile(r"\b\w+\.\w*wiki = \w+\.\w*wiki AND |(?<=PARTITION BY )(\w+\.)?wiki, ")
 
 
 def build(sources: Sequence[Source], spill: Path, threads: int = 1) -> list[Built]:
@@ -57,7 +61,7 @@ class _Run:
     def take(self, step: Script | Function | Write) -> None:
         match step:
             case Script():
-                self.database.execute(step.text)
+                self.database.execute(step.text if len(self.sources) > 1 else _SAME_WIKI.sub("", step.text))
             case Function():
                 self._apply(step)
             case Write():

@@ -1,17 +1,17 @@
 """History as pieces of work: a large wiki alone, small ones together."""
 
 import math
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from dumps_assets.history.catalog import NAMESPACE_MAPPING
+from dumps_assets.history.catalog import FOLDER, NAMESPACE_MAPPING
 from dumps_assets.history.columns import INPUTS
 from dumps_assets.history.counts import Counts
 from dumps_assets.history.source import Source
-from dumps_assets.lake.files import fresh_folder
 from dumps_assets.lake.layout import Shelf
 from dumps_assets.lake.manifest import DataFile, Manifest, describe_file, sound_files
 from dumps_assets.work.pieces import Piece
@@ -39,12 +39,8 @@ class Order:
             self.inputs[f"tables/{table}"].rows for table in ("revision", "archive", "logging", "user")
         )
 
-    @property
-    def work(self) -> Path:
-        return self.shelf.work / "history"
-
     def source(self) -> Source:
-        """Check the input files against their manifests, and clear the work folder."""
+        """Check the input files against their manifests, and choose a folder that no other try uses."""
         shelf = self.shelf
         files = {name: sound_files(shelf.partition(name).folder, each) for name, each in self.inputs.items()}
         return Source(
@@ -53,15 +49,16 @@ class Order:
             datetime.fromisoformat(self.read_at),
             {table: files[f"tables/{table}"] for table in INPUTS},
             files[NAMESPACE_MAPPING],
-            fresh_folder(self.work),
+            self.shelf.work / FOLDER / uuid.uuid4().hex,
             self.move_log_page_since,
             masked=shelf.month.realm != "private",
         )
 
 
 class Delivery(NamedTuple):
-    """What lies in an order's work folder, by output."""
+    """A wiki's files, by output. Each output has a folder of its name in `folder`."""
 
+    folder: Path
     files: Mapping[str, list[DataFile]]
     counts: Counts
 
@@ -79,15 +76,17 @@ class BuildHistory(Piece[list[Delivery]]):
         from dumps_assets.history.local import build  # only workers pay for loading DuckDB
 
         sources = [order.source() for order in self.orders]
+        results = build(sources, sources[0].folder / "spill", self.threads)
         return [
             Delivery(
+                source.folder,
                 {
                     name: [describe_file(*file) for file in files.items()]
                     for name, files in built.files.items()
                 },
                 built.counts,
             )
-            for built in build(sources, self.orders[0].work / "spill", self.threads)
+            for source, built in zip(sources, results, strict=True)
         ]
 
 

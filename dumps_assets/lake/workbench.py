@@ -11,7 +11,11 @@ from dumps_assets.errors import Fault
 from dumps_assets.lake.files import fresh_folder, remove
 
 # Python, Arrow and the Parquet writer need room beside it, within a worker's 2 GB.
-MEMORY_LIMIT = "1100MiB"
+MEMORY_LIMIT = "1350MiB"
+PARQUET_OPTIONS = (
+    "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768, "
+    "WRITE_BLOOM_FILTER false, USE_TMP_FILE false"
+)
 
 
 def _literal(text: object) -> str:
@@ -55,8 +59,5 @@ def scan(files_by_wiki: Sequence[Sequence[Path]], columns: Mapping[str, str]) ->
 def write_parquet(database: duckdb.DuckDBPyConnection, query: str, path: Path) -> int:
     """Write a query's rows to a file, and count them."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    options = (
-        "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768, USE_TMP_FILE false"
-    )
-    [(rows,)] = database.execute(f"COPY ({query}) TO {_literal(path)} ({options})").fetchall()
+    [(rows,)] = database.execute(f"COPY ({query}) TO {_literal(path)} ({PARQUET_OPTIONS})").fetchall()
     return int(rows)

@@ -1,8 +1,14 @@
 import inspect
+import shutil
 
 import pytest
 
+from dumps_assets.history.catalog import HISTORY_DATASETS
+from dumps_assets.history.job import build_history, write_check_errors
+from dumps_assets.lake.state import standings
 from dumps_assets_tests.history import sketch
+from dumps_assets_tests.support.farm import farm_project
+from dumps_assets_tests.support.project import NOVEMBER, OCTOBER
 
 
 def story(function):
@@ -27,3 +33,27 @@ def stories(request, tmp_path_factory):
         next(each)
     histories = sketch.build(wikis, tmp_path_factory.mktemp("stories"))
     return dict(zip(functions, zip(running, histories, strict=True), strict=True))
+
+
+def run_history(project, snapshot, **options):
+    """Build and check history. Returns what is not published, as {"wiki:table": standing}."""
+    task = project.task(snapshot, **options)
+    build_history(task)
+    write_check_errors(task)
+    found = (each for shelf in task.shelves for each in standings(shelf, [d.name for d in HISTORY_DATASETS]))
+    return {
+        f"{each.wiki}:{each.dataset.removeprefix('history/')}": each
+        for each in found
+        if each.state != "published"
+    }
+
+
+@pytest.fixture(scope="package")
+def history_farm(farm, farm_server, tmp_path_factory):
+    """The fixture farm, with the history of both months."""
+    folder = tmp_path_factory.mktemp("history") / "farm"
+    shutil.copytree(farm.folder, folder)
+    project = farm_project(farm_server, folder)
+    assert run_history(project, OCTOBER) == {}
+    assert run_history(project, NOVEMBER) == {}
+    return project

@@ -88,8 +88,8 @@ def test_a_block_lapses_during_another_state(w):
     w.rights(4, "Ada", editor=None)
     h = yield
     assert h.user_lines() == {
-        1: "create Ada [1,2); alterblocks Ada [2,4) B{nocreate}; altergroups Ada [4,5) G{editor} B{nocreate}; "
-        "alterblocks Ada [5,-) G{editor} unblock"
+        1: "create Ada [1,2); alterblocks Ada [2,4) B{nocreate}; "
+        "altergroups Ada [4,5) G{editor} B{nocreate}; alterblocks Ada [5,-) G{editor} unblock"
     }
     assert column(h.users, "caused_by_block_expiration") == [None, "20210105000000", None, None]
     assert column(h.users, "caused_by_anonymous_user") == [True, True, True, None]
@@ -107,7 +107,8 @@ def test_reblock_early_unblock_and_a_running_block(w):
     h = yield
     assert h.user_lines() == {
         1: "create Ada [1,2) unclosed; alterblocks Ada [2,3) B{nocreate}; "
-        "alterblocks Ada [3,6) B{nocreate,noemail}; alterblocks Ada [6,31); alterblocks Ada [31,-) B{nousertalk}"
+        "alterblocks Ada [3,6) B{nocreate,noemail}; alterblocks Ada [6,31); "
+        "alterblocks Ada [31,-) B{nousertalk}"
     }
     assert h.users[-1]["caused_by_block_expiration"] == "20210303000000"
     assert column(h.users, "user_blocks") == [["nousertalk"]] * 5
@@ -124,7 +125,8 @@ def test_a_temporary_group(w):
     edits = [w.edit(1, day, actor=1) for day in (5, 6)]
     h = yield
     assert h.user_lines() == {
-        1: "create Ada [1,2); altergroups Ada [2,6) G{bot,editor}; altergroups Ada [6,-) G{editor} group-expiry"
+        1: "create Ada [1,2); altergroups Ada [2,6) G{bot,editor}; "
+        "altergroups Ada [6,-) G{editor} group-expiry"
     }
     assert [h.revisions[id]["event_user_is_bot_by_historical"] for id in edits] == [["group"], []]
     assert h.users[0]["user_groups"] == ["admin", "editor"]

@@ -4,7 +4,7 @@ CREATE TABLE actor_states AS
 SELECT
     a.wiki AS actor_wiki,
     a.actor_id AS actor_key,
-    coalesce(valid_from(u.caused_by_event_type, u.starts), 0) AS actor_from,
+    coalesce(valid_from(u.caused_by_event_type = 'create', u.starts), 0) AS actor_from,
     valid_to(u.ends) AS actor_to,
     a.user_id AS event_user_id,
     coalesce(u.user_text_historical, a.actor_name) AS event_user_text_historical,
@@ -27,6 +27,16 @@ SELECT
     u.user_first_edit_timestamp AS event_user_first_edit_timestamp
 FROM actors AS a
 LEFT JOIN user_states AS u ON u.wiki = a.wiki AND u.user_id = a.user_id;
+
+-- A logged creation repeats its `create` row, which has no length, so it can stand in for that row.
+CREATE TABLE page_ranges AS
+SELECT
+    wiki, page_key, namespace, title, is_content, last_namespace, last_title, last_is_content,
+    is_redirect, is_deleted, created, first_edit,
+    valid_from(event_type IN ('create', 'create-page'), starts) AS page_from,
+    valid_to(ends) AS page_to
+FROM page_timeline
+WHERE NOT is_before_logged_creation;
 
 CREATE TABLE archived_details AS
 WITH sound AS (
@@ -56,9 +66,6 @@ LEFT JOIN namespaces AS n ON n.wiki = a.wiki AND n.namespace = a.namespace;
 CREATE VIEW revision_events AS
 WITH slice AS (
     SELECT * FROM revisions WHERE in_slice(rev_id)
-), parents AS (
-    SELECT p.wiki, p.rev_id, p.bytes FROM revisions AS p
-    SEMI JOIN slice AS r ON r.wiki = p.wiki AND r.parent_id = p.rev_id
 ), texts AS (
     SELECT c.* FROM in_content AS c
     SEMI JOIN slice AS r ON r.wiki = c.wiki AND r.content_id = c.content_id
@@ -72,14 +79,11 @@ WITH slice AS (
     WHERE t.ct_rev_id > 0 AND in_slice(t.ct_rev_id) AND d.ctd_name IS NOT NULL
     GROUP BY t.wiki, t.ct_rev_id
 ), pages AS (
-    SELECT p.* FROM page_timeline AS p
+    SELECT p.* FROM page_ranges AS p
     SEMI JOIN slice AS r ON r.wiki = p.wiki AND r.page_id = p.page_key
 ), authors AS (
     SELECT a.* FROM actor_states AS a
     SEMI JOIN slice AS r ON r.wiki = a.actor_wiki AND r.actor_id = a.actor_key
-), marks AS (
-    SELECT v.* FROM revert_marks AS v
-    SEMI JOIN slice AS r ON r.wiki = v.wiki AND r.page_id = v.page_id
 )
 SELECT
     r.wiki,
@@ -89,8 +93,8 @@ SELECT
     c.comment_text AS event_comment,
     a.*,
     coalesce(a.is_cross_wiki, FALSE) AS event_user_is_cross_wiki,
-    u.position AS event_user_revision_count,
-    u.gap AS event_user_seconds_since_previous_revision,
+    o.user_position AS event_user_revision_count,
+    o.user_gap AS event_user_seconds_since_previous_revision,
     r.page_id,
     coalesce(p.title, d.title) AS page_title_historical,
     p.last_title AS page_title,
@@ -102,8 +106,8 @@ SELECT
     p.is_deleted AS page_is_deleted,
     time_text(p.created) AS page_creation_timestamp,
     time_text(p.first_edit) AS page_first_edit_timestamp,
-    o.position AS page_revision_count,
-    o.gap AS page_seconds_since_previous_revision,
+    o.page_position AS page_revision_count,
+    o.page_gap AS page_seconds_since_previous_revision,
     positive(r.rev_id) AS revision_id,
     r.parent_id AS revision_parent_id,
     r.is_minor AS revision_minor_edit,
@@ -113,7 +117,7 @@ SELECT
     ) END AS revision_deleted_parts,
     (r.bits & 8) <> 0 AS revision_deleted_parts_are_suppressed,
     r.bytes AS revision_text_bytes,
-    r.bytes - CASE WHEN r.parent_id > 0 THEN parent.bytes ELSE 0 END AS revision_text_bytes_diff,
+    o.bytes_diff AS revision_text_bytes_diff,
     CASE WHEN NOT r.text_is_hidden THEN revision_hash(h.rev_id, h.sha1, x.content_sha1) END AS revision_text_sha1,
     m.model_name AS revision_content_model,
     r.is_archived AS revision_is_deleted_by_page_deletion,
@@ -125,19 +129,15 @@ SELECT
     coalesce(r.ts < p.created, FALSE) AS revision_is_from_before_page_creation,
     t.names AS revision_tags
 FROM slice AS r
-LEFT JOIN parents AS parent ON parent.wiki = r.wiki AND parent.rev_id = r.parent_id
-LEFT JOIN user_order AS u ON u.wiki = r.wiki AND u.rev_id = r.rev_id AND in_slice(u.rev_id)
-LEFT JOIN page_order AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id AND in_slice(o.rev_id)
-LEFT JOIN marks AS v ON v.wiki = r.wiki AND v.page_id = r.page_id AND v.page_position = o.position
+LEFT JOIN positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id AND in_slice(o.rev_id)
+LEFT JOIN revert_marks AS v ON v.wiki = r.wiki AND v.rev_id = r.rev_id AND in_slice(v.rev_id)
 LEFT JOIN slot_hashes AS h ON h.wiki = r.wiki AND h.rev_id = r.rev_id AND in_slice(h.rev_id)
 LEFT JOIN archived_details AS d ON d.wiki = r.wiki AND d.rev_id = r.rev_id AND in_slice(d.rev_id)
 LEFT JOIN texts AS x ON x.wiki = r.wiki AND x.content_id = r.content_id
 LEFT JOIN in_content_models AS m ON m.wiki = r.wiki AND m.model_id = x.content_model
 LEFT JOIN summaries AS c ON c.wiki = r.wiki AND c.comment_id = r.comment_id
 LEFT JOIN tags AS t ON t.wiki = r.wiki AND t.rev_id = r.rev_id
-LEFT JOIN pages AS p
-    ON p.wiki = r.wiki AND p.page_key = r.page_id
-    AND r.ts >= valid_from(p.event_type, p.starts) AND r.ts < valid_to(p.ends)
+LEFT JOIN pages AS p ON p.wiki = r.wiki AND p.page_key = r.page_id AND r.ts >= p.page_from AND r.ts < p.page_to
 LEFT JOIN authors AS a
     ON a.actor_wiki = r.wiki AND a.actor_key = r.actor_id AND r.ts >= a.actor_from AND r.ts < a.actor_to;
 

@@ -30,7 +30,7 @@ CREATE MACRO title_node(namespace, title) AS CAST(hash(CAST(namespace AS INTEGER
 CREATE MACRO name_node(account_name) AS title_node(-99, account_name);
 
 -- A state is in force on [valid_from, valid_to). The first one also covers all earlier times.
-CREATE MACRO valid_from(event_type, starts) AS CASE WHEN event_type = 'create' THEN 0 ELSE starts END;
+CREATE MACRO valid_from(is_first, starts) AS CASE WHEN is_first THEN 0 ELSE starts END;
 
 CREATE MACRO valid_to(ends) AS coalesce(ends, 999999999999);
 

@@ -89,6 +89,13 @@ WITH states AS (
         PARTITION BY wiki, entity, id, artificial_id
         ORDER BY start_timestamp NULLS FIRST, end_timestamp NULLS LAST, is_create DESC
     )
+), edits AS (
+    SELECT
+        wiki, count(*) AS written, count(revision_id) - count(DISTINCT revision_id) AS repeated,
+        count_if(event_user_is_anonymous) AS anonymous
+    FROM out_mediawiki_history
+    WHERE event_entity = 'revision'
+    GROUP BY wiki
 ), archive_only AS (
     SELECT a.* FROM in_archive AS a
     ANTI JOIN in_revision AS r ON r.wiki = a.wiki AND r.rev_id = a.ar_rev_id
@@ -110,13 +117,11 @@ FROM authors AS e
 SEMI JOIN anonymous AS a ON a.wiki = e.wiki AND a.actor_id = e.actor_id
 GROUP BY e.wiki
 UNION ALL
-SELECT
-    wiki,
-    unnest(['revisions', 'repeated_revisions', 'anonymous_edits']),
-    unnest([count(*), count(revision_id) - count(DISTINCT revision_id), count_if(event_user_is_anonymous)])
-FROM out_mediawiki_history
-WHERE event_entity = 'revision'
-GROUP BY wiki
+SELECT wiki, 'revisions', written FROM edits
+UNION ALL
+SELECT wiki, 'repeated_revisions', repeated FROM edits
+UNION ALL
+SELECT wiki, 'anonymous_edits', anonymous FROM edits
 UNION ALL
 SELECT wiki, 'live_pages', count(*) FROM out_mediawiki_page_history
 WHERE caused_by_event_type = 'create' AND NOT page_is_deleted

@@ -1,5 +1,14 @@
 -- Error rows and statistics. The out_* relations are the files just written.
 
+DROP TABLE stored_revisions;
+DROP TABLE positions;
+DROP TABLE page_ranges;
+DROP TABLE page_timeline;
+DROP TABLE actor_states;
+DROP TABLE user_states;
+DROP TABLE logs;
+DROP TABLE facts;
+
 CREATE VIEW user_errors AS
 SELECT wiki, 'parsing' AS error_type, log_id, error AS reason
 FROM user_events

@@ -4,24 +4,24 @@
 CREATE TABLE repeats AS
 WITH shared AS (
     -- Fingerprints only narrow the search. The windows below compare the real hash.
-    SELECT wiki, fingerprint
+    SELECT fingerprint
     FROM revisions
     WHERE page_id IS NOT NULL AND fingerprint IS NOT NULL
-    GROUP BY wiki, fingerprint
+    GROUP BY fingerprint
     HAVING count(*) > 1
 ), candidates AS (
     SELECT r.wiki, r.page_id, r.rev_id, r.parent_id, r.ts, r.content_id
     FROM revisions AS r
-    SEMI JOIN shared AS s ON s.wiki = r.wiki AND s.fingerprint = r.fingerprint
+    SEMI JOIN shared AS s ON s.fingerprint = r.fingerprint
 ), texts AS (
     SELECT c.wiki, c.content_id, c.content_sha1 FROM in_content AS c
     SEMI JOIN candidates AS r ON r.wiki = c.wiki AND r.content_id = c.content_id
 ), hashed AS (
     SELECT
-        r.wiki, r.page_id, r.rev_id, r.parent_id, r.ts, o.position AS page_position,
+        r.wiki, r.page_id, r.rev_id, r.parent_id, r.ts, o.page_position,
         revision_hash(h.rev_id, h.sha1, c.content_sha1) AS sha1
     FROM candidates AS r
-    JOIN page_order AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id
+    JOIN positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id
     LEFT JOIN texts AS c ON c.wiki = r.wiki AND c.content_id = r.content_id
     LEFT JOIN slot_hashes AS h ON h.wiki = r.wiki AND h.rev_id = r.rev_id
 ), linked AS (
@@ -77,8 +77,9 @@ WITH spans AS (
     FROM marks
     GROUP BY wiki, page_id, page_position
 )
-SELECT m.wiki, m.page_id, m.page_position, m.is_revert, r.rev_id AS reverted_by, r.ts AS reverted_at
+SELECT m.wiki, o.rev_id, m.is_revert, r.rev_id AS reverted_by, r.ts AS reverted_at
 FROM merged AS m
+JOIN positions AS o ON o.wiki = m.wiki AND o.page_id = m.page_id AND o.page_position = m.page_position
 LEFT JOIN repeats AS r ON r.wiki = m.wiki AND r.page_id = m.page_id AND r.page_position = m.revert_position;
 
 DROP TABLE repeats;

@@ -26,7 +26,7 @@ SELECT
     CAST(bits & 15 AS TINYINT) AS bits,
     (bits & w.mask & 1) <> 0 AS text_is_hidden,
     unless_hidden(bits & w.mask, 1, s.content_id) AS content_id,
-    unless_hidden(bits & w.mask, 1, hash(page_id, c.text_hash)) AS fingerprint,
+    unless_hidden(bits & w.mask, 1, hash(r.wiki, page_id, c.text_hash)) AS fingerprint,
     unless_hidden(bits & w.mask, 1, bytes) AS bytes,
     unless_hidden(bits & w.mask, 2, comment_id) AS comment_id,
     unless_hidden(bits & w.mask, 4, actor_id) AS actor_id
@@ -41,27 +41,38 @@ SELECT wiki, rev_id FROM stored_revisions WHERE ts IS NULL;
 CREATE VIEW revisions AS
 SELECT * FROM stored_revisions WHERE ts IS NOT NULL;
 
-CREATE TABLE user_order AS
-SELECT r.wiki, r.rev_id, row_number() OVER edits AS position, r.ts - lag(r.ts) OVER edits AS gap
-FROM revisions AS r
-JOIN actors AS a ON a.wiki = r.wiki AND a.actor_id = r.actor_id
-WHERE a.user_id IS NOT NULL
-WINDOW edits AS (PARTITION BY r.wiki, a.user_id ORDER BY r.ts, r.rev_id);
+-- Rows without an id are spread over many partitions, so that no one task gets them all.
+CREATE TABLE positions AS
+WITH linked AS (
+    SELECT
+        r.wiki, r.rev_id, r.ts, r.page_id, a.user_id,
+        r.bytes - CASE WHEN r.parent_id > 0 THEN parent.bytes ELSE 0 END AS bytes_diff
+    FROM revisions AS r
+    LEFT JOIN revisions AS parent ON parent.wiki = r.wiki AND parent.rev_id = r.parent_id
+    LEFT JOIN actors AS a ON a.wiki = r.wiki AND a.actor_id = r.actor_id
+)
+SELECT
+    wiki, rev_id, page_id, bytes_diff,
+    CASE WHEN user_id IS NOT NULL THEN row_number() OVER by_user END AS user_position,
+    CASE WHEN user_id IS NOT NULL THEN ts - lag(ts) OVER by_user END AS user_gap,
+    CASE WHEN page_id IS NOT NULL THEN row_number() OVER by_page END AS page_position,
+    CASE WHEN page_id IS NOT NULL THEN ts - lag(ts) OVER by_page END AS page_gap
+FROM linked
+WINDOW
+    by_user AS (PARTITION BY wiki, coalesce(user_id, -(rev_id & 4095)) ORDER BY ts, rev_id),
+    by_page AS (PARTITION BY wiki, coalesce(page_id, -(rev_id & 4095)) ORDER BY ts, rev_id);
 
-CREATE TABLE page_order AS
-SELECT wiki, rev_id, row_number() OVER edits AS position, ts - lag(ts) OVER edits AS gap
-FROM revisions
-WHERE page_id IS NOT NULL
-WINDOW edits AS (PARTITION BY wiki, page_id ORDER BY ts, rev_id);
-
-CREATE TABLE user_first_edits AS
-SELECT r.wiki, a.user_id, min(r.ts) AS ts
+CREATE TABLE first_edits AS
+SELECT r.wiki, r.page_id, r.actor_id, r.ts, o.page_position, o.user_position
 FROM revisions AS r
-JOIN actors AS a ON a.wiki = r.wiki AND a.actor_id = r.actor_id
-WHERE a.user_id IS NOT NULL
-GROUP BY r.wiki, a.user_id;
+JOIN positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id
+WHERE o.page_position = 1 OR o.user_position = 1;
 
-CREATE TABLE page_first_edits AS
-SELECT r.wiki, r.page_id, r.ts, r.actor_id
-FROM revisions AS r
-SEMI JOIN page_order AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id AND o.position = 1;
+CREATE VIEW page_first_edits AS
+SELECT wiki, page_id, ts, actor_id FROM first_edits WHERE page_position = 1;
+
+CREATE VIEW user_first_edits AS
+SELECT f.wiki, a.user_id, f.ts
+FROM first_edits AS f
+JOIN actors AS a ON a.wiki = f.wiki AND a.actor_id = f.actor_id
+WHERE f.user_position = 1;

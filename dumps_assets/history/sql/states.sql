@@ -123,6 +123,7 @@ SELECT
     r.wiki, r.page_key, r.log_id, r.event_type, r.inferred_from, r.ends,
     r.namespace, r.title, r.last_namespace, r.last_title,
     no_later_than(CASE WHEN f.ts >= r.conflict_at THEN f.ts ELSE coalesce(r.starts, f.ts) END, r.ends) AS starts,
+    r.event_type = 'create' AND r.starts IS NOT NULL AND r.conflict_at IS NULL AS is_before_logged_creation,
     f.ts AS first_edit,
     f.actor_id AS first_actor_id
 FROM all_rows AS r

@@ -72,10 +72,11 @@ class Publisher(_Table):
     email: Email
     dumps_url: Uri  # where the web server shows `paths.dumps`
     catalog_uri: Uri | None = None  # default: the catalogue's own address
+    api_url: Uri | None = None  # the public api.php
     type: str = Field("NonProfitOrganisation", pattern=r"^[\w()-]+$")
     contact_name: str | None = None
     contact_email: Email | None = None
-    language: str = Field("en", pattern=r"^[a-z]{2,3}$")
+    language: str = Field("en", pattern=r"^[a-z]{2}$")
     keywords: tuple[str, ...] = ()
     themes: tuple[int, ...] = ()  # EuroVoc concept numbers
 
@@ -100,6 +101,7 @@ class WikibaseSettings(_Table):
     upload_url: Uri | None = None
     upload_hash_levels: int = Field(2, ge=0, le=8)
     paged_tiff: bool = False
+    mark_broken_values: bool = False
     min_bytes: dict[DumpName, Annotated[int, Field(ge=0)]] = {}
     publisher: Publisher | None = None  # default: the one under [rdf]
 
@@ -156,17 +158,17 @@ def check_projects(projects: Mapping[str, WikibaseSettings]) -> None:
 class RdfSettings(_Table):
     """How dumps are made, checked and kept, for every project."""
 
-    batch_size: int = Field(20_000, ge=1)  # pages in a batch
+    batch_size: int = Field(10_000, ge=1)  # page ids in a batch
     workers: int | None = Field(None, ge=1)  # default: the top-level `workers`
     reuse: bool = True
     keep_days: int = Field(70, ge=1)
     lbzip2: str | None = None  # default: from PATH if it is there; "" for Python's own bzip2
-    gzip_level: int = Field(6, ge=1, le=12)
+    gzip_level: int = Field(5, ge=1, le=9)
     zstd_level: int = Field(6, ge=1, le=19)
     min_entities: int = Field(1, ge=0)
     max_shrink: Fraction = 0.05
     max_growth: float = Field(1.0, ge=0)
-    growth_slack: int = Field(100, ge=0)  # a last dump with fewer entities is too small to compare with
+    growth_slack: int = Field(10, ge=0)  # a change worth this many entities is never held
     max_failures: int = Field(10, ge=0)
-    max_failure_share: Fraction = 0.00001
+    max_failure_share: Fraction = 0.05
     publisher: Publisher | None = None

@@ -1,0 +1,322 @@
+"""Published RDF dumps: dated folders, checksum files and `latest-` links.
+
+A dump is held, accepted and reported like any partition. Its "folder" is a hidden outbox in the wiki's
+dump folder, from which `release` renames the files into place. Callers hold the shelf's lock.
+"""
+
+import os
+import re
+import time
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from dumps_assets import months
+from dumps_assets.errors import Fault
+from dumps_assets.lake.dump_parts import PartFolder
+from dumps_assets.lake.files import read_json, remove, remove_empty, write_bytes, write_json
+from dumps_assets.lake.layout import Lake, Partition, Realm, Shelf, names_in
+from dumps_assets.lake.manifest import FORMAT, MANIFEST, Manifest, damage, read_manifest
+from dumps_assets.lake.publish import move_into_place
+
+CATALOG = "dcatap.rdf"
+DIGESTS = ("md5", "sha1")
+
+_is_date = re.compile(r"\d{8}").fullmatch
+_OUTBOX = re.compile(r"\.(\d{8})-(\w+)")
+_DUMP_FILE = re.compile(r"(?P<project>.+)-\d{8}-(?P<dump>[a-z]+)[\w-]*\.(?P<ending>(ttl|nt)\.(gz|bz2|zst))")
+
+
+def date_of(snapshot: str) -> str:
+    """A dump is dated the first day after its month."""
+    return months.start(months.shift(snapshot, 1))[:8]
+
+
+def snapshot_of(date: str) -> str:
+    return months.shift(f"{date[:4]}-{date[4:6]}", -1)
+
+
+def file_name(project: str, date: str, dump: str, suffix: str, ending: str) -> str:
+    return f"{project}-{date}-{dump}{suffix}.{ending}"
+
+
+@dataclass(frozen=True)
+class DumpFile:
+    date: str
+    dump: str
+    format: str
+    compression: str
+    path: Path
+    bytes: int
+    triples: int
+    md5: str
+    sha1: str
+    read_at: str
+
+
+@dataclass(frozen=True)
+class DumpStore:
+    """All dumps of one wiki."""
+
+    lake: Lake
+    realm: Realm
+    wiki: str
+
+    @property
+    def root(self) -> Path:
+        base = self.lake.dumps if self.realm == "public" else self.lake.root(self.realm)
+        return base / "wikibase" / self.wiki
+
+    def private(self, root: Path) -> Path:
+        return root / f"rdf/{self.realm}/wiki_db={self.wiki}"
+
+    @property
+    def lock(self) -> Path:
+        """One for all months, as they share the links and the parts kept for reuse."""
+        return self.private(self.lake.private / "_locks")
+
+    @property
+    def logs(self) -> PartFolder:
+        return PartFolder(self.private(self.lake.logs))
+
+    def reusable(self, dump: str) -> PartFolder:
+        return PartFolder(self.private(self.lake.private / "_reuse") / dump)
+
+    def shelf(self, snapshot: str) -> "DumpShelf":
+        return DumpShelf(self.lake.month(self.realm, snapshot), self.wiki)
+
+    def dates(self) -> list[str]:
+        return [name for name in names_in(self.root) if _is_date(name)]
+
+    def manifests(self, date: str) -> dict[str, Manifest]:
+        """The published dumps of a date, by name."""
+        path = self.root / date / MANIFEST
+        raw = read_json(path) or {"format": FORMAT, "dumps": {}}
+        try:
+            if raw["format"] > FORMAT:
+                raise Fault(f"{path} is in lake format {raw['format']}, not {FORMAT}; upgrade dumps-assets")
+            return msgspec.convert(raw["dumps"], dict[str, Manifest])
+        except (KeyError, TypeError, msgspec.ValidationError):
+            raise Fault(f"{path} is damaged: it is not a manifest") from None
+
+    def published(self) -> Iterator[tuple[str, str, Manifest]]:
+        for date in self.dates():
+            for dump, manifest in self.manifests(date).items():
+                yield date, dump, manifest
+
+    def files(self) -> list[DumpFile]:
+        """Every published file, oldest first."""
+        return [
+            DumpFile(
+                date,
+                dump,
+                file.name.split(".")[-2],
+                file.name.split(".")[-1],
+                self.root / date / file.name,
+                file.bytes,
+                file.rows,
+                manifest.stats["md5"][file.name],
+                manifest.stats["sha1"][file.name],
+                manifest.read_at,
+            )
+            for date, dump, manifest in self.published()
+            for file in manifest.files
+        ]
+
+    def damage(self) -> list[str]:
+        """How the published files differ from their manifests. Reads every byte."""
+        return [found for date, _, each in self.published() for found in damage(self.root / date, each)]
+
+    def release(self) -> None:
+        """Publish what waits in outboxes. After a kill, the next call carries on."""
+        for name in names_in(self.root):
+            if name.startswith(".."):  # half copied from another mount
+                remove(self.root / name)
+            elif match := _OUTBOX.fullmatch(name):
+                if manifest := read_manifest(self.root / name):
+                    self._release(self.root / name, match[1], match[2], manifest)
+                remove(self.root / name)
+
+    def _release(self, outbox: Path, date: str, dump: str, manifest: Manifest) -> None:
+        (self.root / date).mkdir(exist_ok=True)
+        for file in manifest.files:
+            if (outbox / file.name).exists():
+                (outbox / file.name).replace(self.root / date / file.name)
+        self._record(date, dump, manifest)
+        links = self._links()
+        for file in manifest.files:
+            link = self.root / f"latest-{dump}.{file.name.split('.', 1)[1]}"
+            if link not in links or not link.exists() or links[link].parent.name <= date:
+                scratch = link.with_name(f".{link.name}.new")
+                remove(scratch)
+                scratch.symlink_to(f"{date}/{file.name}")
+                scratch.replace(link)
+
+    def _links(self) -> dict[Path, Path]:
+        links = (self.root / name for name in names_in(self.root) if not name.startswith("."))
+        return {
+            link: Path(os.path.normpath(self.root / link.readlink())) for link in links if link.is_symlink()
+        }
+
+    def _dump_files(self, date: str) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for name in names_in(self.root / date):
+            if match := _DUMP_FILE.fullmatch(name):
+                found.setdefault(match["dump"], []).append(self.root / date / name)
+        return found
+
+    def _record(self, date: str, dump: str, manifest: Manifest | None) -> None:
+        """Make this the dump's manifest, or forget the dump, and remove the files that it no longer has."""
+        folder = self.root / date
+        kept = {file.name for file in manifest.files} if manifest else set()
+        gone = {path for path in self._dump_files(date).get(dump, ()) if path.name not in kept}
+        for link, target in self._links().items():
+            if target in gone:
+                remove(link)
+        dumps = {name: each for name, each in (self.manifests(date) | {dump: manifest}).items() if each}
+        self._write_sums(date, dump, dumps.values())
+        if dumps:
+            write_json(folder / MANIFEST, {"format": FORMAT, "dumps": dumps})
+        else:
+            remove(folder / MANIFEST)
+        for path in gone:
+            remove(path)
+        remove_empty(folder)
+
+    def _write_sums(self, date: str, dump: str, manifests: Collection[Manifest]) -> None:
+        """Rewrite the checksum files. Lines for files that other tools put in the folder stay."""
+        folder = self.root / date
+        for digest in DIGESTS:
+            sums: dict[str, str] = {}
+            paths = set(folder.glob(f"*-{date}-{digest}sums.txt"))
+            for path in paths:
+                for line in path.read_text(errors="replace").splitlines():
+                    value, _, name = line.partition("  ")
+                    if (match := _DUMP_FILE.fullmatch(name)) and match["dump"] != dump:
+                        sums[name] = value
+            for manifest in manifests:
+                sums |= manifest.stats[digest]
+            lines: dict[Path, str] = {}
+            for name in sorted(sums):
+                path = folder / f"{name.rpartition(f'-{date}-')[0]}-{date}-{digest}sums.txt"
+                lines[path] = lines.get(path, "") + f"{sums[name]}  {name}\n"
+            for path, text in lines.items():
+                write_bytes(path, text.encode())
+            for path in paths - lines.keys():
+                remove(path)
+
+    def withdraw(self, date: str, dump: str) -> None:
+        """Unpublish a dump. Its links go too, as they never move back."""
+        self._record(date, dump, None)
+
+    def forget_unpublished(self) -> None:
+        """Remove every copy of entity text but the published: parts, held dumps and outboxes."""
+        for root in (self.lake.private / "_reuse", self.lake.private / "_held", self.lake.temp):
+            remove(self.private(root))
+        for path in self.root.glob(".*-*"):
+            remove(path)
+
+    def prune(self, keep_days: int) -> list[str]:
+        """Remove what was written too long ago, but no dump that a link points into. Names those dumps."""
+        cutoff = time.time() - keep_days * 86400
+
+        def expired(path: Path) -> bool:
+            return path.lstat().st_mtime < cutoff
+
+        linked = set(self._links().values())
+        pruned = []
+        for date in self.dates():
+            for dump, paths in self._dump_files(date).items():
+                if linked.isdisjoint(paths) and all(map(expired, paths)):
+                    self.withdraw(date, dump)
+                    pruned.append(f"{date}/{dump}")
+        for log in filter(expired, self.logs.path.glob("*.log")):
+            remove(log)
+        for root in (self.lake.private / "_held", self.lake.temp):
+            for folder in self.private(root).glob("snapshot=*/rdf/*"):
+                if all(map(expired, folder.rglob("*"))):
+                    remove(folder)
+            remove_empty(self.private(root))
+        return pruned
+
+    def write_catalog(self, content: bytes | None) -> None:
+        path = self.root / CATALOG
+        with suppress(FileNotFoundError):
+            if path.read_bytes() == content:
+                return
+        if content:
+            write_bytes(path, content)
+        else:
+            remove(path)
+
+
+@dataclass(frozen=True)
+class DumpShelf(Shelf):
+    """A wiki's dumps for one month. It is apart from the shelf of tables, so neither waits for the other."""
+
+    @cached_property
+    def store(self) -> DumpStore:
+        return DumpStore(self.month.lake, self.month.realm, self.wiki)
+
+    @property
+    def date(self) -> str:
+        return date_of(self.month.snapshot)
+
+    def _under(self, root: Path, suffix: str = "") -> Path:
+        return self.store.private(root) / f"snapshot={self.month.label}{suffix}"
+
+    @property
+    def lock(self) -> Path:
+        return self.store.lock
+
+    def partition(self, dataset: str) -> "DumpPartition":
+        return DumpPartition(self, dataset)
+
+
+@dataclass(frozen=True)
+class DumpPartition(Partition):
+    """One dump, such as `rdf/all`, in all its formats."""
+
+    shelf: DumpShelf
+
+    @property
+    def dump(self) -> str:
+        return self.dataset.removeprefix("rdf/")
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.shelf.store.root / f".{self.shelf.date}-{self.dump}"
+
+    @property
+    def parts(self) -> PartFolder:
+        return PartFolder(self.work / "parts")
+
+    @property
+    def staging(self) -> PartFolder:
+        return PartFolder(self.work / "staged")
+
+    def manifest(self) -> Manifest | None:
+        return self.shelf.store.manifests(self.shelf.date).get(self.dump)
+
+    def baseline(self, read_at: str) -> tuple[str, Manifest] | None:
+        earlier = [
+            (snapshot_of(date), manifest)
+            for date, dump, manifest in self.shelf.store.published()
+            if dump == self.dump and date < self.shelf.date and manifest.read_at <= read_at
+        ]
+        return earlier[-1] if earlier else None
+
+    def finish(self, reusable: Collection[str]) -> None:
+        """Keep these parts for the next dump, in place of the last one's, and clear the work folder."""
+        for name in set(self.parts.names()).difference(reusable):
+            self.parts.remove(name)
+        kept = self.shelf.store.reusable(self.dump).path
+        if reusable:
+            move_into_place(self.parts.path, kept)
+        else:
+            remove(kept)
+        remove(self.work)

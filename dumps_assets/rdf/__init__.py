@@ -1,0 +1,1 @@
+"""RDF dumps of Wikibase wikis, made from the entity JSON in their databases."""

@@ -1,0 +1,147 @@
+"""Times, quantities and coordinates: the values that have a node of their own."""
+
+from decimal import Decimal
+from typing import Any
+
+import orjson
+
+from dumps_assets.rdf.mapping import dates, hashes, quantities
+from dumps_assets.rdf.mapping.context import Graph, Options
+from dumps_assets.rdf.mapping.memo import Memo
+from dumps_assets.rdf.mapping.strictness import checked_iri
+from dumps_assets.rdf.mapping.terms import float_text, json_float, literal, trim
+from dumps_assets.rdf.mapping.vocabulary import DECIMAL, DOUBLE, EARTH, INTEGER, UNIT_ONE, Node, T
+
+# The simple value, the value node and the normalized value; the last two may be empty.
+Objects = tuple[str, str, str]
+
+_A_TIME, _TIME, _TIME_PRECISION, _ZONE, _CALENDAR = (
+    T["a wikibase:TimeValue"],
+    *(T[f"wikibase:time{name}"] for name in ("Value", "Precision", "Timezone", "CalendarModel")),
+)
+_A_QUANTITY, _AMOUNT, _UPPER, _LOWER, _UNIT, _NORMALIZED = (
+    T["a wikibase:QuantityValue"],
+    *(T[f"wikibase:quantity{name}"] for name in ("Amount", "UpperBound", "LowerBound", "Unit", "Normalized")),
+)
+
+
+def _degrees(number: Any) -> float:
+    if type(number) not in (int, float) or not -360 <= number <= 360:
+        raise ValueError("not an angle")
+    return float(number)
+
+
+def some_text(text: Any) -> str:
+    if not isinstance(text, str) or not text:
+        raise ValueError("text is missing")
+    return text
+
+
+def _known_iri(text: Any) -> tuple[str, list[tuple[str, str]]]:
+    graph = Graph()
+    return checked_iri(graph, trim(some_text(text))), graph.notes
+
+
+class ValueNodes:
+    """Each reader adds a value's nodes to a graph, and gives its objects and its layout for hashes."""
+
+    def __init__(self, options: Options) -> None:
+        self.readers = {"time": self._time, "quantity": self._quantity, "globecoordinate": self._coordinate}
+        self._namespace = options.sources[0].namespaces()["v"]
+        self._unit_base = options.source_of("item").concept_uri
+        self._units = options.units
+        self._iris = Memo(_known_iri)  # calendars, units and globes
+        self._times: dict[bytes, tuple[Objects, str, str, Node]] = Memo(self._time_node, room=8_000_000)
+
+    def _iri(self, graph: Graph, text: str) -> str:
+        term, notes = self._iris[text]
+        graph.notes += notes
+        return term
+
+    def _time(self, graph: Graph, value: Any) -> tuple[Objects, str]:
+        objects, layout, name, node = self._times[orjson.dumps(value)]
+        graph.shared[name] = node
+        graph.notes += self._iris[value["calendarmodel"]][1]
+        return objects, layout
+
+    def _time_node(self, json: bytes) -> tuple[Objects, str, str, Node]:
+        value = orjson.loads(json)
+        time, calendar = dates.normalise(value["time"]), value["calendarmodel"]
+        zone, precision, before, after = (
+            value["timezone"],
+            value["precision"],
+            value["before"],
+            value["after"],
+        )
+        if not type(zone) is type(precision) is type(before) is type(after) is int:
+            raise ValueError("a time has a number that is not whole")
+        if not (-12 * 3600 <= zone <= 14 * 3600 and 0 <= precision <= 14 and before >= 0 and after >= 0):
+            raise ValueError("a time has a number out of range")
+        layout = hashes.time_layout(time, zone, before, after, precision, calendar)
+        name, simple = hashes.md5(layout), dates.time_literal(time, precision, calendar)
+        subject = f"<{self._namespace}{name}>"
+        pairs = [
+            _A_TIME,
+            f"{_TIME} {simple}",
+            f'{_TIME_PRECISION} "{precision}"{INTEGER}',
+            f'{_ZONE} "{zone}"{INTEGER}',
+            f"{_CALENDAR} {self._iris[calendar][0]}",
+        ]
+        return (simple, subject, ""), layout, name, (subject, pairs)
+
+    def _node(self, graph: Graph, name: str, pairs: list[str]) -> str:
+        subject = f"<{self._namespace}{name}>"
+        graph.shared[name] = subject, pairs
+        return subject
+
+    def _quantity_node(self, graph: Graph, numbers: tuple[str, ...], unit: str) -> tuple[str, str]:
+        layout = hashes.quantity_layout(numbers[0], unit, numbers[1:])
+        unit_iri = self._iri(graph, UNIT_ONE if unit == "1" else unit)
+        pairs = [_A_QUANTITY, f'{_AMOUNT} "{numbers[0]}"{DECIMAL}', f"{_UNIT} {unit_iri}"]
+        if len(numbers) > 1:
+            pairs += f'{_UPPER} "{numbers[1]}"{DECIMAL}', f'{_LOWER} "{numbers[2]}"{DECIMAL}'
+        return self._node(graph, hashes.md5(layout), pairs), layout
+
+    def _quantity(self, graph: Graph, value: Any) -> tuple[Objects, str]:
+        amount, unit = quantities.decimal(value["amount"]), value["unit"]
+        numbers: tuple[str, ...] = (amount,)
+        if value.get("upperBound") is not None or value.get("lowerBound") is not None:
+            upper, lower = quantities.decimal(value["upperBound"]), quantities.decimal(value["lowerBound"])
+            if not Decimal(lower) <= Decimal(amount) <= Decimal(upper):
+                raise ValueError("the amount is outside its bounds")
+            numbers = amount, upper, lower
+        node, layout = self._quantity_node(graph, numbers, unit)
+        normalized = ""
+        if (unit_id := unit.removeprefix(self._unit_base)) in self._units:
+            factor, standard = self._units[unit_id]
+            normalized = node
+            if standard != unit_id:
+                converted = quantities.convert(numbers, factor)
+                normalized, _ = self._quantity_node(graph, converted, self._unit_base + standard)
+            # The links have names of their own: another entity may hold one of the nodes without its link.
+            for linked in (node, normalized):
+                graph.shared[hashes.md5(linked + normalized)] = linked, [f"{_NORMALIZED} {normalized}"]
+        return (f'"{amount}"{DECIMAL}', node, normalized), layout
+
+    def _coordinate(self, graph: Graph, value: Any) -> tuple[Objects, str]:
+        latitude, longitude = _degrees(value["latitude"]), _degrees(value["longitude"])
+        precision = None if value.get("precision") is None else _degrees(value["precision"])
+        globe = EARTH if value.get("globe") is None else value["globe"]
+        north, east = float_text(latitude), float_text(longitude)
+        step = "" if precision is None else float_text(precision)
+        point = f"Point({east} {north})"
+        if globe != EARTH:
+            point = f"<{globe.replace('>', '%3E')}> {point}"
+        pairs = [
+            T["a wikibase:GlobecoordinateValue"],
+            f'{T["wikibase:geoLatitude"]} "{north}"{DOUBLE}',
+            f'{T["wikibase:geoLongitude"]} "{east}"{DOUBLE}',
+            f'{T["wikibase:geoPrecision"]} "{step or float_text(1 / 3600)}"{DOUBLE}',
+            f"{T['wikibase:geoGlobe']} {self._iri(graph, globe)}",
+        ]
+        if precision is None:
+            pairs.append(T["a wikibase:GeoAutoPrecision"])
+        node = self._node(graph, hashes.md5(f"{north}|{east}|{step}|{globe}"), pairs)
+        exact_step = "null" if precision is None else json_float(precision)
+        layout = hashes.coordinate_layout(json_float(latitude), json_float(longitude), exact_step, globe)
+        return (f"{literal(point)}^^{T['geo:wktLiteral']}", node, ""), layout

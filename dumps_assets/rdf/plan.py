@@ -1,0 +1,92 @@
+"""From a project's settings to its batches."""
+
+import hashlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+
+import msgspec
+
+from dumps_assets.farm.database import connect
+from dumps_assets.farm.wikibase_settings import DumpName
+from dumps_assets.lake.dumps import DumpShelf
+from dumps_assets.rdf.batch import Batch, Scan
+from dumps_assets.rdf.compression import Codecs
+from dumps_assets.rdf.dump_writer import Output
+from dumps_assets.rdf.mapping.context import Context
+from dumps_assets.rdf.pages import page_ranges
+from dumps_assets.rdf.parts import receipt_name, receipt_ranges
+from dumps_assets.rdf.project import Project
+
+# A batch keeps a few kilobytes in memory for each page.
+MAX_BATCH_SIZE = 50_000
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(values, order="deterministic")).hexdigest()
+
+
+@cache
+def converter_version() -> str:
+    """A digest of the code itself, so that no change to it can leave old triples in a new dump."""
+    package = files(__package__)
+    modules = (each for folder in (package, package / "mapping") for each in folder.iterdir())
+    code = {
+        str(each)[len(str(package)) :]: each.read_bytes() for each in modules if each.name.endswith(".py")
+    }
+    return _digest(code, version("latex2mathml"), version("pyoxigraph"))
+
+
+def codecs(project: Project) -> Codecs:
+    rdf = project.settings.rdf
+    lbzip2 = str(project.settings.root / rdf.lbzip2) if rdf.lbzip2 and "/" in rdf.lbzip2 else rdf.lbzip2
+    return Codecs(rdf.gzip_level, rdf.zstd_level, lbzip2)
+
+
+def plan_batches(
+    project: Project, shelf: DumpShelf, dumps: Sequence[DumpName], context: Context, resume: bool
+) -> list[Batch]:
+    """The batches of one walk over the pages, for dumps that hold the same entities."""
+    config, rdf, snapshot = project.config, project.settings.rdf, shelf.month.snapshot
+    source = project.wiki.source(snapshot)
+    namespaces: dict[int, str] = {config.namespaces[kind]: kind for kind in config.entity_types(dumps[0])}
+    with connect(source) as session:
+        ranges = list(page_ranges(session, namespaces, min(rdf.batch_size, MAX_BATCH_SIZE)))
+
+    outputs = tuple(
+        Output(dump, config.formats_of(dump), config.compressions, shelf.partition(f"rdf/{dump}").parts)
+        for dump in dumps
+    )
+    mapping = _digest(converter_version(), context.options)
+    job = _digest(mapping, context, sorted(namespaces.items()), source.identity("page"))
+    outputs[0].folder.save(f"{job}.context", context)
+    scan = Scan(
+        name=f"{config.wiki}:{'+'.join(dumps)}",
+        source=source,
+        clusters=project.clusters(snapshot),
+        namespaces=namespaces,
+        outputs=outputs,
+        codecs=codecs(project),
+        context_file=(outputs[0].folder, f"{job}.context"),
+        mapping=mapping,
+        job=job,
+        resume=resume,
+        reuse=rdf.reuse,
+    )
+    kept = {dump: shelf.store.reusable(dump) for dump in dumps}
+    earlier = {dump: receipt_ranges(folder) for dump, folder in kept.items()}
+    return [
+        Batch(
+            scan, start, end, {dump: (kept[dump], _overlapping(earlier[dump], start, end)) for dump in dumps}
+        )
+        for start, end in ranges or [(0, 1)]
+    ]
+
+
+def _overlapping(ranges: list[tuple[int, int]], start: int, end: int) -> list[str]:
+    first = bisect_right(ranges, start, key=lambda each: each[1])
+    return [
+        receipt_name(*each) for each in ranges[first : bisect_left(ranges, end, key=lambda each: each[0])]
+    ]

@@ -1,0 +1,43 @@
+"""What operators do with dumps once they are made: list, accept, prune and catalogue them."""
+
+from dumps_assets.farm.settings import Settings
+from dumps_assets.lake import publish
+from dumps_assets.lake.dumps import DumpFile, DumpShelf
+from dumps_assets.lake.locks import locked
+from dumps_assets.rdf.catalog import catalog
+from dumps_assets.rdf.project import Project, projects
+
+
+def public_files(settings: Settings) -> dict[str, list[DumpFile]]:
+    """The published files of each public wiki, with their sizes and checksums, oldest first."""
+    return {each.wiki.name: each.store.files() for each in projects(settings) if each.store.realm == "public"}
+
+
+def shelves(settings: Settings, snapshot: str) -> dict[DumpShelf, list[str]]:
+    """Each project's shelf for a month and the datasets that belong on it, as `standings` takes them."""
+    return {
+        each.store.shelf(snapshot): [f"rdf/{dump}" for dump in each.config.dump_names]
+        for each in projects(settings)
+    }
+
+
+def write_catalog(project: Project) -> None:
+    """Bring the catalogue in step with the files. The caller holds the store's lock."""
+    store, publisher = project.store, project.config.publisher or project.settings.rdf.publisher
+    files = store.files() if store.realm == "public" else []
+    store.write_catalog(
+        catalog(project.name, project.config, publisher, files) if publisher and files else None
+    )
+
+
+def accept(settings: Settings, snapshot: str, wiki: str, reason: str, by: str | None = None) -> list[str]:
+    """Publish a wiki's dumps that only size and growth checks hold. Returns their datasets."""
+    accepted = []
+    for project in projects(settings, [wiki]):
+        shelf = project.store.shelf(snapshot)
+        if publish.held_on(shelf):
+            with locked([shelf.lock]):
+                accepted += publish.accept(shelf, reason, by)
+                shelf.store.release()
+                write_catalog(project)
+    return accepted

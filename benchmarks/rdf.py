@@ -1,0 +1,114 @@
+"""RDF dumps against Wikibase's `dumpRdf.php`.
+
+PHP is not run. Its cost is stated as a multiple of `gzip -9` on the same N-Triples, which is timed here.
+"""
+
+import gzip
+import shutil
+import subprocess
+from dataclasses import astuple
+
+from benchmarks import rdf_wiki
+from benchmarks.harness import Cost, Row
+from dumps_assets_tests.support.project import OCTOBER, Project
+
+ITEMS = 30_000
+PHP_AND_GZIP = 4.4  # the full flavor, piped into gzip -9
+TWO_PHP_RUNS = 6.0  # the full and the truthy flavor
+_SHARED_NODES = (b"<http://www.wikidata.org/value/", b"<http://www.wikidata.org/reference/")
+
+
+class Dumper:
+    def __init__(self, bench, wiki, items):
+        self.bench, self.wiki, self.items = bench, wiki, items
+        self.entities = rdf_wiki.create(bench.mariadb, wiki, items)
+        store = {wiki: {"external_store": {"cluster1": {"table": "blobs_cluster1"}}}}
+        self.project = Project(
+            bench.folder / wiki, bench.mariadb.url(), {wiki: "1"}, workers=1, overrides=store
+        )
+        self.reusable = self.project.folder / "private/_reuse"
+
+    def latest(self, name):
+        return self.project.folder / f"dumps/wikibase/{self.wiki}/latest-{name}"
+
+    def run(self, reuse=None, **files):
+        """Dump from nothing, or with `reuse` as the parts of an earlier dump."""
+        for name in ("dumps", "private"):
+            shutil.rmtree(self.project.folder / name, ignore_errors=True)
+        if reuse:
+            shutil.copytree(reuse, self.reusable)
+        self.project.config["wikibase"] = {"wikidata": {"wiki": self.wiki, **files}}
+        return self.bench.run(self.project, "--snapshot", OCTOBER, "--select", "group:rdf")
+
+
+def _unpack(dump, target, items):
+    """The dump as Wikibase would write it, with each value and reference once."""
+    seen, entities = set(), 0
+    with gzip.open(dump) as lines, target.open("wb") as file:
+        for line in lines:
+            if line.startswith(_SHARED_NODES):
+                if hash(line) in seen:
+                    continue
+                seen.add(hash(line))
+            entities += line.endswith(b"#Item> .\n")
+            file.write(line)
+    assert entities == items, f"{dump} holds {entities} of {items} items"
+    return target
+
+
+def _shell(bench, script):
+    command = ["bash", "-e", "-o", "pipefail", "-c", script]
+    return bench.measure(lambda: subprocess.run(command, cwd=bench.folder, check=True))
+
+
+def _together(first, second):
+    return Cost(
+        *(a + b for a, b in zip(astuple(first)[:3], astuple(second), strict=False)), second.peak_bytes
+    )
+
+
+def rows(bench):
+    large, tiny = Dumper(bench, "large", bench.size(ITEMS)), Dumper(bench, "tiny", 1)
+    one = {"dumps": ["all"], "formats": ["nt"], "compressions": ["gz"]}
+    large.run(**one)
+    earlier = large.reusable.rename(bench.folder / "earlier")
+    rdf_wiki.edit(bench.mariadb, "large", large.entities, 0.05)
+    large.run(**one)
+    _unpack(large.latest("all.nt.gz"), bench.folder / "all.nt", large.items)
+    size = large.latest("all.nt.gz").stat().st_size
+
+    fresh, reused, fixed, gzip9 = bench.in_turns(
+        lambda: large.run(**one),
+        lambda: large.run(earlier, **one),
+        lambda: tiny.run(**one),
+        lambda: _shell(bench, "gzip -9 < all.nt > all.nt.gz"),
+    )
+    larger = size / (bench.folder / "all.nt.gz").stat().st_size - 1
+    peer, theirs = f"dumpRdf.php with gzip -9, as {PHP_AND_GZIP} times gzip -9", gzip9.times(PHP_AND_GZIP)
+    job = f"RDF `all` to .nt.gz, {large.items:,} items, one worker"
+    yield Row(f"{job} (file {larger:+.1%})", peer, fresh, theirs, "6x; file +15% at most", fixed)
+    yield Row("The same, with reuse and 5% changed", peer, reused, theirs, "12x", fixed)
+
+    every = {"dumps": ["all", "truthy"]}
+
+    def pipeline():
+        if not (bench.folder / "all.ttl").exists():
+            _unpack(large.latest("truthy.nt.gz"), bench.folder / "truthy.nt", large.items)
+            _shell(bench, f"zcat {large.latest('all.ttl.gz')} > all.ttl")
+        return _shell(
+            bench,
+            """gzip -9 < all.ttl > all.ttl.gz
+            gzip -9 < truthy.nt > truthy.nt.gz
+            zcat all.ttl.gz | serdi -b -i turtle -o ntriples - | gzip -9 > all.nt.gz
+            for name in all.ttl all.nt truthy.nt; do zcat $name.gz | lbzip2 -n 1 > $name.bz2; done""",
+        )
+
+    ours, fixed, rest = bench.in_turns(lambda: large.run(**every), lambda: tiny.run(**every), pipeline)
+    yield Row(
+        "RDF `all` in both formats and `truthy`, gzip and bzip2",
+        f"gzip -9, serdi and lbzip2, plus {TWO_PHP_RUNS} times gzip -9 for dumpRdf.php",
+        ours,
+        _together(gzip9.times(TWO_PHP_RUNS), rest),
+        "3x",
+        fixed,
+    )

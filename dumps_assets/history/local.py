@@ -21,7 +21,7 @@ from dumps_assets.lake.workbench import scan, workbench, write_parquet
 
 # The joins of one slice fit in memory. Each slice scans the shared tables again, so their number is
 # capped; past the cap, slices grow and DuckDB spills.
-SLICE_ROWS = 1_250_000
+SLICE_ROWS = 800_000
 MOST_SLICES = 128
 
 # With one wiki these join and window keys always match, and DuckDB is faster without them.

@@ -89,12 +89,17 @@ WITH states AS (
         PARTITION BY wiki, entity, id, artificial_id
         ORDER BY start_timestamp NULLS FIRST, end_timestamp NULLS LAST, is_create DESC
     )
-), edits AS (
+), id_blocks AS (
+    -- One bit for each id is far cheaper than a distinct count.
     SELECT
-        wiki, count(*) AS written, count(revision_id) - count(DISTINCT revision_id) AS repeated,
-        count_if(event_user_is_anonymous) AS anonymous
+        wiki, count(*) AS written, count_if(event_user_is_anonymous) AS anonymous,
+        count(revision_id) - bit_count(bit_or(CAST(1 AS BIGINT) << CAST(revision_id & 31 AS INTEGER))) AS repeated
     FROM out_mediawiki_history
     WHERE event_entity = 'revision'
+    GROUP BY wiki, revision_id >> 5
+), edits AS (
+    SELECT wiki, sum(written) AS written, sum(repeated) AS repeated, sum(anonymous) AS anonymous
+    FROM id_blocks
     GROUP BY wiki
 ), archive_only AS (
     SELECT a.* FROM in_archive AS a

@@ -42,6 +42,7 @@ CREATE VIEW revisions AS
 SELECT * FROM stored_revisions WHERE ts IS NOT NULL;
 
 -- Rows without an id are spread over many partitions, so that no one task gets them all.
+-- The final order lets a slice read only its own rows.
 CREATE TABLE positions AS
 WITH linked AS (
     SELECT
@@ -60,7 +61,8 @@ SELECT
 FROM linked
 WINDOW
     by_user AS (PARTITION BY wiki, coalesce(user_id, -(rev_id & 4095)) ORDER BY ts, rev_id),
-    by_page AS (PARTITION BY wiki, coalesce(page_id, -(rev_id & 4095)) ORDER BY ts, rev_id);
+    by_page AS (PARTITION BY wiki, coalesce(page_id, -(rev_id & 4095)) ORDER BY ts, rev_id)
+ORDER BY rev_id;
 
 CREATE TABLE first_edits AS
 SELECT r.wiki, r.page_id, r.actor_id, r.ts, o.page_position, o.user_position

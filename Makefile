@@ -37,6 +37,7 @@ soak: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python -m dumps_assets.tables.reference > docs/tables.md
+	$(BIN)/python -m dumps_assets.history.reference > docs/history-columns.md
 
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -7,6 +8,7 @@ from dumps_assets_tests.support.farm import farm_project, load_farm
 from dumps_assets_tests.support.mariadb import MariaDB
 from dumps_assets_tests.support.project import FARM, NOVEMBER, OCTOBER, Project
 
+os.environ["RUST_LOG"] = "off"  # connectorx logs each refused connection
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

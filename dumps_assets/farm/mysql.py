@@ -35,7 +35,7 @@ _ADVICE = {
 _INTEGERS = (FIELD_TYPE.TINY, FIELD_TYPE.SHORT, FIELD_TYPE.INT24, FIELD_TYPE.LONG, FIELD_TYPE.LONGLONG)
 _DECODERS: dict[Any, Any] = {
     **dict.fromkeys(_INTEGERS, int),
-    FIELD_TYPE.NEWDECIMAL: lambda text: float(text) if "." in text else int(text),
+    FIELD_TYPE.NEWDECIMAL: lambda text: float(text) if b"." in text else int(text),
     FIELD_TYPE.FLOAT: float,
     FIELD_TYPE.DOUBLE: float,
 }

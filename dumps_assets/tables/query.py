@@ -26,6 +26,15 @@ class Expression:
     bare: str  # without casts, so that an index can serve it
     type: str
     width: int | None
+    sqlite: bool = False
+
+    @property
+    def clipped(self) -> str:
+        if not self.unbounded:
+            return self.sql
+        start = f"SUBSTR({self.sql}, 1, {CLIP_BYTES})"
+        # In SQLite, part of an empty blob is NULL.
+        return f"COALESCE({start}, {self.sql})" if self.sqlite else start
 
     @property
     def unbounded(self) -> bool:
@@ -64,10 +73,7 @@ class Query:
 
     def select(self, conditions: list[str], limit: int | None = None) -> str:
         """With a `limit`, the first rows in key order, with unbounded values clipped."""
-        columns = ", ".join(
-            f"SUBSTR({each.sql}, 1, {CLIP_BYTES})" if limit and each.unbounded else each.sql
-            for each in self.expressions.values()
-        )
+        columns = ", ".join(each.clipped if limit else each.sql for each in self.expressions.values())
         order = f" ORDER BY {self.key.bare} LIMIT {limit}" if limit else ""
         where = _where([*self.conditions, *conditions])
         return f"SELECT {columns} FROM {self.base_sql}{self.joins}{where}{order}"

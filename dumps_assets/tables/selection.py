@@ -126,7 +126,7 @@ class Selection:
         else:
             # SQLite lets any column hold any type.
             sql, width = f"CAST({sql} AS INTEGER)" if self._sqlite and name != self.table.split else sql, 8
-        self._expressions[name] = Expression(sql, bare, column.type, width)
+        self._expressions[name] = Expression(sql, bare, column.type, width, self._sqlite)
 
     def _declared(self, name: str) -> Column:
         return self.table.columns.get(name) or (S if name == "_el_index" else Column("int"))

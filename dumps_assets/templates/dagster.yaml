@@ -17,3 +17,8 @@ run_monitoring:
 # A code server that is slow to start on a busy machine is not given up.
 code_servers:
   local_startup_timeout: 300
+
+# Jobs write to the run's log, not to their output. Capturing that would cost two processes a step.
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager

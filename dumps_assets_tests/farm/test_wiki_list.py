@@ -1,0 +1,55 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dumps_assets.errors import UsageError
+from dumps_assets.farm.wiki_list import parse_wiki_list, read_wiki_list
+from dumps_assets_tests.support.project import SHARED
+
+GROUPS = {"enwiki": "1", "be_x_oldwiki": "small", "de-wiki": "1"}
+
+
+@given(
+    separator=st.sampled_from([",", ";", "\t", " , ", "|", " "]),
+    ending=st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
+    title=st.sampled_from(["", "Our wikis", "Wikis", "Wiki list, October 2026", "sep=;", "# a comment"]),
+    header=st.sampled_from([(), ("wiki", "group", "size"), ("Wiki_DB", "GROUP", "Edits")]),
+    quote=st.sampled_from(["", '"']),
+    sizes=st.booleans(),
+)
+def test_a_list_reads_the_same_however_it_was_saved(separator, ending, title, header, quote, sizes):
+    rows = [header, *((wiki, group, "1200")[: 2 + sizes] for wiki, group in GROUPS.items()), ("", "", "")]
+    lines = [separator.join(f"{quote}{cell}{quote}" for cell in row) for row in rows]
+    if separator != " " or header or " " not in title:
+        lines.insert(0, title)
+    assert parse_wiki_list(ending.join(lines), "list") == GROUPS
+
+
+def test_a_byte_order_mark_reordered_columns_and_comments(tmp_path):
+    (tmp_path / "wikis.csv").write_text("\ufeffGroup;Notes;Wiki\n1;big;enwiki # ours\n", encoding="utf-8")
+    assert read_wiki_list(tmp_path / "wikis.csv") == {"enwiki": "1"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("enwiki,1\ndewiki,1\nEnwiki,2", "Enwiki is listed twice, on lines 1 and 3"),
+        ("../enwiki,1\ndewiki,2", "line 1: '../enwiki' is not a wiki name"),
+        ("../enwiki,big\ndewiki,2", "line 1: '../enwiki' is not a wiki name"),
+        ("en wiki,1\ndewiki,2", "line 1: 'en wiki' is not a wiki name"),
+        ("enwiki\ndewiki,2", "line 1: enwiki has no group"),
+        ("enwiki,1\ndewiki", "line 2: dewiki has no group"),
+        ("enwiki,a|b", r"'a\|b' is not a group name"),
+        ("enwiki,1,dewiki,2", "the size of enwiki is not a number"),
+        ("# none\n\n", "lists no wiki"),
+    ],
+)
+def test_faults_are_named(text, message):
+    with pytest.raises(UsageError, match=message):
+        parse_wiki_list(text, "list")
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="outside data")
+def test_wikimedias_list():
+    groups = read_wiki_list(SHARED / "fixtures" / "wiki-lists" / "grouped_wikis.csv")
+    assert (len(groups), len(set(groups.values()))) == (982, 14)

@@ -1,0 +1,76 @@
+import os
+import signal
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from dumps_assets.errors import Fault, Transient
+from dumps_assets.work.pieces import Patience, Piece, Runner
+from dumps_assets.work.pool import Pool
+from dumps_assets.work.progress import Reporter
+
+
+@dataclass(frozen=True)
+class Scripted(Piece):
+    """Does the next thing in its script on each try."""
+
+    name: str
+    script: tuple[str, ...]
+    log: Path
+
+    @property
+    def family(self):
+        return self.name
+
+    def run(self):
+        with self.log.open("a") as log:
+            step = self.script[log.tell()]
+            log.write(".")
+        if step == "die":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if step != "ok":
+            raise {"blip": Transient, "fault": Fault, "bug": KeyError}[step](step)
+        return self.name
+
+
+class Lines(Reporter):
+    def __init__(self):
+        self.lines = []
+
+    def progress(self, progress, line_is_due):
+        if line_is_due:
+            self.lines.append(str(progress))
+
+
+def test_pieces_are_retried_and_fail_by_family(tmp_path):
+    scripts = [
+        ("steady", "ok"),
+        ("blips", "blip blip ok"),
+        ("killed", "die ok"),
+        ("hopeless", "blip blip blip"),
+        ("doomed", "die die die"),
+        ("broken", "fault"),
+        ("broken", "ok"),
+        ("buggy", "bug"),
+    ]
+    pieces = [
+        Scripted(name, tuple(steps.split()), tmp_path / str(n)) for n, (name, steps) in enumerate(scripts)
+    ]
+    reporter = Lines()
+    with closing(Pool(2)) as pool:
+        runner = Runner(pool, Patience(3, 0), reporter)
+        with runner.progress("job", len(pieces)) as progress:
+            outcomes = dict(runner.run(pieces, progress, at_once=1))
+    assert [outcomes[piece].value or outcomes[piece].error for piece in pieces] == [
+        "steady",
+        "blips",
+        "killed",
+        "blip (after 3 tries)",
+        "the worker process died; it may have run out of memory",
+        "fault",
+        "fault",
+        "KeyError: 'bug'",
+    ]
+    assert not pieces[6].log.exists()
+    assert reporter.lines[0].startswith("job: 1/8 pieces, ETA 0:")
+    assert reporter.lines[-1].startswith("job: 8/8 pieces, took 0:")

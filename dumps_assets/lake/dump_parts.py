@@ -18,7 +18,7 @@ from dumps_assets.lake.layout import names_in
 T = TypeVar("T")
 
 _CHUNK = 2**20
-_SPOOL_MEMORY = 64 * 2**20
+_SPOOL_MEMORY = 32 * 2**20
 
 
 def size_and_crc(chunks: Iterable[bytes]) -> tuple[int, int]:
@@ -97,6 +97,9 @@ class Spool:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
+
+    def clear(self) -> None:
+        self._file.truncate(0)
 
     def put(self, content: bytes) -> tuple[int, int]:
         start = self._file.seek(0, os.SEEK_END)

@@ -24,6 +24,7 @@ from dumps_assets.rdf.text import Cluster, Texts
 from dumps_assets.work.pieces import Piece
 
 MAX_AGE = timedelta(days=1)
+_PAGES_PER_FETCH = 2000
 
 
 @dataclass(frozen=True)
@@ -122,8 +123,7 @@ class Batch(Piece[dict[str, Receipt]]):
                 for folder, receipt in self._reusable(output, wanted[output]):
                     writer.reuse(folder, receipt, stamps, kit.context)
             changed = [page for page in pages if any(page.page_id not in w.records for w in writers.values())]
-            texts.fetch({page.address for page in changed})
-            for page in changed:
+            for page in _fetched(changed, texts):
                 _convert(
                     page, texts, kit.converter, [w for w in writers.values() if page.page_id not in w.records]
                 )
@@ -157,6 +157,14 @@ class Batch(Piece[dict[str, Receipt]]):
         for folder, receipt in [(output.folder, own), *((kept, kept.load(name, Receipt)) for name in names)]:
             if receipt and receipt.mapping == self.scan.mapping:
                 yield folder, receipt
+
+
+def _fetched(pages: list[Page], texts: Texts) -> Iterator[Page]:
+    """Each page, at a time when its text can be read."""
+    for start in range(0, len(pages), _PAGES_PER_FETCH):
+        group = pages[start : start + _PAGES_PER_FETCH]
+        texts.fetch({page.address for page in group})
+        yield from group
 
 
 def _convert(page: Page, texts: Texts, converter: Converter, writers: list[DumpWriter]) -> None:

@@ -6,8 +6,9 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, cast
 
+import deflate
 import zstandard
 from zlib_ng import gzip_ng, zlib_ng
 
@@ -60,10 +61,11 @@ def read_text(compression: str, file: IO[bytes]) -> Iterator[bytes]:
         raise Transient(f"{file.name} does not decompress: {describe(error)}") from None
 
 
-def gunzip(member: bytes) -> bytes:
+def gunzip(member: bytes, size: int) -> bytes:
+    """One gzip member of at most `size` bytes."""
     try:
-        return zlib_ng.decompress(member, _GZIP, 2**19)
-    except zlib_ng.error as error:  # type: ignore[misc]
+        return cast(bytes, deflate.gzip_decompress(member, size))  # a bytearray, which serves as well
+    except (deflate.DeflateError, ValueError) as error:
         raise Transient(f"a gz part does not decompress: {error}") from None
 
 

@@ -12,7 +12,8 @@ from dumps_assets.rdf.mapping.entities import Unreadable
 from dumps_assets.rdf.pages import ids_by_name
 from dumps_assets.rdf.plan import codecs
 from dumps_assets.rdf.project import Project, projects
-from dumps_assets.rdf.text import as_text, parse_blob_address
+from dumps_assets.rdf.side_tables import read_context
+from dumps_assets.rdf.text import as_text, clusters_of, parse_blob_address
 
 _SAMPLE = 500
 _TABLES = ("page", "revision", "slots", "slot_roles", "content", "content_models", "text")
@@ -33,7 +34,7 @@ def problems(settings: Settings, snapshot: str) -> dict[str, list[str]]:
 
 
 def _side_tables(project: Project, snapshot: str) -> Iterator[str]:
-    if not project.context(snapshot).properties:
+    if not read_context(project, snapshot).properties:
         lender = project.property_project.wiki.name
         yield f"wb_property_info of {lender} is empty; set properties_from, or run rebuildPropertyInfo.php"
 
@@ -46,7 +47,7 @@ def _programs(project: Project, _: str) -> Iterator[str]:
 
 
 def _pages(project: Project, snapshot: str) -> Iterator[str]:
-    config, clusters = project.config, project.clusters(snapshot)
+    config, clusters = project.config, clusters_of(project.wiki, snapshot)
     dumped = dict.fromkeys(kind for dump in config.dump_names for kind in config.entity_types(dump))
     tables = [*_TABLES, *(("image", "redirect") if "mediainfo" in dumped else ())]
     with connect(project.wiki.source(snapshot)) as session:

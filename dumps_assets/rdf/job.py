@@ -19,6 +19,7 @@ from dumps_assets.rdf.parts import Receipt
 from dumps_assets.rdf.plan import plan_batches
 from dumps_assets.rdf.project import Project, projects
 from dumps_assets.rdf.published import write_catalog
+from dumps_assets.rdf.side_tables import read_context
 from dumps_assets.work.task import Task
 
 
@@ -79,7 +80,7 @@ class _Run:
     def _make(self, dumps: list[DumpName]) -> None:
         try:
             late = self._admit()
-            context = self._project.context(self._task.scope.snapshot)
+            context = read_context(self._project, self._task.scope.snapshot)
             batches = [
                 batch
                 for _, together in groupby(dumps, self._project.config.entity_types)

@@ -16,7 +16,7 @@ from dumps_assets.rdf.mapping.context import Context
 MEMBER_BYTES = 2**18
 
 # Compressing many in one go keeps the processor's caches warm, for this and for the mapping.
-_MEMBERS_AT_ONCE = 24
+_BYTES_AT_ONCE = 24 * MEMBER_BYTES
 
 Key = int | str
 
@@ -54,7 +54,7 @@ class Index(Struct):
 
 
 def texts(file: IO[bytes], members: list[Member]) -> Iterator[bytes]:
-    return (gunzip(file.read(member.size)) for member in members)
+    return (gunzip(file.read(member.size), sum(member.lengths)) for member in members)
 
 
 class MemberWriter:
@@ -64,13 +64,14 @@ class MemberWriter:
         self._file = file
         self._codecs = codecs
         self._open: dict[Key, bytes] = {}
-        self._open_bytes = 0
+        self._open_bytes = self._waiting_bytes = 0
         self._waiting = [self._open]
 
     def add(self, key: Key, text: bytes) -> None:
         # Members end before an entity, so the nodes that an entity brings stay close to it.
         if self._open_bytes >= MEMBER_BYTES and (type(key) is int or self._open_bytes >= 4 * MEMBER_BYTES):
-            if len(self._waiting) >= _MEMBERS_AT_ONCE:
+            self._waiting_bytes += self._open_bytes
+            if self._waiting_bytes >= _BYTES_AT_ONCE:
                 self.flush()
             else:
                 self._open, self._open_bytes = {}, 0
@@ -83,7 +84,7 @@ class MemberWriter:
         for entries in filter(None, self._waiting):
             size = self._file.write(self._codecs.gzip(b"".join(entries.values())))
             self.members.append(Member(size, list(entries), list(map(len, entries.values()))))
-        self._open, self._open_bytes = {}, 0
+        self._open, self._open_bytes, self._waiting_bytes = {}, 0, 0
         self._waiting = [self._open]
 
     def carry_over(self, file: IO[bytes], members: list[Member], records: Mapping[int, Record]) -> None:
@@ -99,7 +100,7 @@ class MemberWriter:
                 self.members.append(member)
                 self.keys.update(member.keys)
             elif not live.isdisjoint(member.keys):
-                self._cut(gunzip(stored), member, live)
+                self._cut(gunzip(stored, sum(member.lengths)), member, live)
 
     def _cut(self, text: bytes, member: Member, live: Collection[Key]) -> None:
         start = 0

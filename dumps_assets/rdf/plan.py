@@ -19,6 +19,7 @@ from dumps_assets.rdf.mapping.context import Context
 from dumps_assets.rdf.pages import page_ranges
 from dumps_assets.rdf.parts import receipt_name, receipt_ranges
 from dumps_assets.rdf.project import Project
+from dumps_assets.rdf.text import clusters_of
 
 # A batch keeps a few kilobytes in memory for each page.
 MAX_BATCH_SIZE = 50_000
@@ -65,7 +66,7 @@ def plan_batches(
     scan = Scan(
         name=f"{config.wiki}:{'+'.join(dumps)}",
         source=source,
-        clusters=project.clusters(snapshot),
+        clusters=clusters_of(project.wiki, snapshot),
         namespaces=namespaces,
         outputs=outputs,
         codecs=codecs(project),

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import parse_qs
 
 import deflate
 
+from dumps_assets.errors import Fault
 from dumps_assets.farm.database import connect
 from dumps_assets.farm.session import Row, Session
 from dumps_assets.farm.source import Source
+from dumps_assets.farm.source import parse_address as parse_database
+from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.dump_parts import Spool
 from dumps_assets.rdf.mapping.entities import Unreadable
 
@@ -26,6 +29,24 @@ _BLOB = re.compile(r"DB://([\w.-]{1,100})/([0-9]{1,18})(/.*)?", re.ASCII)
 class Cluster:
     source: Source
     table: str
+
+
+def clusters_of(wiki: Wiki, snapshot: str) -> dict[str, Cluster]:
+    source = wiki.source(snapshot)
+    found = {}
+    for name, store in wiki.external_store.items():
+        address, database = source.address, wiki.fill(store.database or "", snapshot)
+        if "://" in database or (database and address.engine == "sqlite"):
+            try:
+                address = parse_database(
+                    database if "://" in database else f"sqlite:///{database}", wiki.root
+                )
+            except ValueError as error:
+                raise Fault(f"wikis.{wiki.name}.external_store.{name}: {error}") from None
+        elif database:
+            address = replace(address, database=database)
+        found[name] = Cluster(replace(source, address=address, shared_database=address.database), store.table)
+    return found
 
 
 def as_text(value: Any) -> str:
@@ -90,6 +111,9 @@ class Texts:
         self._found: dict[str, tuple[tuple[int, int], str] | str] = {}
 
     def fetch(self, addresses: Collection[str]) -> None:
+        """Make these texts readable, in place of those of the last call."""
+        self._spool.clear()
+        self._found.clear()
         rows: dict[int, list[str]] = {}
         blobs: dict[str, dict[int, list[tuple[str, str]]]] = {}
 

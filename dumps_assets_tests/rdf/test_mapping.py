@@ -117,6 +117,23 @@ def test_any_part_of_an_entity_may_be_anything(junk):
     assert readable > 20  # a bad value costs its own triple, not the entity
 
 
+def test_a_coordinate_keeps_the_sign_of_zero():
+    entity = with_snaks(snak("P9", {"latitude": 777, "longitude": 0, "globe": EARTH}, "globecoordinate"))
+    stored = json.dumps(entity, separators=(",", ":")).replace("777", "-0").encode()
+    found = Converter(Context(Options((SOURCE,)), {}, {})).convert(
+        Revision("item", "Q1", 1, "2" * 14), stored
+    )
+    assert b'"Point(0 -0)"' in ntriples(found.truthy)
+
+
+def test_an_entity_that_would_swell_past_the_limit_is_refused():
+    form = {"id": "L1-F1", "grammaticalFeatures": ["Q1"] * 1_200_000}
+    lexeme = {"type": "lexeme", "language": "Q1", "lexicalCategory": "Q1", "forms": [form]}
+    converter = Converter(Context(Options((SOURCE,)), {}, {}))
+    with pytest.raises(Unreadable, match="over the limit"):
+        converter.convert(Revision("lexeme", "L1", 1, "2" * 14), json.dumps(lexeme).encode())
+
+
 def test_broken_values_are_marked_on_request():
     entity = with_snaks(snak("P9", TIME | {"time": "+2001-13-01T00:00:00Z", "calendarmodel": JULIAN}, "time"))
     assert b"broken" not in convert(entity)

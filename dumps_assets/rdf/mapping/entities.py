@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -17,6 +18,9 @@ from dumps_assets.rdf.mapping.strictness import tagged
 from dumps_assets.rdf.mapping.terms import iri
 from dumps_assets.rdf.mapping.values import DATATYPES, MALFORMED, Values
 from dumps_assets.rdf.mapping.vocabulary import DATE_TIME, INTEGER, Node, T
+
+MAX_RDF_BYTES = 128 * 2**20
+_TOO_SMALL_TO_MATTER = 2**19
 
 _Member = TypeVar("_Member")
 
@@ -50,12 +54,21 @@ def _modified(t: str) -> str:
     return f'{T["schema:dateModified"]} "{moment}"{DATE_TIME}'
 
 
+def _length(graph: Graph) -> int:
+    return sum(len(subject) * len(pairs) + sum(map(len, pairs)) for subject, pairs in graph.every_node())
+
+
 def _members(members: dict[str, _Member] | Empty) -> Collection[_Member]:
     return members.values() if isinstance(members, dict) else ()
 
 
+@cache
+def _spaced(names: tuple[str, ...]) -> list[str]:
+    return [f"{T[name]} " for name in names]
+
+
 def _terms(graph: Graph, terms: Iterable[Term], *names: str) -> list[str]:
-    predicates = [f"{T[name]} " for name in names]
+    predicates = _spaced(names)
     texts = [tagged(graph, term.value, term.language) for term in terms]
     return [predicate + text for text in texts for predicate in predicates]
 
@@ -73,7 +86,7 @@ class Converter:
 
     def convert(self, revision: Revision, json: bytes, file: File | None = None) -> Graph:
         try:
-            return self._convert(revision, layouts.parse(json), file)
+            graph = self._convert(revision, layouts.parse(json), file)
         except msgspec.DecodeError as error:
             raise Unreadable(f"the text is not entity JSON: {error}") from None
         except RecursionError:
@@ -84,6 +97,9 @@ class Converter:
             raise Unreadable(str(error)) from None
         except MALFORMED as error:
             raise Unreadable(f"the JSON is not laid out as an entity ({type(error).__name__})") from None
+        if len(json) > _TOO_SMALL_TO_MATTER and _length(graph) > MAX_RDF_BYTES:
+            raise Unreadable(f"its triples are over the limit of {MAX_RDF_BYTES} bytes")
+        return graph
 
     def _convert(self, revision: Revision, entity: Entity, file: File | None) -> Graph:
         entity_type, entity_id = revision.entity_type, revision.entity_id

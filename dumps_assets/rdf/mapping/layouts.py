@@ -1,5 +1,6 @@
 """Stored JSON, in any of its layouts, as typed records. Fields that the mapping ignores are skipped."""
 
+import re
 from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct, ValidationError, json
@@ -9,6 +10,8 @@ from dumps_assets.rdf.mapping.ids import LETTERS
 # The oldest layout is terse, and grows many times over when it is spelled out.
 MAX_OLDEST_BYTES = 4 * 2**20
 
+# PHP reads -0 as a float, and its sign shows in a coordinate.
+_NEGATIVE_ZERO = re.compile(rb'-0,(?<=itude":-0,)')
 _RANKS = {0: "deprecated", 1: "normal", 2: "preferred"}
 
 # PHP stores an empty map as a list.
@@ -97,6 +100,7 @@ parse_reference = json.Decoder(Reference).decode
 
 
 def parse(stored: bytes) -> Entity:
+    stored = _NEGATIVE_ZERO.sub(b"-0.0,", stored)
     try:
         entity = _decode(stored)
         if entity.type or entity.redirect:

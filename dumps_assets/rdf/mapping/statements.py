@@ -10,7 +10,7 @@ from dumps_assets.rdf.mapping.ids import checked_id
 from dumps_assets.rdf.mapping.layouts import DataValue, Empty, Snak, Statement, parse_reference
 from dumps_assets.rdf.mapping.memo import Memo
 from dumps_assets.rdf.mapping.values import DATATYPES, MALFORMED, UnknownValueType, Values
-from dumps_assets.rdf.mapping.vocabulary import T
+from dumps_assets.rdf.mapping.vocabulary import Node, T
 
 _STATEMENT = T["a wikibase:Statement"]
 _BEST = T["a wikibase:BestRank"]
@@ -69,8 +69,10 @@ class Statements:
 
     def add(self, graph: Graph, subject: str, groups: Iterable[list[Statement]]) -> tuple[int, int]:
         """Add a subject's statements, grouped by property. Gives their number, and that of identifiers."""
-        count = identifiers = 0
-        truthy: list[str] = []
+        identifiers = 0
+        direct: list[str] = []
+        links: list[str] = []
+        nodes: list[Node] = []
         add_snak, base = self._snak, self._own["s"]
         properties, references = self._properties, self._references
         for group in groups:
@@ -83,11 +85,10 @@ class Statements:
                 node = f"<{base}{name}>"
                 snak = statement.mainsnak
                 prop = properties[snak.property]
-                links = [prop.claim + node]
+                links.append(prop.claim + node)
                 if statement.rank == best:
                     pairs = [_STATEMENT, _BEST, _RANKS[best]]
-                    add_snak(graph, pairs, snak, prop, prop.main, name, links)
-                    truthy += links[1:]
+                    add_snak(graph, pairs, snak, prop, prop.main, name, direct)
                 else:
                     pairs = [_STATEMENT, _RANKS[statement.rank]]
                     add_snak(graph, pairs, snak, prop, prop.main, name)
@@ -103,11 +104,12 @@ class Statements:
                         graph.citations.append(citation)
                         if citation.notes:
                             graph.notes += citation.notes
-                graph.full += (subject, links), (node, pairs)
-            count += len(group)
-        if truthy:
-            graph.truthy.append((subject, truthy))
-        return count, identifiers
+                nodes.append((node, pairs))
+        if direct:
+            graph.add((subject, direct))
+        if links:
+            graph.full += (subject, links), *nodes
+        return len(nodes), identifiers
 
     def _property(self, stored_id: str) -> _Property:
         property_id = checked_id(stored_id)

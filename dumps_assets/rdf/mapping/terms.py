@@ -1,6 +1,7 @@
 """Text as RDF terms: every escape and number format of the mapping."""
 
 import re
+from codecs import charmap_encode
 from json.encoder import encode_basestring_ascii
 from urllib.parse import quote
 
@@ -20,7 +21,7 @@ def _percent_table(safe: str) -> list[str]:
     return [quote(bytes([byte]), safe) for byte in range(256)]
 
 
-_ESCAPES = [_escape(chr(code)) for code in range(0x10000)]
+_ESCAPES = tuple(_escape(chr(code)).encode() for code in range(0x10000))
 _STRICT = _percent_table("")
 _WIKI = ["+" if each == "%20" else each for each in _percent_table(";@$!*(),/:")]
 
@@ -30,8 +31,10 @@ def literal(text: str) -> str:
     quoted = encode_basestring_ascii(text)
     if "\\" not in quoted:
         return quoted
-    quoted = f'"{text.translate(_ESCAPES)}"'
-    return quoted if quoted.isascii() else "".join(c if c.isascii() else _escape(c) for c in quoted)
+    try:
+        return f'"{charmap_encode(text, "strict", _ESCAPES)[0].decode()}"'
+    except UnicodeEncodeError:  # a character beyond the table
+        return f'"{"".join(map(_escape, text))}"'
 
 
 def iri(text: str) -> str:

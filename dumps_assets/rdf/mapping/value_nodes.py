@@ -51,7 +51,7 @@ class ValueNodes:
         self._unit_base = options.source_of("item").concept_uri
         self._units = options.units
         self._iris = Memo(_known_iri)  # calendars, units and globes
-        self._times: dict[bytes, tuple[Objects, str, str, Node]] = Memo(self._time_node, room=8_000_000)
+        self._times: dict[bytes, tuple[Objects, str, str, Node]] = Memo(self._time_node, room=2_000_000)
 
     def _iri(self, graph: Graph, text: str) -> str:
         term, notes = self._iris[text]

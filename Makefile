@@ -29,7 +29,7 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 bench: .venv/installed
-	.ci/install mariadb-server openjdk-17-jre-headless libmariadb-java lbzip2 serdi
+	.ci/install mariadb-server openjdk-17-jre-headless libmariadb-java mydumper lbzip2 serdi
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: .venv/installed
@@ -51,4 +51,5 @@ demo/dumps.toml: | .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
+	$(BIN)/python -m compileall -q dumps_assets
 	touch $@

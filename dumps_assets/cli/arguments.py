@@ -103,6 +103,11 @@ def _parser() -> ArgumentParser:
     snapshot(verify, help="default: every month")
     wikis(verify)
 
+    ddl = command("ddl", "print the Hive and Spark statements that declare the lake's tables")
+    ddl.add_argument("--database", default="wmf_raw", metavar="NAME", help="default: wmf_raw")
+    ddl.add_argument("--location", metavar="URI", help="the lake's root as the cluster sees it")
+    private(ddl)
+
     ui = command("ui", "start the Dagster UI and daemon on loopback")
     ui.add_argument("--port", type=int, default=3000, help="default: 3000")
     return parser

@@ -8,6 +8,8 @@ from dumps_assets.definitions.graph import build_definitions
 from dumps_assets.project import load_settings
 
 warnings.filterwarnings("ignore", r".*partitions_def.*", dg.PreviewWarning)
+# Dagster's own parser of selections passes this parameter.
+warnings.filterwarnings("ignore", r".*include_sources.*", dg.BetaWarning)
 
 
 @dg.definitions

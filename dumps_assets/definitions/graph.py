@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from dumps_assets.definitions.engines import engine_resources
 from dumps_assets.definitions.history import history_assets
 from dumps_assets.definitions.jobs import build_jobs
 from dumps_assets.definitions.rdf import rdf_assets
@@ -20,7 +21,7 @@ def build_definitions(settings: Settings, terminal: Reporter | None = None) -> d
     return dg.Definitions(
         assets=assets,
         jobs=build_jobs(),
-        resources={"farm": farm_resource(settings, terminal)},
+        resources={"farm": farm_resource(settings, terminal), **engine_resources(settings)},
         # Steps run one after another and spread their own pieces over the workers.
         executor=dg.in_process_executor,
     )

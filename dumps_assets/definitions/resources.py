@@ -13,7 +13,6 @@ from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.release import release
 from dumps_assets.work.pieces import Engine, Patience, Runner
-from dumps_assets.work.pool import Pool
 from dumps_assets.work.progress import Progress, Reporter
 from dumps_assets.work.task import Scope, Task
 
@@ -110,12 +109,13 @@ class Farm:
 
 def farm_resource(settings: Settings, terminal: Reporter | None) -> dg.ResourceDefinition:
     @dg.resource(
-        config_schema=RunOptions.to_config_schema().as_field(), description="The options of this run."
+        config_schema=RunOptions.to_config_schema().as_field(),
+        required_resource_keys={"engine"},
+        description="The options of this run.",
     )
     def farm(context: dg.InitResourceContext) -> Iterator[Farm]:
-        with closing(Pool(settings.workers)) as engine:
-            resource = Farm(settings, RunOptions(**context.resource_config), engine, terminal)
-            with closing(resource.api):
-                yield resource
+        resource = Farm(settings, RunOptions(**context.resource_config), context.resources.engine, terminal)
+        with closing(resource.api):
+            yield resource
 
     return farm

@@ -131,6 +131,8 @@ def read_log(row: LogRow, site: Site) -> Facts:
 def _as_text(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value
+    if type(value) is int:
+        return str(value)
     return json.dumps(_with_lists(value), ensure_ascii=False, separators=(",", ":"))
 
 

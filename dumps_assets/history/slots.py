@@ -1,9 +1,10 @@
 """The hash of a revision that has several slots."""
 
 import hashlib
+import string
 from collections.abc import Iterable, Iterator
 from functools import reduce
-from itertools import groupby
+from itertools import groupby, product
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from dumps_assets.history.site import Site
 
 HASHES = pa.schema({"rev_id": pa.int64(), "sha1": pa.string()})
 
-_DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
+_DIGIT_PAIRS = list(map("".join, product(string.digits + string.ascii_lowercase, repeat=2)))
 
 
 class Slot(NamedTuple):
@@ -30,8 +31,8 @@ def hash_slots(slots: Iterable[Slot], _: Site) -> Iterator[tuple[int, str | None
 
 def _combine(running: str, following: str) -> str:
     number = int.from_bytes(hashlib.sha1((running + following).encode(), usedforsecurity=False).digest())
-    digits = []
-    for _ in range(31):
-        number, digit = divmod(number, 36)
-        digits.append(_DIGITS[digit])
-    return "".join(reversed(digits))
+    text = ""
+    while number:
+        number, pair = divmod(number, 36 * 36)
+        text = _DIGIT_PAIRS[pair] + text
+    return text.zfill(31)[-31:]

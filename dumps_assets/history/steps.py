@@ -17,7 +17,7 @@ from dumps_assets.history import columns, components, logs, page_walk, slots, us
 from dumps_assets.history.columns import Output
 from dumps_assets.history.site import Site
 
-BATCH_ROWS = 8192
+BATCH_ROWS = 2048  # few enough that a batch of the largest log rows fits in memory
 
 
 @dataclass(frozen=True)

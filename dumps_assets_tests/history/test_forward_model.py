@@ -11,6 +11,13 @@ from dumps_assets_tests.history import sketch
 from dumps_assets_tests.history.forward_model import ACTIONS, Model
 
 STEP = st.tuples(st.sampled_from(ACTIONS), st.integers(0, 4), st.integers(0, 4))
+DISTINCT = {
+    "distinct_user_id": "event_user_id",
+    "distinct_user_text": "event_user_text_historical",
+    "distinct_page_id": "page_id",
+    "distinct_page_title": "page_title_historical",
+    "distinct_page_namespace": "page_namespace_historical",
+}
 
 
 def played(script, logs_ids):
@@ -35,6 +42,10 @@ def assert_recovered(model, history):
     ) == Counter((*event, sketch.written(sketch.second(at))) for *event, at in model.events)
     assert history.errors("user_history_errors") == history.errors("page_history_errors") == []
     assert history.built.counts.total("broken_user_states", "broken_page_states") == 0
+    for group, metrics in history.built.counts.metrics.items():
+        events = [row for row in history.events if f"{row['event_entity']}/{row['event_type']}" == group]
+        for metric, column in DISTINCT.items() if events else ():
+            assert metrics[metric] == len({row[column] for row in events} - {None})
 
 
 @settings(max_examples=15)

@@ -31,25 +31,41 @@ JOIN wikis AS w ON w.wiki = h.wiki
 WHERE is_through(start_timestamp, w.snapshot_month)
 GROUP BY h.wiki, caused_by_event_type;
 
+-- Distinct counts are dear, so they skip the later revisions of users and pages that kept their name.
 CREATE VIEW history_metrics AS
+WITH renamed AS (
+    SELECT DISTINCT wiki, user_id FROM out_mediawiki_user_history WHERE caused_by_event_type = 'rename'
+), moved AS (
+    SELECT DISTINCT wiki, page_id FROM out_mediawiki_page_history
+    WHERE page_title_historical <> page_title OR page_namespace_historical <> page_namespace
+), events AS (
+    SELECT
+        h.*,
+        coalesce(h.event_user_revision_count, 1) = 1 OR u.user_id IS NOT NULL
+            OR h.event_user_is_created_by_self IS NULL AS user_may_be_new,
+        coalesce(h.page_revision_count, 1) = 1 OR p.page_id IS NOT NULL OR h.page_is_deleted IS NULL AS page_may_be_new
+    FROM out_mediawiki_history AS h
+    LEFT JOIN renamed AS u ON u.wiki = h.wiki AND u.user_id = h.event_user_id
+    LEFT JOIN moved AS p ON p.wiki = h.wiki AND p.page_id = h.page_id
+)
 SELECT
     h.wiki, event_entity AS entity, event_type,
     count(*) AS count_denorm_event,
-    count(DISTINCT event_user_id) AS distinct_user_id,
-    count(DISTINCT event_user_text_historical) AS distinct_user_text,
+    count(DISTINCT CASE WHEN user_may_be_new THEN event_user_id END) AS distinct_user_id,
+    count(DISTINCT CASE WHEN user_may_be_new THEN event_user_text_historical END) AS distinct_user_text,
     count_if(list_contains(event_user_groups_historical, 'bot')) AS count_user_group_bot,
     count_if(event_user_is_anonymous) AS count_user_anonymous,
     count_if(event_user_is_temporary) AS count_user_temporary,
     count_if(event_user_is_permanent) AS count_user_permanent,
     count_if(event_user_is_created_by_self) AS count_user_self_created,
-    count(DISTINCT page_id) AS distinct_page_id,
-    count(DISTINCT page_title_historical) AS distinct_page_title,
-    count(DISTINCT page_namespace_historical) AS distinct_page_namespace,
+    count(DISTINCT CASE WHEN page_may_be_new THEN page_id END) AS distinct_page_id,
+    count(DISTINCT CASE WHEN page_may_be_new THEN page_title_historical END) AS distinct_page_title,
+    count(DISTINCT CASE WHEN page_may_be_new THEN page_namespace_historical END) AS distinct_page_namespace,
     count_if(page_is_redirect) AS count_page_redirect,
     count_if(revision_is_deleted_by_page_deletion) AS count_revision_deleted,
     count_if(revision_is_identity_reverted) AS count_revision_reverted,
     count_if(revision_is_identity_revert) AS count_revision_revert
-FROM out_mediawiki_history AS h
+FROM events AS h
 JOIN wikis AS w ON w.wiki = h.wiki
 WHERE is_through(event_timestamp, w.snapshot_month)
 GROUP BY h.wiki, event_entity, event_type;

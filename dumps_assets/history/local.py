@@ -28,9 +28,9 @@ MOST_SLICES = 128
 _SAME_WIKI = re.compile(r"\b\w+\.\w*wiki = \w+\.\w*wiki AND |(?<=PARTITION BY )(\w+\.)?wiki, ")
 
 
-def build(sources: Sequence[Source], spill: Path, threads: int = 1) -> list[Built]:
+def build(sources: Sequence[Source], spill: Path, threads: int = 1, large: bool = False) -> list[Built]:
     """Build these wikis' history in one run. Several small wikis cost little more than one."""
-    with workbench(spill, threads) as database:
+    with workbench(spill, threads, large) as database:
         run = _Run(database, sources)
         for step in STEPS:
             run.take(step)

@@ -18,7 +18,8 @@ from dumps_assets.work.pieces import Piece
 
 _SHARED_ROWS = 100_000
 _SHARED_WIKIS = 32
-_MOST_THREADS = 4  # more would not fit in a worker's memory
+_LARGE_ROWS = 1_500_000
+_MOST_THREADS = 2  # with more, their buffers crowd the joins out of a worker's memory
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class BuildHistory(Piece[list[Delivery]]):
         from dumps_assets.history.local import build  # only workers pay for loading DuckDB
 
         sources = [order.source() for order in self.orders]
-        results = build(sources, sources[0].folder / "spill", self.threads)
+        results = build(sources, sources[0].folder / "spill", self.threads, _rows(self.orders) > _LARGE_ROWS)
         return [
             Delivery(
                 source.folder,

@@ -16,6 +16,13 @@ PARQUET_OPTIONS = (
     "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 32768, "
     "WRITE_BLOOM_FILTER false, USE_TMP_FILE false"
 )
+# Only bit packing is cheap enough for scratch tables, and nothing needs to outlive the run.
+_SESSION = """
+SET enable_progress_bar = false;
+SET disabled_compression_methods = 'fsst,dict_fsst,dictionary,zstd,alp,alprd,rle,roaring';
+SET checkpoint_threshold = '1TB';
+PRAGMA disable_checkpoint_on_shutdown;
+"""
 
 
 def _literal(text: object) -> str:
@@ -23,7 +30,8 @@ def _literal(text: object) -> str:
 
 
 @contextmanager
-def workbench(spill: Path, threads: int) -> Iterator[duckdb.DuckDBPyConnection]:
+def workbench(spill: Path, threads: int, large: bool) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Tables that are `large` go to a file, packed and written once, where spilling would rewrite them."""
     config: dict[str, str | bool | int | float | list[str]] = {
         "threads": threads,
         "memory_limit": MEMORY_LIMIT,
@@ -35,8 +43,8 @@ def workbench(spill: Path, threads: int) -> Iterator[duckdb.DuckDBPyConnection]:
         "python_enable_replacements": False,
     }
     try:
-        with duckdb.connect(config=config) as database:
-            database.execute("SET enable_progress_bar = false")
+        with duckdb.connect(spill / "scratch.duckdb" if large else ":memory:", config=config) as database:
+            database.execute(_SESSION)
             yield database
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise Fault(str(error).partition("\n")[0]) from None

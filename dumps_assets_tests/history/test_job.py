@@ -120,6 +120,7 @@ def test_a_damaged_or_missing_input_stops_only_its_wiki(project):
 def test_the_rows_do_not_depend_on_how_the_work_is_split(history_farm, project, monkeypatch):
     monkeypatch.setattr(local, "SLICE_ROWS", 700)
     monkeypatch.setattr(pieces, "_SHARED_ROWS", 1)
+    monkeypatch.setattr(pieces, "_LARGE_ROWS", 1)
     project.config["workers"] = 8
     assert run_history(project, NOVEMBER) == {}
     assert [len(piece.orders) for piece in project.engine.ran] == [1] * 5

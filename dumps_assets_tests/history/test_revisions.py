@@ -228,7 +228,7 @@ def test_odd_characters_in_paths_stay_text(tmp_path):
     wiki = Sketch()
     wiki.page(1, "Oak", 1)
     folder = tmp_path / "it's [a] *wiki?" / "wiki_db=x"
-    [built] = local.build([wiki.source(folder, "o'wiki")], folder / "spill")
+    [built] = local.build([wiki.source(folder, "o'wiki")], folder / "spill", large=True)
     assert built.counts.total("revisions") == 1
     assert not (folder / "spill").exists()
 

@@ -71,7 +71,9 @@ class _Run:
         order = ", ".join(("wiki", *step.order_by))
         query = f"SELECT {', '.join(step.reads)} FROM {step.source} ORDER BY {order}"
         self.database.from_arrow(step.schema.empty_table()).create(step.target)
+        [(catalog,)] = self.database.execute("SELECT current_database()").fetchall()
         with self.database.cursor() as reader:
+            reader.execute(f"USE {catalog}")
             for batch in step.apply(reader.sql(query).to_arrow_reader(BATCH_ROWS), self.sites):
                 self.database.from_arrow(pa.table(batch)).insert_into(step.target)
 

@@ -30,7 +30,7 @@ def _literal(text: object) -> str:
 
 
 @contextmanager
-def workbench(spill: Path, threads: int, large: bool) -> Iterator[duckdb.DuckDBPyConnection]:
+def workbench(spill: Path, threads: int, large: bool = False) -> Iterator[duckdb.DuckDBPyConnection]:
     """Tables that are `large` go to a file, packed and written once, where spilling would rewrite them."""
     config: dict[str, str | bool | int | float | list[str]] = {
         "threads": threads,
@@ -43,8 +43,11 @@ def workbench(spill: Path, threads: int, large: bool) -> Iterator[duckdb.DuckDBP
         "python_enable_replacements": False,
     }
     try:
-        with duckdb.connect(spill / "scratch.duckdb" if large else ":memory:", config=config) as database:
+        with duckdb.connect(config=config) as database:
             database.execute(_SESSION)
+            if large:
+                file = _literal(spill / "scratch.duckdb")
+                database.execute(f"ATTACH {file} AS scratch (RECOVERY_MODE no_wal_writes); USE scratch")
             yield database
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise Fault(str(error).partition("\n")[0]) from None

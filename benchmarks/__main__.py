@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.harness import Bench, Cost, Row
 from dumps_assets_tests.support.mariadb import MariaDB
 
-SUITES = ("tables", "farm", "history", "rdf", "reconciliation")
+SUITES = ("tables", "farm", "history", "history_spark", "rdf", "reconciliation")
 
 
 def _cell(cost: Cost, fixed: Cost) -> str:

@@ -19,7 +19,7 @@ def _words(salt: int, longest: int) -> str:
 
 
 def _inserts(rows: int) -> dict[str, str]:
-    time = f"DATE_FORMAT(FROM_UNIXTIME(1100000000 + seq * 690000000 / {rows}), '%Y%m%d%H%i%s')"
+    time = f"DATE_FORMAT(FROM_UNIXTIME(1100000000 + seq * 620000000 / {rows}), '%Y%m%d%H%i%s')"
     actor = f"1 + FLOOR(POW({_chance(1)}, 6) * {rows // 20})"
     page = f"1 + FLOOR(POW({_chance(2)}, 3) * {rows})"
     comment = f"IF({_chance(3)} < 0.25, 1 + FLOOR({_chance(4)} * 50), seq)"

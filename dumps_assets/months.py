@@ -1,7 +1,7 @@
 """Snapshot labels (`YYYY-MM`) and the times that bound them."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from dumps_assets.errors import UsageError
 
@@ -37,6 +37,15 @@ def timestamp(text: str) -> str:
     except ValueError:
         raise UsageError(f"{text!r} is not a time; write 20261130000000 or 2026-11-30T00:00:00Z") from None
     return f"{time.astimezone(UTC) if time.tzinfo else time:%Y%m%d%H%M%S}"
+
+
+def duration(text: str) -> timedelta:
+    units = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+    match = re.fullmatch(r"([1-9]\d{0,5}) ?([mhdw])", text.strip().lower())
+    span = timedelta(**{units[match[2]]: int(match[1])}) if match else None
+    if span is None or span.days > 36_500:
+        raise UsageError(f"{text!r} is not a span of up to 100 years; write 90m, 24h, 7d or 2w")
+    return span
 
 
 def _count(month: str) -> int:

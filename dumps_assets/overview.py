@@ -2,7 +2,10 @@
 
 from functools import cache
 
+from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.wiki import Wiki
+from dumps_assets.lake.layout import Realm
+from dumps_assets.lake.roster import recorded_months
 from dumps_assets.lake.state import Standing, standings
 from dumps_assets.project import month_datasets
 from dumps_assets.work.task import Scope
@@ -11,6 +14,13 @@ from dumps_assets.work.task import Scope
 @cache
 def _datasets(private: bool) -> list[str]:
     return [dataset.name for dataset in month_datasets(private)]
+
+
+def newest_month(settings: Settings, private: bool = False) -> str:
+    """The newest that was run or, failing that, could be."""
+    realms: tuple[Realm, ...] = ("private",) if private else ("public", "internal")
+    taken = (month for realm in realms for month in recorded_months(settings.lake, realm))
+    return max(taken, default=settings.latest_snapshot)
 
 
 def wiki_standings(scope: Scope, wiki: Wiki) -> list[Standing]:

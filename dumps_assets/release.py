@@ -6,6 +6,7 @@ from dumps_assets.lake.publish import accept
 from dumps_assets.lake.state import writing
 from dumps_assets.project import month_datasets
 from dumps_assets.rdf import published
+from dumps_assets.status_page.board import update_pages
 from dumps_assets.work.progress import Reporter
 from dumps_assets.work.task import Scope
 
@@ -21,4 +22,6 @@ def release(scope: Scope, wiki: Wiki, reason: str, by: str, reporter: Reporter) 
     scope.mark_success(datasets)
     if not scope.private:
         released += published.accept(scope.settings, scope.snapshot, wiki.name, reason, by)
+    if released:
+        update_pages(scope, [wiki])
     return released

@@ -50,6 +50,11 @@ def _parser() -> ArgumentParser:
             "--wiki", action="append", default=[], metavar="W", help="only this wiki; may be repeated"
         )
 
+    def groups(to: ArgumentParser) -> None:
+        to.add_argument(
+            "--group", action="append", default=[], metavar="G", help="only this group; may be repeated"
+        )
+
     def private(to: ArgumentParser) -> None:
         to.add_argument(
             "--private", action="store_true", help="the unredacted snapshot, under the private root"
@@ -65,9 +70,7 @@ def _parser() -> ArgumentParser:
 
     run = command("run", "materialize a month through Dagster; running again redoes what is missing or held")
     snapshot(run, help="default: last month")
-    run.add_argument(
-        "--group", action="append", default=[], metavar="G", help="only this group; may be repeated"
-    )
+    groups(run)
     wikis(run)
     run.add_argument("--select", metavar="S", help="assets in Dagster's syntax, such as group:tables")
     private(run)
@@ -93,6 +96,37 @@ def _parser() -> ArgumentParser:
     )
     private(accept)
 
+    reconcile = command("reconcile", "compare the lake's revisions with the live databases")
+    snapshot(reconcile, help="default: last month")
+    reconcile.add_argument("--since", metavar="SPAN", help="a window such as 24h; default: all time")
+    reconcile.add_argument(
+        "--against", type=Path, metavar="PATH", help="your own Parquet table, not the lake"
+    )
+    groups(reconcile)
+    wikis(reconcile)
+
+    redact = command("redact", "apply today's hiding to every stored month of a wiki")
+    redact.add_argument("--wiki", required=True, metavar="W")
+    redact.add_argument("--withdraw", action="store_true", help="unpublish the wiki instead")
+    redact.add_argument("--yes", "-y", action="store_true", help="do not ask first")
+    snapshot(redact, help="fills {snapshot} in `database`; default: the newest month")
+
+    found = command("wikis", "find the farm's wikis, and print a proposed wiki list")
+    found.add_argument(
+        "--site-matrix", metavar="URL", help="an api.php or a saved reply; default: the database"
+    )
+    found.add_argument("--groups", type=int, metavar="N", help="how many groups; default: as now")
+
+    export = command("export", "copy a published month in another format, in the same layout")
+    export.add_argument(
+        "directory", type=Path, nargs="?", default=Path("export"), metavar="DIR", help="default: export"
+    )
+    export.add_argument("--format", choices=["avro"], required=True)
+    snapshot(export, help="default: the newest month that was run")
+    wikis(export)
+    export.add_argument("--internal", action="store_true", help="internal wikis instead of public ones")
+    private(export)
+
     sql = command("sql", "query the lake in DuckDB's SQL, with a view for each table")
     sql.add_argument("query", metavar="QUERY")
     sql.add_argument(
@@ -106,6 +140,7 @@ def _parser() -> ArgumentParser:
     ddl = command("ddl", "print the Hive and Spark statements that declare the lake's tables")
     ddl.add_argument("--database", default="wmf_raw", metavar="NAME", help="default: wmf_raw")
     ddl.add_argument("--location", metavar="URI", help="the lake's root as the cluster sees it")
+    ddl.add_argument("--dialect", choices=["spark", "hive"], default="spark", help="default: spark")
     private(ddl)
 
     ui = command("ui", "start the Dagster UI and daemon on loopback")

@@ -19,8 +19,7 @@ from dumps_assets.rdf import doctor as rdf_doctor
 from dumps_assets.tables.catalog import table_names
 from dumps_assets.tables.plan import Order
 from dumps_assets.tables.policy import Policy, sharing
-from dumps_assets.work.pieces import Patience, Runner
-from dumps_assets.work.pool import Pool
+from dumps_assets.work.pool import local_runner
 from dumps_assets.work.task import Scope
 
 
@@ -39,6 +38,10 @@ def run(arguments: Namespace) -> int:
             found[name].errors += lines
 
     errors = [*_storage(settings), *(line for each in found.values() for line in each.errors)]
+    if settings.engine == "spark":
+        from dumps_assets.spark.doctor import problems
+
+        errors += problems(settings)
     warnings = [line for each in found.values() for line in (*each.of_server, *each.warnings)]
     warnings = list(dict.fromkeys([*warnings, *_exposure(settings, snapshot, wikis)]))
     if not arguments.quiet:
@@ -73,16 +76,17 @@ def _databases(
         for private in ((False, True) if settings.private_snapshots or wiki.private_database else (False,))
     ]
     found = {wiki.name: Diagnosis() for wiki in wikis}
-    with closing(Pool(settings.workers)) as pool:
-        runner = Runner(pool, Patience(1, 0), terminal)
-        with runner.progress("doctor", len(pieces)) as progress:
-            for piece, outcome in runner.run(pieces, progress):
-                result = outcome.value or Diagnosis([f"{piece.family}: {outcome.error}"])
-                total = found[piece.family]
-                total.errors += [line for line in result.errors if line not in total.errors]
-                total.warnings += result.warnings
-                total.of_server += result.of_server
-                total.tables = max(total.tables, result.tables)
+    with (
+        local_runner(settings, terminal, tries=1) as runner,
+        runner.progress("doctor", len(pieces)) as progress,
+    ):
+        for piece, outcome in runner.run(pieces, progress):
+            result = outcome.value or Diagnosis([f"{piece.family}: {outcome.error}"])
+            total = found[piece.family]
+            total.errors += [line for line in result.errors if line not in total.errors]
+            total.warnings += result.warnings
+            total.of_server += result.of_server
+            total.tables = max(total.tables, result.tables)
     return found
 
 

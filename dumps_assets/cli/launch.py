@@ -9,12 +9,13 @@ from dumps_assets.cli.instance import execute, open_instance
 from dumps_assets.cli.terminal import Terminal
 from dumps_assets.definitions.factory import PRIVATE, asset_key
 from dumps_assets.definitions.graph import build_definitions
+from dumps_assets.definitions.run_events import SUMMARY, troubles_in
 from dumps_assets.errors import UsageError, suggestion
 from dumps_assets.farm.settings import Settings
+from dumps_assets.housekeeping import keep_house
 from dumps_assets.work.problems import problem_lines
 
 _DEFAULT_GROUPS = {"tables", "history", "rdf", "summary"}
-_SUMMARY = "snapshot_complete"
 _WARNINGS = 10
 
 
@@ -42,12 +43,16 @@ def launch(
             errors += _errors(
                 result, terminal, explained=len(terminal.problems) > known, whole_group=not wikis
             )
+    keep_house(settings, terminal.info)
     for line in [*problem_lines(terminal.problems), *dict.fromkeys(errors)]:
         print(line, file=sys.stderr)
     if not terminal.problems and not errors:
         terminal.info(f"{snapshot}: done")
         return 0
-    terminal.info(f"{snapshot}: not complete. Mend the causes and run again; only what is listed is redone.")
+    if any(each.state != "exposed" for each in terminal.problems):
+        terminal.info(
+            f"{snapshot}: not complete. Mend the causes and run again; only what is listed is redone."
+        )
     if held := next((each for each in terminal.problems if each.state == "held"), None):
         private = " --private" if options.get("private") else ""
         terminal.info(
@@ -66,7 +71,7 @@ def _selected(
         wanted = {PRIVATE} if private else _DEFAULT_GROUPS
         keys = {key for key in every if graph.get(key).group_name in wanted}
         # A few wikis cannot make their group complete.
-        return {key for key in keys if whole_groups or key.path[-1] != _SUMMARY}
+        return {key for key in keys if whole_groups or key.path[-1] != SUMMARY}
     names = [key.to_user_string() for key in every]
     try:
         # Each part between commas is a selection, as `dagster asset materialize` takes them.
@@ -93,30 +98,13 @@ def _errors(
     result: dg.ExecuteInProcessResult, terminal: Terminal, explained: bool, whole_group: bool
 ) -> list[str]:
     """Prints warnings, and returns the failures that the wikis' own problems do not already tell."""
-    errors = []
-    for event in result.get_step_failure_events():
-        if explained and (event.step_key or "").endswith(_SUMMARY):
-            continue
-        error = event.step_failure_data.error
-        while error and error.cause:
-            error = error.cause
-        failure = event.step_failure_data.user_failure_data
-        errors.append(
-            (failure and failure.description)
-            or f"{event.step_key}: {error.message.strip() if error else 'failed'}"
-        )
-    if not result.success and not errors and not explained:
-        errors.append("the run failed; see it in the UI, or run again with --verbose")
-    warnings = []
-    for check in result.get_asset_check_evaluations():
-        if not check.passed and whole_group:
-            line = f"{check.asset_key.to_user_string()} {check.check_name}: {check.description}"
-            if check.severity == dg.AssetCheckSeverity.WARN:
-                warnings.append(line)
-            elif not explained:
-                errors.append(line)
-    for line in [] if explained else warnings[:_WARNINGS]:
-        terminal.warning(line)
-    if not explained and len(warnings) > _WARNINGS:
-        terminal.warning(f"and {len(warnings) - _WARNINGS} more; see the checks in the UI")
-    return errors
+    found = troubles_in(result.all_events)
+    if explained:
+        return found.step_errors
+    if whole_group:
+        for line in found.warnings[:_WARNINGS]:
+            terminal.warning(line)
+        if len(found.warnings) > _WARNINGS:
+            terminal.warning(f"and {len(found.warnings) - _WARNINGS} more; see the checks in the UI")
+    errors = [*found.step_errors, *found.incomplete, *(problem_lines(found.problems) if whole_group else ())]
+    return errors or ([] if result.success else ["the run failed; see the UI, or run again with --verbose"])

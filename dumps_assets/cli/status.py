@@ -7,10 +7,8 @@ from typing import Any
 import orjson
 
 from dumps_assets.cli.choices import chosen_wikis
-from dumps_assets.farm.settings import Settings
-from dumps_assets.lake.roster import recorded_months
 from dumps_assets.lake.state import Standing
-from dumps_assets.overview import wiki_standings
+from dumps_assets.overview import newest_month, wiki_standings
 from dumps_assets.project import load_settings
 from dumps_assets.work.problems import Problem, problem_lines
 from dumps_assets.work.task import Scope
@@ -18,7 +16,9 @@ from dumps_assets.work.task import Scope
 
 def run(arguments: Namespace) -> int:
     settings = load_settings(arguments.config)
-    scope = Scope(settings, arguments.snapshot or _newest(settings, arguments.private), arguments.private)
+    scope = Scope(
+        settings, arguments.snapshot or newest_month(settings, arguments.private), arguments.private
+    )
     wikis = chosen_wikis(settings, arguments.wiki) if arguments.wiki else scope.wikis()
     found = {wiki.name: wiki_standings(scope, wiki) for wiki in wikis}
     done = sum(all(each.state == "published" for each in assets) for assets in found.values())
@@ -45,16 +45,6 @@ def run(arguments: Namespace) -> int:
     for line in problem_lines(problems):
         print(line)
     return 0
-
-
-def _newest(settings: Settings, private: bool) -> str:
-    lake = settings.lake
-    taken = (
-        recorded_months(lake, "private")
-        if private
-        else recorded_months(lake, "public") + recorded_months(lake, "internal")
-    )
-    return max(taken, default=settings.latest_snapshot)
 
 
 def _facts(standing: Standing) -> dict[str, Any]:

@@ -75,7 +75,7 @@ def dataset_assets(
 
     @dg.multi_asset(
         name=f"{PRIVATE}_{name}" if private else name,
-        specs=[_spec(dataset, settings, group, private, deps) for dataset in datasets],
+        specs=[dataset_spec(dataset, settings, group, private, deps) for dataset in datasets],
         check_specs=[
             spec for each in datasets for spec in check_specs(keys[each.name], dict(each.checks), settings)
         ],
@@ -102,7 +102,7 @@ def dataset_assets(
     return assets
 
 
-def _spec(
+def dataset_spec(
     dataset: Dataset, settings: Settings, group: str, private: bool, deps: Collection[str]
 ) -> dg.AssetSpec:
     columns = {**dataset.columns, "snapshot": "string", "wiki_db": "string"}

@@ -1,20 +1,125 @@
-"""The jobs that a person or a schedule launches."""
+"""The jobs that a person or a schedule launches, and their schedules."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import dagster as dg
 
+from dumps_assets import months
+from dumps_assets.definitions.factory import perform
+from dumps_assets.definitions.partitions import partition_key
+from dumps_assets.errors import UsageError
+from dumps_assets.farm.settings import Settings
+from dumps_assets.housekeeping import keep_house
+from dumps_assets.lake.roster import recorded_months
+from dumps_assets.overview import newest_month
+from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
 
-def build_jobs() -> list[Any]:
-    groups = dg.AssetSelection.groups
-    return [
-        dg.define_asset_job(
+# From the month that has just ended, the month to run, if there is one.
+MonthOf = Callable[[str], str | None]
+
+
+def jobs_and_schedules(settings: Settings) -> tuple[list[Any], list[dg.ScheduleDefinition]]:
+    def ended(month: str) -> str | None:
+        month = min(month, settings.last_snapshot or month)
+        return month if month >= settings.first_snapshot else None
+
+    def newest(_: str) -> str | None:
+        taken = any(recorded_months(settings.lake, realm) for realm in ("public", "internal"))
+        return newest_month(settings) if taken else None
+
+    groups, assets, crons = dg.AssetSelection.groups, dg.AssetSelection.assets, settings.schedules
+    every = settings.groups
+    with_wikibase = [
+        group
+        for group in every
+        if any(settings.wikis[p.wiki].group == group for p in settings.wikibase.values())
+    ]
+    plan: list[tuple[str, dg.AssetSelection, str, str, MonthOf, list[str]]] = [
+        (
             "monthly_snapshot",
             groups("tables", "history", "summary"),
-            description="Takes one group through a month: tables, namespaces, history and checks.",
+            "One group's tables, namespaces and history.",
+            crons.snapshot,
+            ended,
+            every,
         ),
-        dg.define_asset_job("monthly_rdf", groups("rdf"), description="One group's Wikibase RDF dumps."),
-        dg.define_asset_job(
-            "private_snapshot", groups("private"), description="The same, unredacted, under the private root."
+        ("monthly_rdf", groups("rdf"), "One group's Wikibase RDF dumps.", crons.rdf, ended, with_wikibase),
+        (
+            "private_snapshot",
+            groups("private"),
+            "Tables and history, unredacted, under the private root.",
+            crons.private_snapshot,
+            ended,
+            every if settings.private_snapshots else [],
+        ),
+        (
+            "full_reconciliation",
+            assets(ALL_TIME.name),
+            "Compares every revision with the database.",
+            crons.reconciliation,
+            newest,
+            every,
+        ),
+        (
+            "recent_reconciliation",
+            assets(RECENT.name),
+            "Compares the last day, and looks for what was hidden since.",
+            crons.recent_reconciliation,
+            newest,
+            every,
         ),
     ]
+    jobs: list[Any] = [_housekeeping_job(settings)]
+    schedules = (
+        [_schedule(settings, jobs[0], crons.housekeeping, lambda _: iter([dg.RunRequest()]))]
+        if crons.housekeeping
+        else []
+    )
+    for name, selection, description, cron, month_of, wiki_groups in plan:
+        jobs.append(dg.define_asset_job(name, selection, description=description))
+        if cron and wiki_groups:
+            schedules.append(_schedule(settings, jobs[-1], cron, _requests(month_of, wiki_groups)))
+    return jobs, schedules
+
+
+def _requests(month_of: MonthOf, groups: list[str]) -> Callable[[str], Iterator[dg.RunRequest]]:
+    def requests(ended: str) -> Iterator[dg.RunRequest]:
+        if snapshot := month_of(ended):
+            for group in groups:
+                yield dg.RunRequest(run_key=group, partition_key=partition_key(snapshot, group))
+
+    return requests
+
+
+def _schedule(
+    settings: Settings, job: Any, cron: str, requests: Callable[[str], Iterator[dg.RunRequest]]
+) -> dg.ScheduleDefinition:
+    def tick(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest]:
+        return list(requests(months.shift(f"{context.scheduled_execution_time:%Y-%m}", -1)))
+
+    # A farm whose months have come to an end, like the sample, has nothing to wait for.
+    stopped = settings.last_snapshot is not None and not settings.schedules.model_fields_set
+    try:
+        return dg.ScheduleDefinition(
+            name=f"{job.name}_schedule",
+            job=job,
+            cron_schedule=cron,
+            execution_timezone="UTC",
+            execution_fn=tick,
+            default_status=dg.DefaultScheduleStatus.STOPPED if stopped else dg.DefaultScheduleStatus.RUNNING,
+        )
+    except dg.DagsterInvalidDefinitionError:
+        raise UsageError(f"{settings.file}: schedules: {cron!r} is not a cron line") from None
+
+
+def _housekeeping_job(settings: Settings) -> dg.JobDefinition:
+    @dg.op
+    def delete_expired(context: dg.OpExecutionContext) -> None:
+        perform(lambda: keep_house(settings, context.log.info))
+
+    @dg.job(description="Deletes CheckUser data after 90 days, and months past keep_snapshots.")
+    def housekeeping() -> None:
+        delete_expired()
+
+    return housekeeping

@@ -1,5 +1,6 @@
 """Turns what the lake says of a group's wikis into a materialization and its check results."""
 
+import shlex
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -7,10 +8,13 @@ from typing import Any
 
 import dagster as dg
 
+from dumps_assets.history.catalog import CHECK_ERRORS
 from dumps_assets.lake.manifest import Finding
 from dumps_assets.lake.state import Standing
 from dumps_assets.work.task import Task
 
+FAILING = "failing wikis in full"
+NEXT_STEP = "next step"
 _WORST = 20
 _RANK = {"error": 0, "warning": 1, "ok": 2}
 _COLUMNS = ("wiki", "result", "baseline month", "baseline", "this month", "change", "finding")
@@ -86,6 +90,8 @@ def _check(
     if counted := [finding for _, finding in found if finding.now is not None and finding.before is not None]:
         metadata["this month"] = sum(finding.now or 0 for finding in counted)
         metadata["baseline"] = sum(finding.before or 0 for finding in counted)
+    if failing:
+        metadata[FAILING] = [_in_full(*pair, task) for pair in faults if pair[1].level == "error"]
     if faults:
         metadata |= _next_step([standing for standing, _ in faults], task)
     more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
@@ -105,18 +111,37 @@ def _row(standing: Standing, finding: Finding) -> tuple[Any, ...]:
     return standing.wiki, finding.level, month, finding.before, finding.now, change, finding.message
 
 
+def _in_full(standing: Standing, finding: Finding, task: Task) -> dict[str, Any]:
+    paths = [standing.folder] if standing.folder else []
+    if standing.manifest and standing.dataset.startswith("history/"):
+        month = task.scope.shelf(task.settings.wikis[standing.wiki]).month
+        paths.append(month.folder(CHECK_ERRORS) / f"{standing.wiki}.json")
+    return {
+        "wiki": standing.wiki,
+        "state": "failed its check" if standing.state == "published" else standing.state,
+        "cause": standing.cause if not standing.manifest else finding.message,
+        "paths": list(map(str, paths)),
+    }
+
+
 def _next_step(group: Sequence[Standing], task: Task) -> dict[str, str]:
+    month = f"{'--private ' if task.scope.private else ''}--snapshot {task.scope.snapshot}"
     for each in group:
-        if each.manifest and each.manifest.errors and all(error.acceptable for error in each.manifest.errors):
-            private = " --private" if task.scope.private else ""
+        errors = each.manifest.errors if each.manifest else []
+        if errors and each.state == "published":
+            return {NEXT_STEP: f"dumps-assets redact --wiki {each.wiki}"}
+        if errors and all(error.acceptable for error in errors):
             return {
-                "next step": f"Mend the database and materialize again. If the change is real, accept it: "
-                f"in the launchpad, under resources.farm.config, set wikis: [{each.wiki}] and accept_reason; "
-                f"or run dumps-assets accept{private} --snapshot {task.scope.snapshot} --wiki {each.wiki} "
-                "--reason TEXT"
+                NEXT_STEP: "If rows were lost, mend the database and materialize again. If the change is "
+                f"real, run `dumps-assets accept {month} --wiki {each.wiki} --reason TEXT`, or open the "
+                f"launchpad and set `wikis: [{each.wiki}]` and `accept_reason` under resources.farm.config."
             }
-    if any(each.state != "published" for each in group):
-        return {"next step": "Mend the cause and materialize again. Only what is missing or held is redone."}
+    if lacking := next((each for each in group if each.state != "published"), None):
+        command = "reconcile" if lacking.dataset.endswith("mismatches") else "run"
+        again = (
+            f"dumps-assets {command} {month} --group {shlex.quote(task.settings.wikis[lacking.wiki].group)}"
+        )
+        return {NEXT_STEP: f"Mend the cause, then materialize again or run `{again}`. What is done stays."}
     return {}
 
 

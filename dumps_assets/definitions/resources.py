@@ -1,17 +1,21 @@
 """The `farm` resource: a run's options, its workers and its site API."""
 
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 
 import dagster as dg
 from pydantic import Field
 
 from dumps_assets import months
 from dumps_assets.definitions.partitions import snapshot_and_group
-from dumps_assets.errors import UsageError
+from dumps_assets.errors import Fault, UsageError, describe
 from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.site_api import SiteApi
+from dumps_assets.farm.wiki import Wiki
 from dumps_assets.release import release
+from dumps_assets.status_page.live import LivePage
+from dumps_assets.status_page.summary import JOBS
 from dumps_assets.work.pieces import Engine, Patience, Runner
 from dumps_assets.work.progress import Progress, Reporter
 from dumps_assets.work.task import Scope, Task
@@ -29,12 +33,19 @@ class RunOptions(dg.Config):
         default=False, description="Take private snapshots, in a run that has other assets too."
     )
     until: str = Field(default="", description="For private snapshots: leave out rows from this UTC time on.")
+    since: str = Field(
+        default="24h", description="The window of recent_revision_mismatches, such as 90m or 7d."
+    )
+    against: str = Field(default="", description="Reconcile with this Parquet table instead of the lake.")
 
 
 class _RunLog(Reporter):
-    """Writes to the run's log in the UI, and to the terminal if there is one."""
+    """Writes to the run's log in the UI, to the status page, and to the terminal if there is one."""
 
-    def __init__(self, log: dg.DagsterLogManager, terminal: Reporter | None) -> None:
+    def __init__(
+        self, log: dg.DagsterLogManager, terminal: Reporter | None, show: Callable[[Progress], None]
+    ) -> None:
+        self._show = show
         self._log = log
         self._terminal = terminal or Reporter()
 
@@ -55,6 +66,7 @@ class _RunLog(Reporter):
     def progress(self, progress: Progress, line_is_due: bool) -> None:
         if line_is_due:
             self._log.info(str(progress))
+            self._show(progress)
         self._terminal.progress(progress, line_is_due)
 
 
@@ -70,13 +82,15 @@ class Farm:
         self._engine = engine
         self._terminal = terminal
         self._accepted: set[bool] = set()
+        self.page = LivePage(self.api.may_be_named)
 
     def task(self, context: dg.AssetExecutionContext, private: bool = False) -> Task:
         """What the run asks of this step."""
         snapshot, group = snapshot_and_group(context.partition_key)
         options, pieces = self.options, self.settings.pieces
-        reporter = _RunLog(context.log, self._terminal)
         scope = Scope(self.settings, snapshot, private, tuple(options.wikis))
+        wikis = [wiki for wiki in scope.wikis(group) if not options.wikis or wiki.name in options.wikis]
+        reporter = _RunLog(context.log, self._terminal, partial(self._show, context, scope, wikis))
         try:
             for name in options.wikis:
                 if (home := self.settings.wiki(name).group) != group:
@@ -91,12 +105,26 @@ class Farm:
             raise dg.Failure(str(error), allow_retries=False) from None
         return Task(
             scope,
-            [wiki for wiki in scope.wikis(group) if not options.wikis or wiki.name in options.wikis],
+            wikis,
             Runner(self._engine, Patience(pieces.tries, pieces.retry_wait), reporter),
             options.refresh,
             options.allow_late or self.settings.allow_late,
             until,
         )
+
+    def _show(
+        self, context: dg.AssetExecutionContext, scope: Scope, wikis: list[Wiki], progress: Progress
+    ) -> None:
+        job = next(iter(context.assets_def.group_names_by_key.values()))
+        if job == "rdf":
+            wikis = [
+                wiki
+                for wiki in wikis
+                if any(each.wiki == wiki.name for each in self.settings.wikibase.values())
+            ]
+        if job in JOBS:
+            with _optional(context.log):
+                self.page.show(scope, wikis, job, progress)
 
     def _accept(self, scope: Scope, reporter: Reporter) -> None:
         if not self.options.wikis:
@@ -105,6 +133,16 @@ class Farm:
             wiki = self.settings.wiki(name)
             released = release(scope, wiki, self.options.accept_reason, self.options.accept_by, reporter)
             reporter.info(f"{name}: accepted and published {', '.join(released) or 'nothing'}")
+
+
+@contextmanager
+def _optional(log: dg.DagsterLogManager | None) -> Iterator[None]:
+    """Data is worth more than its status page."""
+    try:
+        yield
+    except (Fault, OSError) as error:
+        if log:
+            log.warning(f"cannot write the status page: {describe(error)}")
 
 
 def farm_resource(settings: Settings, terminal: Reporter | None) -> dg.ResourceDefinition:
@@ -116,6 +154,10 @@ def farm_resource(settings: Settings, terminal: Reporter | None) -> dg.ResourceD
     def farm(context: dg.InitResourceContext) -> Iterator[Farm]:
         resource = Farm(settings, RunOptions(**context.resource_config), context.resources.engine, terminal)
         with closing(resource.api):
-            yield resource
+            try:
+                yield resource
+            finally:
+                with _optional(context.log):
+                    resource.page.close()
 
     return farm

@@ -2,21 +2,26 @@
 
 import dagster as dg
 
-from dumps_assets.definitions.factory import asset_key, group_standings, may_run
+from dumps_assets.definitions.factory import asset_key, check_specs, group_standings, may_run
 from dumps_assets.definitions.partitions import build_partitions
 from dumps_assets.definitions.resources import Farm
+from dumps_assets.definitions.run_events import SUMMARY
+from dumps_assets.errors import Fault
+from dumps_assets.farm.discovery import discover
 from dumps_assets.farm.settings import Settings
 from dumps_assets.project import month_datasets
 from dumps_assets.work.problems import Problem, problem_lines
 
 _LINES = 30
+_COVERAGE = {"coverage": "Warns of wikis on the servers, or in the site matrix, that the wiki list lacks."}
 
 
 def summary_asset(settings: Settings, private: bool) -> dg.AssetsDefinition:
     datasets = [dataset.name for dataset in month_datasets(private)]
+    key = asset_key(SUMMARY, private)
 
     @dg.asset(
-        key=asset_key("snapshot_complete", private),
+        key=key,
         description="Materializes once every wiki of the group has all its tables and its history. "
         "Until then it fails, and names what is lacking.",
         group_name="private" if private else "summary",
@@ -24,6 +29,7 @@ def summary_asset(settings: Settings, private: bool) -> dg.AssetsDefinition:
         partitions_def=build_partitions(settings),
         required_resource_keys={"farm"},
         output_required=False,
+        check_specs=[] if private else check_specs(key, _COVERAGE, settings),
     )
     def snapshot_complete(context: dg.AssetExecutionContext):  # type: ignore[no-untyped-def]
         if not may_run(context, private):
@@ -44,7 +50,28 @@ def summary_asset(settings: Settings, private: bool) -> dg.AssetsDefinition:
                 "wikis": len({each.wiki for each in found}),
                 "rows": sum(manifest.rows for manifest in manifests),
                 "bytes": sum(manifest.bytes for manifest in manifests),
-            }
+            },
+            check_results=[] if private else [_coverage(farm, task.scope.snapshot)],
         )
 
     return snapshot_complete
+
+
+def _coverage(farm: Farm, snapshot: str) -> dg.AssetCheckResult:
+    settings = farm.settings
+    try:
+        found = discover(settings, snapshot, farm.api, settings.site_matrix, sizes=False)
+        unlisted = [each.name for each in found if each.name not in settings.wikis]
+        fault = unlisted and (
+            f"the wiki list lacks {', '.join(unlisted[:10])}{' and more' if unlisted[10:] else ''}; "
+            "see `dumps-assets wikis`, or name them in ignore_wikis"
+        )
+    except Fault as error:
+        unlisted, fault = [], f"cannot look for wikis: {error}"
+    return dg.AssetCheckResult(
+        check_name="coverage",
+        passed=not fault,
+        severity=dg.AssetCheckSeverity.WARN,
+        description=fault or None,
+        metadata={"listed wikis": len(settings.wikis), "unlisted wikis": len(unlisted)},
+    )

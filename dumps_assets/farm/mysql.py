@@ -67,11 +67,6 @@ class MysqlSession(Session):
     def qualify(self, database: str, name: str) -> str:
         return f"{quote(database)}.{quote(name)}"
 
-    def literal(self, value: int | str | bytes) -> str:
-        if isinstance(value, int):
-            return str(value)
-        return f"x'{(value.encode() if isinstance(value, str) else value).hex()}'"
-
     def stream(self, sql: str) -> Generator[Row, None, None]:
         with _explained(self.source):
             cursor = self._connection.cursor(pymysql.cursors.SSCursor)

@@ -32,6 +32,14 @@ def quote(identifier: str) -> str:
     return "`" + identifier.replace("`", "``") + "`"
 
 
+def literal(value: int | str | bytes, sqlite: bool) -> str:
+    if isinstance(value, int):
+        return str(value)
+    digits = f"x'{(value.encode() if isinstance(value, str) else value).hex()}'"
+    # On SQLite, MediaWiki stores text as TEXT, which equals no BLOB.
+    return f"CAST({digits} AS TEXT)" if sqlite else digits
+
+
 class Session(ABC):
     """One read-only transaction: all its queries see the same state. Text arrives as bytes."""
 
@@ -41,10 +49,6 @@ class Session(ABC):
     @abstractmethod
     def qualify(self, database: str, name: str) -> str:
         """A table's name, ready for SQL."""
-
-    @abstractmethod
-    def literal(self, value: int | str | bytes) -> str:
-        """A value, ready for SQL."""
 
     @abstractmethod
     def stream(self, sql: str) -> Generator[Row, None, None]:
@@ -65,6 +69,10 @@ class Session(ABC):
     def table(self, name: str) -> str:
         """A MediaWiki table, with its prefix and shared database, ready for SQL."""
         return self.qualify(*self.source.locate(name))
+
+    def literal(self, value: int | str | bytes) -> str:
+        """A value, ready for SQL."""
+        return literal(value, self.source.address.engine == "sqlite")
 
     def rows(self, sql: str) -> list[Row]:
         return list(self.stream(sql))

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from dumps_assets import months
 from dumps_assets.errors import UsageError, suggestion
 from dumps_assets.farm.history_settings import HistorySettings
+from dumps_assets.farm.operation_settings import Mail, Schedules
 from dumps_assets.farm.wiki import Section, Wiki
 from dumps_assets.farm.wikibase_settings import RdfSettings, WikibaseSettings, check_projects, with_preset
 from dumps_assets.lake.layout import Lake
@@ -52,6 +53,11 @@ class Settings(Section):
     allow_late: bool = False
     private_snapshots: bool = False
     contact: str | None = Field(None, pattern=r"^[ -~]+$")
+    keep_snapshots: int | None = Field(None, ge=1)
+    site_matrix: str | None = None
+    ignore_wikis: tuple[str, ...] = ()
+    schedules: Schedules = Schedules()
+    mail: Mail | None = None
     paths: Paths = Paths()
     pieces: Pieces = Pieces()
     history: HistorySettings = HistorySettings()

@@ -69,6 +69,13 @@ class SiteApi:
         except Fault:
             return  # no answer is no veto; `namespace_mapping` reports it
 
+    def may_be_named(self, wiki: Wiki, snapshot: str) -> bool:
+        try:
+            self.veto(wiki, snapshot)
+        except Refused:
+            return False
+        return True
+
     def ask(self, place: str, parameters: dict[str, str]) -> dict[str, Any]:
         """The reply of an API at a URL, or the saved reply at a path."""
         if not place.lower().startswith(("http://", "https://")):

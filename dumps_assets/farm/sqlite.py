@@ -25,12 +25,6 @@ class SqliteSession(Session):
     def qualify(self, database: str, name: str) -> str:
         return f"{self._schema(database)}.{quote(name)}"
 
-    def literal(self, value: int | str | bytes) -> str:
-        if isinstance(value, int):
-            return str(value)
-        # MediaWiki stores text as TEXT, which equals no BLOB.
-        return f"CAST(x'{(value.encode() if isinstance(value, str) else value).hex()}' AS TEXT)"
-
     def stream(self, sql: str) -> Generator[Row, None, None]:
         with _explained(self.source.address.database):
             yield from self._connection.execute(sql)

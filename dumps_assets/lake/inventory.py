@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
-from dumps_assets.lake.layout import REALMS, Lake, Partition, Realm, names_in
+from dumps_assets.lake.layout import REALMS, Lake, Partition, Realm, Shelf, names_in
+from dumps_assets.lake.roster import recorded_months
 
 
 def stored_datasets(lake: Lake, realm: Realm) -> list[str]:
@@ -34,8 +35,20 @@ def stored_partitions(
     for realm in REALMS:
         for dataset in stored_datasets(lake, realm):
             for label in lake.snapshots(realm, dataset):
-                month = lake.month(realm, label)
-                for name in names_in(month.folder(dataset)) if snapshot in (None, label) else ():
-                    key, _, wiki = name.partition("=")
-                    if key == "wiki_db" and (wikis is None or wiki in wikis):
-                        yield month.wiki(wiki).partition(dataset)
+                labelled = [lake.month(realm, label), *([lake.findings(label)] if realm == "private" else [])]
+                for month in labelled if snapshot in (None, label) else ():
+                    for name in names_in(month.folder(dataset)):
+                        key, _, wiki = name.partition("=")
+                        if key == "wiki_db" and (wikis is None or wiki in wikis):
+                            yield month.wiki(wiki).partition(dataset)
+
+
+def stored_shelves(lake: Lake, wiki: str) -> list[Shelf]:
+    """The redacted months in which anything of a wiki is published or held, oldest first."""
+    shelves = {
+        each.shelf for each in stored_partitions(lake, None, [wiki]) if each.shelf.month.realm != "private"
+    }
+    for realm in ("public", "internal"):
+        candidates = (lake.month(realm, snapshot).wiki(wiki) for snapshot in recorded_months(lake, realm))
+        shelves.update(shelf for shelf in candidates if shelf.held.exists())
+    return sorted(shelves, key=lambda shelf: (shelf.month.snapshot, shelf.month.realm))

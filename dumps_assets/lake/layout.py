@@ -42,6 +42,10 @@ class Lake:
     def month(self, realm: Realm, snapshot: str) -> "Month":
         return Month(self, realm, snapshot)
 
+    def findings(self, snapshot: str) -> "Month":
+        """Where findings about a redacted month lie: under the private root, with that month's label."""
+        return _Findings(self, "private", snapshot)
+
     def snapshots(self, realm: Realm, dataset: str) -> list[str]:
         """The months in which a dataset has a folder, oldest first."""
         labels = (name.removeprefix("snapshot=")[:7] for name in names_in(self.root(realm) / dataset))
@@ -65,6 +69,12 @@ class Month:
 
     def wiki(self, name: str) -> "Shelf":
         return Shelf(self, name)
+
+
+class _Findings(Month):
+    @property
+    def label(self) -> str:
+        return self.snapshot
 
 
 @dataclass(frozen=True)

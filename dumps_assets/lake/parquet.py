@@ -1,7 +1,9 @@
 """How Parquet is written."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -77,3 +79,49 @@ def first_rows(path: Path, count: int) -> pa.Table:
     with pq.ParquetFile(str(path)) as file:
         batch = next(file.iter_batches(count, use_threads=False), None)
         return pa.Table.from_batches([batch] if batch else [], file.schema_arrow)
+
+
+def read_columns(path: Path, columns: Collection[str] | None = None) -> pa.Table:
+    with pq.ParquetFile(str(path)) as file:
+        return file.read(columns and list(columns), use_threads=False)
+
+
+def read_batches(path: Path, rows: int, columns: Collection[str] | None = None) -> Iterator[pa.Table]:
+    with pq.ParquetFile(str(path)) as file:
+        for batch in file.iter_batches(rows, columns=columns and list(columns), use_threads=False):
+            yield pa.Table.from_batches([batch])
+
+
+@dataclass(frozen=True)
+class RowGroup:
+    """A part of a file, with the lowest and highest value of some columns, where the file records them."""
+
+    path: Path
+    index: int
+    rows: int
+    extremes: dict[str, tuple[Any, Any]]
+
+    def overlaps(self, column: str, low: Any, high: Any) -> bool:
+        """Whether it may hold a value from `low` to `high`. None leaves that end open."""
+        if column not in self.extremes:
+            return True
+        least, most = self.extremes[column]
+        return (low is None or most >= low) and (high is None or least <= high)
+
+    def read(self, columns: Collection[str]) -> pa.Table:
+        with pq.ParquetFile(str(self.path)) as file:
+            return file.read_row_group(self.index, list(columns), use_threads=False)
+
+
+def row_groups(paths: Iterable[Path], columns: Collection[str]) -> list[RowGroup]:
+    groups = []
+    for path in paths:
+        metadata = pq.read_metadata(str(path))
+        for index in range(metadata.num_row_groups):
+            group = metadata.row_group(index)
+            found = {name: group.column(metadata.schema.names.index(name)).statistics for name in columns}
+            extremes = {
+                name: (each.min, each.max) for name, each in found.items() if each and each.has_min_max
+            }
+            groups += [RowGroup(path, index, group.num_rows, extremes)] if group.num_rows else []
+    return groups

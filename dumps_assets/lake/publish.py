@@ -7,6 +7,7 @@ import errno
 import getpass
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from dumps_assets.lake.manifest import (
     sound_files,
     write_manifest,
 )
+from dumps_assets.lake.roster import SUCCESS
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,22 @@ def _swap(folder: Path, target: Path) -> bool:
             return False
         raise Fault(f"cannot publish to {target.parent}: {error.strerror}") from None
     return True
+
+
+def unpublish(partition: Partition) -> None:
+    """Remove a wiki's part of a dataset in one step, and the `_SUCCESS` that counted on it."""
+    month = partition.folder.parent
+    lone_file = month / f"{partition.shelf.wiki}.json"
+    if partition.folder.exists() or lone_file.exists():
+        remove(month / SUCCESS)
+        remove(lone_file)
+    if partition.folder.exists():
+        recover(partition.folder)
+        doomed, _ = _siblings(partition.folder)
+        partition.folder.rename(doomed)
+        remove(doomed)
+    with suppress(OSError):
+        month.rmdir()
 
 
 def recover(target: Path) -> None:

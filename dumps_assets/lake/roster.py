@@ -57,6 +57,13 @@ def enrol(month: Month, wikis: Collection[str]) -> None:
             write_json(_file(month), sorted({*before, *wikis}))
 
 
+def make_internal(month: Month, wiki: str) -> None:
+    """Move a wiki from a public month's list to the internal one."""
+    enrol(month.lake.month("internal", month.snapshot), [wiki])
+    with locked([_lock(month)]):
+        write_json(_file(month), [name for name in recorded(month) if name != wiki])
+
+
 def mark_success(month: Month, datasets: Collection[str], wikis: Collection[str]) -> None:
     """Leave `_SUCCESS` in exactly those of these datasets that hold all the month's `wikis`."""
     with locked([_lock(month)]):

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Literal
 
 from dumps_assets.errors import Fault, describe
@@ -31,16 +33,17 @@ class Standing:
     state: State
     manifest: Manifest | None = None  # of the held copy if there is one, else of the published
     cause: str = ""
+    folder: Path | None = None  # where the manifest lies
 
 
 class _Published(dict[str, Manifest | None]):
     """A shelf's published manifests, each read once."""
 
     def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+        self.partition = cache(shelf.partition)
 
     def __missing__(self, dataset: str) -> Manifest | None:
-        return self.setdefault(dataset, self._shelf.partition(dataset).manifest())
+        return self.setdefault(dataset, self.partition(dataset).manifest())
 
     def outdated(self, manifest: Manifest) -> list[str]:
         """The inputs that are not published in the version that this was made from."""
@@ -79,7 +82,10 @@ def standings(shelf: Shelf, datasets: Collection[str]) -> list[Standing]:
     found = []
     for dataset in datasets:
         try:
-            found.append(Standing(shelf.wiki, dataset, *standing(dataset)))
+            state, manifest, cause = standing(dataset)
+            partition = published.partition(dataset)
+            folder = partition.held if state in ("held", "waiting") else partition.folder
+            found.append(Standing(shelf.wiki, dataset, state, manifest, cause, folder if manifest else None))
         except (Fault, OSError) as error:
             found.append(Standing(shelf.wiki, dataset, "failed", None, describe(error)))
     return found

@@ -20,22 +20,33 @@ _CORE_NAMESPACES = set(range(-2, 16))
 
 
 def snapshot_namespaces(task: Task, api: SiteApi) -> None:
-    with task.writing([DATASET]), task.runner.progress(DATASET, len(task.wikis)) as progress:
-        for wiki in task.wikis:
-            partition = task.scope.shelf(wiki).partition(DATASET)
-            setbacks = {}
-            try:
-                if task.refresh or not partition.manifest():
-                    _take(partition, wiki, api)
-            except Refused as refusal:
-                setbacks[DATASET] = Setback(
-                    f"{refusal}; point `api` at a reply that you saved while logged in"
-                )
-            except (Fault, OSError) as error:
-                setbacks[DATASET] = Setback(describe(error))
-            remove_empty(partition.shelf.work)
-            note_end(partition.shelf, [DATASET], setbacks)
-            progress.advance()
+    with task.writing([DATASET]):
+        partitions = [task.scope.shelf(wiki).partition(DATASET) for wiki in task.wikis]
+        due = {each.shelf.wiki for each in partitions if task.refresh or not each.folder.exists()}
+        with task.runner.progress(DATASET, len(due)) as progress:
+            for wiki, partition in zip(task.wikis, partitions, strict=True):
+                setbacks = {}
+                if wiki.name in due:
+                    setbacks = _tried(partition, wiki, api)
+                    progress.advance()
+                note_end(partition.shelf, [DATASET], setbacks)
+
+
+def _tried(partition: Partition, wiki: Wiki, api: SiteApi) -> dict[str, Setback]:
+    try:
+        if partition.shelf.month.realm == "public":
+            api.veto(wiki, partition.shelf.month.snapshot)
+        _take(partition, wiki, api)
+    except Refused as refusal:
+        advice = (
+            "; point `api` at a reply that you saved while logged in" if wiki.visibility == "internal" else ""
+        )
+        return {DATASET: Setback(f"{refusal}{advice}")}
+    except (Fault, OSError) as error:
+        return {DATASET: Setback(describe(error))}
+    finally:
+        remove_empty(partition.shelf.work)
+    return {}
 
 
 def _take(partition: Partition, wiki: Wiki, api: SiteApi) -> None:

@@ -14,6 +14,7 @@ from dumps_assets.history.catalog import ERROR_DATASETS
 from dumps_assets.lake.dataset import Dataset
 from dumps_assets.lake.layout import Lake
 from dumps_assets.project import month_datasets
+from dumps_assets.reconciliation.catalog import RECONCILIATION_DATASETS
 from dumps_assets.tables.catalog import TABLES
 
 _TYPES = {"array<string>": "VARCHAR[]", "map<string,string>": "MAP(VARCHAR, VARCHAR)"}
@@ -35,7 +36,7 @@ def lake_connection(lake: Lake, query: str) -> Iterator[duckdb.DuckDBPyConnectio
         with duckdb.connect(config=options) as connection:
             for schema, roots, datasets in (
                 ("main", [lake.public, lake.root("internal")], month_datasets()),
-                ("main", [lake.private], ERROR_DATASETS),
+                ("main", [lake.private], [*ERROR_DATASETS, *RECONCILIATION_DATASETS]),
                 ("public", [lake.public], month_datasets()),
                 ("private", [lake.private], month_datasets(private=True)),
             ):

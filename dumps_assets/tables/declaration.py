@@ -97,6 +97,7 @@ class Table:
     timestamp: str | None = None  # the column that `--until` cuts
     unread: tuple[str, ...] = ()  # columns that we know of, and leave in the database
     private_only: bool = False
+    keep_days: int | None = None  # after the end of its month
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "split", self.split or self.key[0])
@@ -108,3 +109,8 @@ class Table:
     @property
     def types(self) -> dict[str, str]:
         return {name: column.type for name, column in self.columns.items()}
+
+    @property
+    def indexed(self) -> list[str]:
+        """The columns whose extremes the files record, so that readers can skip to a range."""
+        return [name for name in (self.split, self.timestamp) if name]

@@ -65,8 +65,9 @@ def deliver(reading: Reading, batches: Iterable[pa.Table], known: Knowledge, pat
     replaced: Counter[str] = Counter()
     keys = []
     ids: dict[Reference, list[Ids]] = {reference: [] for reference in reading.references}
-    indexed = [name for name in (table.split, table.timestamp) if name]
-    with ParquetFile(path, lake_schema(table.name), indexed) if reading.wanted else nullcontext() as file:
+    with (
+        ParquetFile(path, lake_schema(table.name), table.indexed) if reading.wanted else nullcontext() as file
+    ):
         for batch in batches:
             tally.read += batch.num_rows
             keys.append(batch.select(key_names))

@@ -5,13 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from dumps_assets.farm.database import connect
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.drift import uses_new_blocks
 from dumps_assets.tables.id_sets import NO_IDS, Ids, distinct
 from dumps_assets.tables.policy import Policy
 from dumps_assets.tables.selection import Schema, Selection, Unsafe
-from dumps_assets.work.pieces import Piece
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,18 +53,3 @@ def find_hidden(schema: Schema, policy: Policy) -> Hidden:
 def _has_left_ipblocks(select: Selection) -> bool:
     """The release that dropped `ipblocks` dropped the titles of page links too."""
     return select.has("pl_target_id", "pagelinks") and not select.has("pl_title", "pagelinks")
-
-
-@dataclass(frozen=True)
-class FindHiddenUsers(Piece[Ids]):
-    """For wikis that share their accounts: whoever one of them hides is hidden on all."""
-
-    policy: Policy
-
-    @property
-    def family(self) -> str:
-        return f"{self.policy.wiki.name}:hidden users"
-
-    def run(self) -> Ids:
-        with connect(self.policy.wiki.source(self.policy.snapshot)) as session:
-            return find_hidden(Schema.of(session), self.policy).users

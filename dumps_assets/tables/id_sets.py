@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Ids = NDArray[np.int64]
@@ -16,6 +17,15 @@ def numbers(column: pa.ChunkedArray) -> Ids:
     """An integer column, with 0 for NULL. No id is 0."""
     values: Ids = (column.fill_null(0) if column.null_count else column).to_numpy()
     return values
+
+
+def differ(left: pa.ChunkedArray, right: pa.ChunkedArray) -> NDArray[np.bool_]:
+    """Where two columns differ. NULL equals NULL."""
+    unequal = pc.not_equal(left, right)
+    if unequal.null_count:
+        unequal = pc.coalesce(unequal, pc.xor(left.is_null(), right.is_null()))
+    flags: NDArray[np.bool_] = unequal.to_numpy()
+    return flags
 
 
 def distinct(parts: Iterable[Ids]) -> Ids:

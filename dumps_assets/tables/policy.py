@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
 from graphlib import TopologicalSorter
 
+from dumps_assets import months
 from dumps_assets.errors import UsageError, suggestion
 from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.wiki import Wiki
@@ -36,7 +38,7 @@ class Policy:
         return thresholds
 
     def excludes(self, table: str) -> bool:
-        return not self.private and table in self.wiki.exclude_tables
+        return has_expired(table, self.snapshot) or (not self.private and table in self.wiki.exclude_tables)
 
     @cached_property
     def rules(self) -> dict[str, tuple[Rule, ...]]:
@@ -102,6 +104,11 @@ class Policy:
         graph = {unit_of(table): self.earlier(unit_of(table)) for table in self.rules}
         order = TopologicalSorter({unit: sorted(before) for unit, before in graph.items()}).static_order()
         return sorted((unit for unit in order if unit[0] in tables), key=lambda unit: unit[0] not in FIRST)
+
+
+def has_expired(table: str, snapshot: str) -> bool:
+    days = TABLES[table].keep_days
+    return days is not None and f"{months.now() - timedelta(days):%Y-%m}" > snapshot
 
 
 def unit_of(table: str) -> Unit:

@@ -1,12 +1,11 @@
 """A table's query on one wiki, and its text for any range of keys."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
+from dumps_assets.farm.session import literal
 from dumps_assets.tables.catalog import TABLES
 
 Key = int | bytes
-Literal = Callable[[Key], str]
 
 # A bulk read takes this much of an unbounded value. Rows with a longer one are read again, as a stream.
 CLIP_BYTES = 1024
@@ -61,11 +60,14 @@ class Query:
         """The most that a row of a bulk read can take."""
         return sum(CLIP_BYTES if each.unbounded else each.width or 0 for each in self.expressions.values())
 
-    def within(self, keys: Range, literal: Literal) -> list[str]:
+    def literal(self, key: Key) -> str:
+        return literal(key, self.key.sqlite)
+
+    def within(self, keys: Range) -> list[str]:
         key = self.key.bare
-        conditions = [] if keys.low is None else [f"{key} >= {literal(keys.low)}"]
+        conditions = [] if keys.low is None else [f"{key} >= {self.literal(keys.low)}"]
         if keys.high is not None:
-            below = f"{key} < {literal(keys.high)}"
+            below = f"{key} < {self.literal(keys.high)}"
             conditions.append(
                 f"({below} OR {key} IS NULL)" if self.key_nullable and keys.low is None else below
             )

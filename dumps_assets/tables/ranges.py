@@ -1,6 +1,7 @@
 """Cuts a table's keys into ranges of about equal rows, with a few index look-ups and no statistics."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -15,6 +16,12 @@ _FILL = 0.85
 NthKey = Callable[[Range, int, bool], Key | None]
 
 
+def on_index(session: Session, query: Query, column: str | None = None) -> Query:
+    """Left alone, the optimizer may scan and sort a whole table for each range of its key, or of `column`."""
+    hint = session.index_hint(query.base, column or query.key.bare.strip("`"))
+    return replace(query, base_sql=query.base_sql + hint)
+
+
 def split(session: Session, queries: Sequence[Query], keys: Range, rows: int) -> list[Range]:
     """Ranges that cover `keys` exactly, and suit each of these queries."""
     found = [bounds(partial(nth_key, session, query), keys, rows) for query in queries]
@@ -24,7 +31,7 @@ def split(session: Session, queries: Sequence[Query], keys: Range, rows: int) ->
 
 
 def nth_key(session: Session, query: Query, keys: Range, offset: int, after: bool) -> Key | None:
-    conditions = query.within(keys, session.literal)
+    conditions = query.within(keys)
     if after and keys.low is not None:
         conditions[0] = f"{query.key.bare} > {session.literal(keys.low)}"
     key: Key | None = session.value(query.nth_key(conditions, offset))

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dumps_assets.farm.bulk import read_arrow
 from dumps_assets.farm.database import connect
 from dumps_assets.farm.session import Session
 from dumps_assets.farm.source import Source
 from dumps_assets.lake.id_files import load_ids, save_ids
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, deliver
+from dumps_assets.tables.fetch import KEYS_PER_QUERY, fetch, fetch_keys
 from dumps_assets.tables.hidden import Hidden
 from dumps_assets.tables.id_sets import distinct, numbers
 from dumps_assets.tables.query import CLIP_BYTES, Query, Range
@@ -25,10 +25,8 @@ from dumps_assets.tables.receipts import Part, Receipt
 from dumps_assets.tables.redact import Knowledge
 from dumps_assets.tables.rules import Reference
 from dumps_assets.tables.selection import Unsafe
-from dumps_assets.tables.values import raw_batches, raw_empty, raw_table
+from dumps_assets.tables.values import raw_batches
 from dumps_assets.work.pieces import Piece
-
-_KEYS_PER_QUERY = 900  # SQLite refuses an expression 1,000 levels deep
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class ReadRange(Piece[Receipt | Unsafe]):
         return [reading.query for reading in self.readings]
 
     def run(self) -> Receipt | Unsafe:
-        first_rows = self._heads()
+        first_rows = [fetch(self.source, query, query.within(self.keys), self.rows) for query in self.queries]
         with connect(self.source) as session:
             keys, heads, rest = self._cut(session, first_rows)
             if (
@@ -71,22 +69,6 @@ class ReadRange(Piece[Receipt | Unsafe]):
                     [_unclipped(session, *each) for each in zip(self.queries, heads, strict=True)], rest
                 )
         return self._deliver([iter([head]) for head in heads], rest)
-
-    def _heads(self) -> list[pa.Table]:
-        """The first rows of the range, of each table."""
-        with connect(self.source) as session:
-            texts = [
-                query.select(query.within(self.keys, session.literal), self.rows) for query in self.queries
-            ]
-            if self.source.address.engine == "sqlite":
-                return [
-                    pa.concat_tables([raw_empty(query), *raw_batches(query, session.stream(sql))])
-                    for query, sql in zip(self.queries, texts, strict=True)
-                ]
-        return [
-            raw_table(query, read_arrow(self.source, sql))
-            for query, sql in zip(self.queries, texts, strict=True)
-        ]
 
     def _cut(
         self, session: Session, heads: list[pa.Table]
@@ -140,7 +122,7 @@ class ReadRange(Piece[Receipt | Unsafe]):
 
 
 def _streamed(session: Session, query: Query, keys: Range) -> Iterator[pa.Table]:
-    yield from raw_batches(query, session.stream(query.select(query.within(keys, session.literal))))
+    yield from raw_batches(query, session.stream(query.select(query.within(keys))))
 
 
 def _clipped_keys(query: Query, head: pa.Table) -> list[int | bytes]:
@@ -157,9 +139,7 @@ def _unclipped(session: Session, query: Query, head: pa.Table) -> Iterator[pa.Ta
     keys = _clipped_keys(query, head)
     column = head[TABLES[query.table].split]
     yield head.filter(pc.invert(pc.is_in(column, pa.array(keys, column.type))))
-    for start in range(0, len(keys), _KEYS_PER_QUERY):
-        listed = ", ".join(map(session.literal, keys[start : start + _KEYS_PER_QUERY]))
-        yield from raw_batches(query, session.stream(query.select([f"{query.key.bare} IN ({listed})"])))
+    yield from fetch_keys(session, query, keys)
 
 
 def _nothing_moved(session: Session, queries: list[Query], keys: Range, heads: list[pa.Table]) -> bool:
@@ -171,7 +151,7 @@ def _nothing_moved(session: Session, queries: list[Query], keys: Range, heads: l
         distinct([numbers(head[TABLES[q.table].split])]) for q, head in zip(queries, heads, strict=True)
     )
     in_both = np.intersect1d(first, second, assume_unique=True)
-    if len(in_both) > _KEYS_PER_QUERY:
+    if len(in_both) > KEYS_PER_QUERY:
         return False
     for query in queries if len(in_both) else ():
         # Old databases do have ids in both tables.
@@ -181,8 +161,8 @@ def _nothing_moved(session: Session, queries: list[Query], keys: Range, heads: l
             return False
     seen = distinct([first, second])
     holes = np.flatnonzero(np.diff(seen) > 1)
-    if not len(seen) or len(holes) > _KEYS_PER_QUERY:
-        counts = (session.value(query.count(query.within(keys, session.literal))) for query in queries)
+    if not len(seen) or len(holes) > KEYS_PER_QUERY:
+        counts = (session.value(query.count(query.within(keys))) for query in queries)
         return bool(sum(counts) == sum(head.num_rows for head in heads))
     gaps = [
         Range(keys.low, int(seen[0])),
@@ -190,7 +170,7 @@ def _nothing_moved(session: Session, queries: list[Query], keys: Range, heads: l
         Range(int(seen[-1]) + 1, keys.high),
     ]
     for query in queries:
-        anywhere = " OR ".join(f"({' AND '.join(query.within(gap, session.literal))})" for gap in gaps)
+        anywhere = " OR ".join(f"({' AND '.join(query.within(gap))})" for gap in gaps)
         if session.value(query.count([f"({anywhere})"], 1)):
             return False
     return True

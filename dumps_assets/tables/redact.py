@@ -52,7 +52,7 @@ def redact(rows: pa.Table, rules: Iterable[r.Rule], known: Knowledge) -> pa.Tabl
                 if "_concealed" in rows.column_names:
                     keep &= numbers(rows["_concealed"]) == 0
             case r.KeepLogTypes():
-                allowed = pa.array([name.encode() for name in known.log_types], column.type)
+                allowed = pa.array(sorted(known.log_types), column.type)
                 keep &= pc.is_in(column, allowed).to_numpy()
             case r.KeepReferenced():
                 found = known.refers(rule.references, numbers(column))

@@ -9,9 +9,8 @@ from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.files import remove, remove_empty
 from dumps_assets.lake.state import Setback, note_end, note_start, published_among
 from dumps_assets.tables.catalog import TABLES, table_names
-from dumps_assets.tables.hidden import FindHiddenUsers
-from dumps_assets.tables.id_sets import distinct
 from dumps_assets.tables.large_wiki import LargeWiki
+from dumps_assets.tables.neighbours import hidden_by_neighbours
 from dumps_assets.tables.plan import Order
 from dumps_assets.tables.policy import Policy, sharing
 from dumps_assets.tables.survey import Survey
@@ -28,7 +27,8 @@ def snapshot_tables(task: Task, tables: Collection[str], api: SiteApi) -> None:
         orders = [order for order in asked if order and _permitted(order, api)]
         with task.runner.progress("tables", len(orders)) as progress:
             if not scope.private:
-                orders = _with_farm_hiding(task, orders, shared, progress)
+                hidden = hidden_by_neighbours(task, [order.shelf.wiki for order in orders], progress)
+                orders = [replace(order, hidden_elsewhere=hidden[order.shelf.wiki]) for order in orders]
             _read(task, orders, progress)
 
 
@@ -68,30 +68,6 @@ def _permitted(order: Order, api: SiteApi) -> bool:
         _end(order, dict.fromkeys(order.wanted, Setback(describe(fault))))
         return False
     return True
-
-
-def _with_farm_hiding(
-    task: Task, orders: list[Order], shared: dict[str, dict[str, list[str]]], progress: Progress
-) -> list[Order]:
-    """Tell each wiki with shared accounts whom its neighbours hide."""
-    neighbours = {order.shelf.wiki: shared.get(order.shelf.wiki, {}).get("user", []) for order in orders}
-    names = sorted({name for each in neighbours.values() for name in each})
-    pieces = [FindHiddenUsers(Policy(task.settings.wikis[name], task.scope.snapshot)) for name in names]
-    progress.total += len(pieces)
-    found = {piece.policy.wiki.name: outcome for piece, outcome in task.runner.run(pieces, progress)}
-
-    def informed(order: Order) -> Order:
-        outcomes = {name: found[name] for name in neighbours[order.shelf.wiki]}
-        for name, outcome in outcomes.items():
-            if outcome.error:
-                cause = f"cannot learn whom {name} hides, and it shares these accounts: {outcome.error}"
-                return replace(order, hidden_elsewhere=Fault(cause))
-        return replace(
-            order,
-            hidden_elsewhere=distinct(each.value for each in outcomes.values() if each.value is not None),
-        )
-
-    return [informed(order) for order in orders]
 
 
 def _read(task: Task, orders: list[Order], progress: Progress) -> None:

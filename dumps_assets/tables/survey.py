@@ -18,7 +18,7 @@ from dumps_assets.tables.id_sets import Ids
 from dumps_assets.tables.plan import Finished, Order, Plan, file_name
 from dumps_assets.tables.policy import Unit, unit_of
 from dumps_assets.tables.query import Range
-from dumps_assets.tables.ranges import split
+from dumps_assets.tables.ranges import on_index, split
 from dumps_assets.tables.receipts import Ledger, resume
 from dumps_assets.tables.redact import Knowledge
 from dumps_assets.tables.rules import DropHidden, Reference
@@ -142,7 +142,9 @@ def _plan_ranges(session: Session, plan: Plan) -> dict[Unit, Ledger]:
         if unit[0] not in live:
             continue
         with plan.trying(unit[0]):
-            readings = tuple(_on_index(session, live[table]) for table in unit)
+            readings = tuple(
+                replace(live[table], query=on_index(session, live[table].query)) for table in unit
+            )
             plan.readings |= dict(zip(unit, readings, strict=True))
             sources = {unit_of(source) for table in unit for source in policy.sources(table)}
             facts = (
@@ -165,10 +167,3 @@ def _plan_ranges(session: Session, plan: Plan) -> dict[Unit, Ledger]:
                 ledger = Ledger(folder, fingerprint, plan.read_at, ranges).begin()
             ledgers[unit] = ledger
     return ledgers
-
-
-def _on_index(session: Session, reading: Reading) -> Reading:
-    """Left alone, the optimizer may scan and sort a whole table for each of its ranges."""
-    query = reading.query
-    hint = session.index_hint(query.base, query.key.bare.strip("`"))
-    return replace(reading, query=replace(query, base_sql=query.base_sql + hint))

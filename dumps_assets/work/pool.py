@@ -6,12 +6,14 @@ import signal
 import threading
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from dumps_assets.work.pieces import Engine, Outcome, Patience, Piece, attempt
+from dumps_assets.farm.settings import Settings
+from dumps_assets.work.pieces import Engine, Outcome, Patience, Piece, Runner, attempt
+from dumps_assets.work.progress import Reporter
 
 _DIED = "the worker process died; it may have run out of memory"
 
@@ -113,3 +115,10 @@ class Pool(Engine):
     def close(self) -> None:
         while self._idle:
             self._idle.pop().stop()
+
+
+@contextmanager
+def local_runner(settings: Settings, reporter: Reporter, tries: int | None = None) -> Iterator[Runner]:
+    """For commands that work without Dagster."""
+    with closing(Pool(settings.workers)) as pool:
+        yield Runner(pool, Patience(tries or settings.pieces.tries, settings.pieces.retry_wait), reporter)

@@ -8,7 +8,7 @@ from collections import Counter
 from contextlib import closing
 
 from dumps_assets.farm import mysql
-from dumps_assets.tables import read_range
+from dumps_assets.tables import fetch
 from dumps_assets.tables.catalog import table_names
 from dumps_assets.work.pool import Pool
 from dumps_assets_tests.support import versions
@@ -28,12 +28,12 @@ def test_no_query_sorts_or_scans_a_table_twice(one_wiki, scratch, mariadb, monke
             f"ANALYZE TABLE {', '.join(f'`{t}`' for (t,) in mariadb.sql('SHOW TABLES', database))}", database
         )
     queries = []
-    stream, read_arrow = mysql.MysqlSession.stream, read_range.read_arrow
+    stream, read_arrow = mysql.MysqlSession.stream, fetch.read_arrow
     monkeypatch.setattr(
         mysql.MysqlSession, "stream", lambda self, sql: queries.append(sql) or stream(self, sql)
     )
     monkeypatch.setattr(
-        read_range, "read_arrow", lambda source, sql: queries.append(sql) or read_arrow(source, sql)
+        fetch, "read_arrow", lambda source, sql: queries.append(sql) or read_arrow(source, sql)
     )
     assert project.snapshot(OCTOBER) == {}
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from dumps_assets.tables import read_range, survey
+from dumps_assets.tables import fetch, read_range, survey
 from dumps_assets_tests.support import editor
 from dumps_assets_tests.support.project import FARM, OCTOBER, Project, canaries_in
 
@@ -54,7 +54,7 @@ def test_rows_that_move_between_the_two_reads_of_a_range(one_wiki, monkeypatch, 
     )
     project.sql(editor.delete(9001))
     ids_at_start = project.sql(ALL_IDS)
-    read_arrow = read_range.read_arrow
+    read_arrow = fetch.read_arrow
 
     def interfering(source, sql):
         result = read_arrow(source, sql)
@@ -64,7 +64,7 @@ def test_rows_that_move_between_the_two_reads_of_a_range(one_wiki, monkeypatch, 
             )
         return result
 
-    monkeypatch.setattr(read_range, "read_arrow", interfering)
+    monkeypatch.setattr(fetch, "read_arrow", interfering)
     assert project.snapshot(OCTOBER, ["revision"]) == {}
     seen = [row["rev_id"] for row in project.rows("revision", OCTOBER, "wiki")]
     seen += [row["ar_rev_id"] for row in project.rows("archive", OCTOBER, "wiki")]

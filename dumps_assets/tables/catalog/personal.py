@@ -25,6 +25,7 @@ TABLES = (
         adapt=drift.cu_changes,
         implied=drift.unknowable,
         timestamp="cuc_timestamp",
+        keep_days=90,
         unread=(
             "cuc_xff", "cuc_xff_hex", "cuc_private", "cuc_actiontext", "cuc_agent_id",
             "cuc_only_for_read_old",

@@ -1,0 +1,77 @@
+"""`redact`."""
+
+import sys
+from argparse import Namespace
+
+from dumps_assets.cli.terminal import Terminal
+from dumps_assets.farm.settings import Settings
+from dumps_assets.farm.wiki_list import WIKI_NAME
+from dumps_assets.history.catalog import HISTORY_DATASETS
+from dumps_assets.lake.inventory import stored_shelves
+from dumps_assets.lake.state import standings
+from dumps_assets.overview import newest_month
+from dumps_assets.project import load_settings
+from dumps_assets.status_page.board import forget_wiki, update_pages
+from dumps_assets.takedown.job import Confirm, redact_wiki, withdraw_wiki
+from dumps_assets.work.pool import local_runner
+from dumps_assets.work.problems import Problem, problem_lines
+from dumps_assets.work.task import Scope, Task
+
+
+def run(arguments: Namespace) -> int:
+    settings = load_settings(arguments.config)
+    settings.lake.prepare()
+    terminal = Terminal(arguments)
+    asked = False
+
+    def confirm(changes: list[str]) -> bool:
+        nonlocal asked
+        asked = True
+        print(f"{arguments.wiki}:", *changes, sep="\n  ")
+        if arguments.yes:
+            return True
+        print("Change this? It cannot be undone. [y/N] ", end="", flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+    lines: list[str] = []
+    if arguments.withdraw:
+        done = _withdraw(settings, arguments.wiki, confirm, terminal)
+    else:
+        done, lines = _redact(settings, arguments, confirm, terminal)
+    if not done:
+        print("\nNothing was changed. To go ahead without the question, add --yes.", file=sys.stderr)
+        return 1
+    terminal.info(f"{arguments.wiki}: {'done' if asked else 'nothing to change'}")
+    for line in lines:
+        print(line, file=sys.stderr)
+    return 1 if lines else 0
+
+
+def _withdraw(settings: Settings, name: str, confirm: Confirm, terminal: Terminal) -> bool:
+    # A wiki may be withdrawn after it has left the list.
+    if not (WIKI_NAME.fullmatch(name) and stored_shelves(settings.lake, name)):
+        settings.wiki(name)
+    if not withdraw_wiki(settings, name, confirm, terminal.info):
+        return False
+    forget_wiki(settings, name)
+    if name in settings.wikis and settings.wikis[name].visibility == "public":
+        terminal.warning(f'the next run publishes {name} again, unless you set visibility = "internal"')
+    return True
+
+
+def _redact(
+    settings: Settings, arguments: Namespace, confirm: Confirm, terminal: Terminal
+) -> tuple[bool, list[str]]:
+    wiki = settings.wiki(arguments.wiki)
+    today = Scope(settings, arguments.snapshot or settings.last_snapshot or newest_month(settings))
+    with local_runner(settings, terminal) as runner:
+        scopes = redact_wiki(Task(today, [wiki], runner), confirm)
+    lines = []
+    for scope in scopes or ():
+        update_pages(scope, [wiki])
+        found = standings(scope.shelf(wiki), [dataset.name for dataset in HISTORY_DATASETS])
+        problems = [
+            Problem(s.wiki, s.dataset, s.state, s.cause) for s in found if s.state in ("held", "failed")
+        ]
+        lines += [f"{scope.snapshot}: {line}" for line in problem_lines(problems)]
+    return scopes is not None, lines

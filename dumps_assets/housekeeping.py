@@ -1,0 +1,90 @@
+"""Deletes what must not, or need not, be kept."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+from dumps_assets.farm.settings import Settings
+from dumps_assets.lake.files import fresh_folder, remove, remove_empty
+from dumps_assets.lake.inventory import stored_datasets
+from dumps_assets.lake.layout import REALMS, Lake, Shelf
+from dumps_assets.lake.parquet import write_parquet
+from dumps_assets.lake.publish import Staged, settle, unpublish
+from dumps_assets.lake.roster import recorded, recorded_months
+from dumps_assets.lake.state import published_among, writing
+from dumps_assets.project import month_datasets
+from dumps_assets.status_page.board import forget_month
+from dumps_assets.tables.catalog import TABLES
+from dumps_assets.tables.policy import has_expired
+from dumps_assets.tables.values import lake_schema
+
+Say = Callable[[str], None]
+
+
+def keep_house(settings: Settings, say: Say) -> None:
+    lake = settings.lake
+    for snapshot in recorded_months(lake, "private"):
+        for table in (name for name in TABLES if has_expired(name, snapshot)):
+            month = lake.month("private", snapshot)
+            for wiki in recorded(month):
+                _empty(month.wiki(wiki), table, say)
+    if settings.keep_snapshots:
+        for shelf in _superseded(lake, settings.keep_snapshots):
+            _delete(shelf, say)
+            if shelf.month.realm == "public":
+                forget_month(settings, shelf.wiki, shelf.month.snapshot)
+
+
+def _empty(shelf: Shelf, table: str, say: Say) -> None:
+    """An empty table takes its place, so that the month stays complete and is not read again."""
+    partition = shelf.partition(TABLES[table].dataset)
+    unpublished = [partition.held, partition.work, shelf.work / "pieces" / table]
+    manifest = partition.manifest()
+    if not (manifest and manifest.rows) and not any(path.exists() for path in unpublished):
+        return
+    with writing([shelf], [partition.dataset], say):
+        for path in unpublished:
+            remove(path)
+        if manifest:
+            file = write_parquet(
+                fresh_folder(partition.work) / "part-00000.parquet", lake_schema(table).empty_table()
+            )
+            settle(
+                [
+                    Staged(
+                        partition,
+                        partition.work,
+                        replace(manifest, files=[file], findings=[], applicable=False),
+                    )
+                ]
+            )
+        remove_empty(shelf.work)
+    say(f"{shelf.wiki}: deleted {table} of {shelf.month.label}, after {TABLES[table].keep_days} days")
+
+
+def _superseded(lake: Lake, keep: int) -> list[Shelf]:
+    """A wiki's month goes only once `keep` later ones are complete, so failures never cost good data."""
+    found = []
+    for realm in REALMS:
+        datasets = [dataset.name for dataset in month_datasets(realm == "private")]
+        complete: Counter[str] = Counter()
+        for snapshot in reversed(recorded_months(lake, realm)):
+            month = lake.month(realm, snapshot)
+            for shelf in map(month.wiki, recorded(month)):
+                published = published_among(shelf, datasets)
+                if complete[shelf.wiki] >= keep and (published or shelf.held.exists()):
+                    found.append(shelf)
+                complete[shelf.wiki] += len(published) == len(datasets)
+    return found
+
+
+def _delete(shelf: Shelf, say: Say) -> None:
+    month = shelf.month
+    findings = [] if month.realm == "private" else [month.lake.findings(month.snapshot)]
+    with writing([shelf], (), say):
+        for each in (month, *findings):
+            for dataset in stored_datasets(month.lake, each.realm):
+                unpublish(each.wiki(shelf.wiki).partition(dataset))
+        for path in (shelf.held, shelf.work, shelf.journal):
+            remove(path)
+    say(f"{shelf.wiki}: deleted {month.label}, past keep_snapshots")

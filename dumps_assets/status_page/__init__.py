@@ -1,0 +1,1 @@
+"""The static status page under the dumps root. It is fit to publish."""

@@ -1,0 +1,1 @@
+"""Takes back what a wiki has hidden since it was published."""

@@ -1,0 +1,142 @@
+"""`redact`: apply today's hiding to every stored month of a wiki, or unpublish it."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+from dumps_assets.errors import Fault
+from dumps_assets.farm.settings import Settings
+from dumps_assets.farm.wiki import Wiki
+from dumps_assets.history.catalog import CHECK_ERRORS, HISTORY_DATASETS
+from dumps_assets.history.job import build_history, write_check_errors
+from dumps_assets.lake.dumps import DumpStore
+from dumps_assets.lake.files import remove, remove_empty
+from dumps_assets.lake.inventory import stored_datasets, stored_partitions, stored_shelves
+from dumps_assets.lake.layout import Shelf
+from dumps_assets.lake.publish import move_into_place, unpublish
+from dumps_assets.lake.roster import make_internal, mark_success, recorded
+from dumps_assets.lake.state import writing
+from dumps_assets.rdf import takedown as dumps
+from dumps_assets.tables.catalog import FIRST, TABLES
+from dumps_assets.tables.hiding import FindHiding, Hiding
+from dumps_assets.tables.neighbours import hidden_by_neighbours
+from dumps_assets.tables.policy import Policy, sharing
+from dumps_assets.takedown.stored_tables import Rewrite, StoredMonth
+from dumps_assets.work.progress import Progress
+from dumps_assets.work.task import Scope, Task
+
+# Is shown the changes, and says whether to make them.
+Confirm = Callable[[list[str]], bool]
+
+_DATASETS = [TABLES[name].dataset for name in FIRST]
+_HISTORY = [dataset.name for dataset in HISTORY_DATASETS]
+
+
+def redact_wiki(task: Task, confirm: Confirm) -> list[Scope] | None:
+    """The task's month says which database is today's. Returns the months rebuilt, or None if declined."""
+    (wiki,), settings, runner = task.wikis, task.settings, task.runner
+    shelves = stored_shelves(settings.lake, wiki.name)
+    shared = frozenset(sharing(settings, task.scope.snapshot).get(wiki.name, ()))
+    # Today's exclusions concern new reads. Here only hiding takes rows away.
+    rules = wiki.model_copy(update={"exclude_tables": ()})
+    with writing(shelves, _DATASETS, runner.reporter.info):
+        stored = [StoredMonth(shelf, Policy(rules, shelf.month.snapshot, shared=shared)) for shelf in shelves]
+        try:
+            with runner.progress("redact", 1) as progress:
+                hiding = _todays_hiding(task, wiki, progress)
+                rewrites = {month.shelf: month.prepare(hiding, runner, progress) for month in stored}
+            entities = _hidden_entities(task, wiki)
+            tainted = dumps.tainted_dumps(settings, wiki.name, entities)
+            changes = [_worded(shelf, each) for shelf, found in rewrites.items() for each in found]
+            changes += [f"dump {each.dump} of {each.date}: withdrawn" for each in tainted]
+            if changes and not confirm(changes):
+                return None
+            if entities:
+                dumps.withdraw(settings, wiki.name, tainted)
+            for shelf, found in rewrites.items():
+                _apply(shelf, found)
+        finally:
+            for month in stored:
+                remove(month.work)
+                remove_empty(month.shelf.work)
+    # Oldest first, as each month's history is the next one's baseline.
+    scopes = [
+        Scope(settings, shelf.month.snapshot) for shelf in shelves if shelf.month.realm == wiki.visibility
+    ]
+    for scope in scopes:
+        rebuild = replace(task, scope=scope)
+        build_history(rebuild)
+        write_check_errors(rebuild)
+    return scopes
+
+
+def _todays_hiding(task: Task, wiki: Wiki, progress: Progress) -> Hiding:
+    elsewhere = hidden_by_neighbours(task, [wiki.name], progress)[wiki.name]
+    if isinstance(elsewhere, Fault):
+        raise elsewhere
+    ((_, outcome),) = task.runner.run([FindHiding(Policy(wiki, task.scope.snapshot), elsewhere)], progress)
+    hiding: Hiding | None = outcome.value
+    if hiding is None:
+        raise Fault(f"{wiki.name}: {outcome.error}")
+    return hiding
+
+
+def _hidden_entities(task: Task, wiki: Wiki) -> set[int]:
+    if not any(project.wiki == wiki.name for project in task.settings.wikibase.values()):
+        return set()
+    return dumps.hidden_revisions(wiki.source(task.scope.snapshot))
+
+
+def _worded(shelf: Shelf, rewrite: Rewrite) -> str:
+    counts = {"blanked in part": rewrite.blanked, "removed": rewrite.removed}
+    effects = ", ".join(f"{count:,} rows {effect}" for effect, count in counts.items() if count)
+    return f"{shelf.month.snapshot} {rewrite.table}: {effects}"
+
+
+def _apply(shelf: Shelf, rewrites: list[Rewrite]) -> None:
+    """Safe to repeat after a kill: history goes first, and each table is judged afresh."""
+    for dataset in _DATASETS:
+        partition = shelf.partition(dataset)
+        if partition.manifest():
+            remove(partition.held)  # an unaccepted refresh, which could bring hidden rows back
+    remove(shelf.work / "pieces")
+    if rewrites:
+        for dataset in _HISTORY:
+            unpublish(shelf.partition(dataset))
+            remove(shelf.partition(dataset).held)
+    for rewrite in rewrites:
+        move_into_place(rewrite.staged, rewrite.folder)
+
+
+def withdraw_wiki(settings: Settings, wiki: str, confirm: Confirm, say: Callable[[str], None]) -> bool:
+    """Move a wiki's tables and history from the public root to the internal one, and remove its dumps."""
+    lake = settings.lake
+    shelves = [shelf for shelf in stored_shelves(lake, wiki) if shelf.month.realm == "public"]
+    with writing(shelves, (), say):
+        public = [
+            each for each in stored_partitions(lake, None, [wiki]) if each.shelf.month.realm == "public"
+        ]
+        counts = Counter(each.shelf.month.snapshot for each in public)
+        changes = [
+            f"{month}: {count} datasets move to {lake.root('internal')}"
+            for month, count in sorted(counts.items())
+        ]
+        changes += [f"{file.path}: removed" for file in DumpStore(lake, "public", wiki).files()]
+        if changes and not confirm(changes):
+            return False
+        dumps.unpublish(settings, wiki)
+        for partition in public:
+            internal = (
+                lake.month("internal", partition.shelf.month.snapshot).wiki(wiki).partition(partition.dataset)
+            )
+            if not internal.manifest():
+                move_into_place(partition.folder, internal.folder)
+            unpublish(partition)
+        for shelf in shelves:
+            unpublish(shelf.partition(CHECK_ERRORS))
+            for path in (shelf.held, shelf.work, shelf.journal):
+                remove(path)
+            make_internal(shelf.month, wiki)
+            if others := [name for name in recorded(shelf.month) if name in settings.wikis]:
+                mark_success(shelf.month, stored_datasets(lake, "public"), others)
+    return True

@@ -1,0 +1,155 @@
+"""The daemon, the mail and the status page."""
+
+import email
+import email.policy
+import sqlite3
+import tomllib
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import dagster as dg
+from aiosmtpd.controller import Controller
+from playwright.sync_api import expect
+
+from dumps_assets.cli import main
+from dumps_assets.definitions.graph import build_definitions
+from dumps_assets.farm.operation_settings import Mail
+from dumps_assets.lake.manifest import read_manifest
+from dumps_assets.mail import send_mail
+from dumps_assets.project import load_settings
+from dumps_assets.status_page.board import update_pages
+from dumps_assets.status_page.live import LivePage
+from dumps_assets.work.progress import Progress, Reporter
+from dumps_assets_tests.support.mariadb import free_port
+from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project, file_bytes
+from dumps_assets_tests.support.ui import browser_page, running_ui, wait_until
+
+
+@contextmanager
+def mail_server():
+    received = []
+
+    class Inbox:
+        async def handle_DATA(self, server, session, envelope):
+            received.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+            return "250 OK"
+
+    controller = Controller(
+        Inbox(), hostname="127.0.0.1", port=free_port(), server_hostname="localhost", ready_timeout=60
+    )
+    controller.start()
+    yield controller.port, received
+    controller.stop()
+
+
+def test_a_tick_takes_the_sample_through_a_month_and_a_fault_sends_one_mail(tmp_path):
+    assert main(["init", str(tmp_path), "--sample", "--quiet"]) == 0
+    sample = tomllib.loads((tmp_path / "dumps.toml").read_text())["defaults"]
+    project = Project(
+        tmp_path,
+        sample["database"],
+        {"simplewiki": "1", "dewiki": "1"},
+        last_snapshot=NOVEMBER,
+        defaults=sample,
+    )
+    assert project.snapshot(OCTOBER) == {}
+    with sqlite3.connect(tmp_path / "wikis" / NOVEMBER / "dewiki.sqlite") as database:
+        database.execute("DELETE FROM revision WHERE rev_id % 20 = 0")
+
+    with mail_server() as (port, received):
+        quiet = dict.fromkeys(["rdf", "reconciliation", "recent_reconciliation", "housekeeping"], "")
+        project.config["schedules"] = quiet | {"snapshot": "* * * * *"}
+        project.config["mail"] = {"to": "ops@wikis.example", "host": "127.0.0.1", "port": port}
+        with running_ui(project), dg.DagsterInstance.from_config(str(tmp_path / "dagster_home")) as instance:
+            (run,) = wait_until(instance.get_runs)
+            (schedule,) = (
+                each for each in instance.all_instigator_state() if "schedule" in each.instigator_name
+            )
+            instance.stop_schedule(schedule.instigator_origin_id, schedule.selector_id, None)
+            wait_until(lambda: received)
+            sensor = next(
+                each for each in instance.all_instigator_state() if each.instigator_name == "mail_on_failure"
+            )
+            ticks = len(instance.get_ticks(sensor.instigator_origin_id, sensor.selector_id))
+            wait_until(
+                lambda: len(instance.get_ticks(sensor.instigator_origin_id, sensor.selector_id)) > ticks
+            )
+            assert len(instance.get_runs()) == 1
+
+    assert run.tags["dagster/partition"] == f"{NOVEMBER}|1"
+    assert project.rows("history/mediawiki_history", NOVEMBER, "simplewiki")
+    (mail,) = received
+    held = project.partition("revision", NOVEMBER, "dewiki").held
+    (finding,) = read_manifest(held).errors
+    assert (mail["To"], mail.get_content_type()) == ("ops@wikis.example", "text/plain")
+    assert mail["Subject"] == f"[dumps-assets] {NOVEMBER}, group 1: look at dewiki"
+    for part in (
+        f"from {finding.before:,} in {OCTOBER} to {finding.now:,}",
+        str(held),
+        f"dumps-assets accept --snapshot {NOVEMBER} --wiki dewiki",
+    ):
+        assert part in mail.get_content()
+    assert 'class="state held"' in (tmp_path / "dumps" / "index.html").read_text()
+
+
+def test_text_stays_text_in_the_mail(tmp_path):
+    text = '<script>alert("ü")</script>\r\n.\r\nBcc: spy@example.org'
+    with mail_server() as (port, received):
+        send_mail(Mail(to="ops@wikis.example", host="127.0.0.1", port=port), tmp_path, text, text)
+    (mail,) = received
+    assert (mail["Bcc"], mail.get_content_type()) == (None, "text/plain")
+    assert mail.get_content().strip() == text
+
+
+def test_schedules_ask_for_the_month_that_ended_and_the_sample_starts_none(farm, tmp_path):
+    definitions = build_definitions(farm.settings).get_repository_def()
+    assert {each.name: each.default_status.value for each in definitions.schedule_defs} == {
+        f"{job}_schedule": "RUNNING"
+        for job in ("monthly_snapshot", "full_reconciliation", "recent_reconciliation", "housekeeping")
+    }
+    with dg.build_schedule_context(
+        None, datetime(2026, 11, 1, 3, tzinfo=UTC), repository_def=definitions
+    ) as context:
+        for job, month in (("monthly_snapshot", OCTOBER), ("recent_reconciliation", NOVEMBER)):
+            requests = definitions.get_schedule_def(f"{job}_schedule").evaluate_tick(context).run_requests
+            assert [request.partition_key for request in requests] == [f"{month}|{group}" for group in "123"]
+    main(["init", str(tmp_path), "--sample", "--quiet"])
+    sample = build_definitions(load_settings(tmp_path / "dumps.toml")).get_repository_def()
+    assert {each.default_status.value for each in sample.schedule_defs} == {"STOPPED"}
+
+
+def test_the_status_page_in_a_browser(farm_copy):
+    farm_copy.wikis |= {"secretwiki": "1", "brokenwiki": "1"}
+    farm_copy.config["wikis"] |= {
+        "secretwiki": {"visibility": "internal", "database": f"sqlite:///{OCTOBER}.sqlite"}
+    }
+    assert "brokenwiki:page" in farm_copy.snapshot(NOVEMBER)
+    for month in (OCTOBER, NOVEMBER):
+        task = farm_copy.task(month)
+        update_pages(task.scope, task.wikis, known_public=["brokenwiki"])
+    dumps = farm_copy.folder / "dumps"
+    live, progress = LivePage(lambda *_: True), Progress("secretwiki <script>", 40, Reporter())
+    progress.advance()
+    live.show(task.scope, farm_copy.task(NOVEMBER, "1").wikis, "history", progress)
+    everything = b"".join(file_bytes(dumps).values()).decode()
+    assert not [
+        word
+        for word in ("secretwiki", "127.0.0.1", "Unknown database", str(farm_copy.folder), "<script")
+        if word in everything
+    ]
+
+    with browser_page() as page:
+        page.goto((dumps / "index.html").as_uri())
+        expect(page.get_by_role("row", name="enwiki")).to_contain_text("running 1/40, ETA 0:")
+        expect(page.get_by_role("row", name="brokenwiki")).to_contain_text("failed")
+        page.screenshot(path=farm_copy.folder / "index.png")
+        live.close()
+        page.reload()
+        expect(page.get_by_role("row", name="enwiki")).not_to_contain_text("running")
+        page.get_by_role("link", name="enwiki").click()
+        expect(page.get_by_role("img", name="Size by month")).to_contain_text(OCTOBER)
+        page.screenshot(path=farm_copy.folder / "wiki.png")
+        page.get_by_role("link", name=OCTOBER).click()
+        (file,) = farm_copy.partition("revision", OCTOBER, "enwiki").manifest().files
+        expect(page.get_by_role("row", name="tables/revision/")).to_contain_text(file.sha256)
+        page.screenshot(path=farm_copy.folder / "month.png")

@@ -1,10 +1,12 @@
 """The `[wikibase.<name>]` and `[rdf]` tables of the settings file."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pyoxigraph import NamedNode
 
 DumpName = Literal["all", "truthy", "lexemes", "mediainfo"]
 EntityType = Literal["item", "property", "lexeme", "mediainfo"]
@@ -43,10 +45,18 @@ def with_preset(name: str, raw: dict[str, Any]) -> dict[str, Any]:
 
 
 def _absolute(uri: str) -> str:
-    scheme, colon, rest = uri.partition(":")
-    if not (scheme.isalnum() and colon and rest) or any(c <= " " or c in '"<>\\^`{|}' for c in uri):
-        raise ValueError("must be an absolute URI without spaces, such as https://example.org/entity/")
+    try:
+        NamedNode(uri)
+    except ValueError as error:
+        raise ValueError(f"must be an absolute URI, such as https://example.org/entity/ ({error})") from None
     return uri
+
+
+def _suffix(text: str) -> str:
+    # Pruning and takedowns find a dump's files by the word before the suffix.
+    if not re.fullmatch(r"([-_][\w-]*)?", text):
+        raise ValueError("must start with - or _ and go on with letters and digits, such as -BETA")
+    return text
 
 
 def _distinct(values: tuple[str, ...]) -> tuple[str, ...]:
@@ -97,7 +107,7 @@ class WikibaseSettings(_Table):
     node_prefix: str = Field("wd", pattern=r"^[A-Za-z][A-Za-z0-9]*$")
     predicate_prefix: str = Field("", pattern=r"^([A-Za-z][A-Za-z0-9]*)?$")
     license: Uri = "http://creativecommons.org/publicdomain/zero/1.0/"
-    file_suffix: str = Field("", pattern=r"^[\w-]*$")
+    file_suffix: Annotated[str, AfterValidator(_suffix)] = ""
     upload_url: Uri | None = None
     upload_hash_levels: int = Field(2, ge=0, le=8)
     paged_tiff: bool = False
@@ -121,6 +131,10 @@ class WikibaseSettings(_Table):
             raise ValueError(
                 "set 'properties_from' to the project that holds the properties, "
                 "or add property under 'namespaces'"
+            )
+        if "property" in self.namespaces and self.properties_from:
+            raise ValueError(
+                "properties have one source: remove 'properties_from', or property under 'namespaces'"
             )
         return self
 

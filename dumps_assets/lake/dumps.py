@@ -44,6 +44,10 @@ def file_name(project: str, date: str, dump: str, suffix: str, ending: str) -> s
     return f"{project}-{date}-{dump}{suffix}.{ending}"
 
 
+def log_name(date: str, dump: str) -> str:
+    return f"{date}-{dump}.log"
+
+
 @dataclass(frozen=True)
 class DumpFile:
     date: str
@@ -148,9 +152,14 @@ class DumpStore:
                 (outbox / file.name).replace(self.root / date / file.name)
         self._record(date, dump, manifest)
         links = self._links()
+        later = {
+            (file.format, file.compression) for file in self.files() if file.dump == dump and file.date > date
+        }
         for file in manifest.files:
-            link = self.root / f"latest-{dump}.{file.name.split('.', 1)[1]}"
-            if link not in links or not link.exists() or links[link].parent.name <= date:
+            _, form, compression = file.name.rsplit(".", 2)
+            link = self.root / f"latest-{dump}.{form}.{compression}"
+            ahead = link in links and link.exists() and links[link].parent.name > date
+            if not ahead and (form, compression) not in later:
                 scratch = link.with_name(f".{link.name}.new")
                 remove(scratch)
                 scratch.symlink_to(f"{date}/{file.name}")
@@ -214,11 +223,13 @@ class DumpStore:
         self._record(date, dump, None)
 
     def forget_unpublished(self) -> None:
-        """Remove every copy of entity text but the published: parts, held dumps and outboxes."""
+        """Remove every copy of entity text but the published: parts, held dumps, outboxes and their logs."""
         for root in (self.lake.private / "_reuse", self.lake.private / "_held", self.lake.temp):
             remove(self.private(root))
         for path in self.root.glob(".*-*"):
             remove(path)
+        for name in set(self.logs.names()) - {log_name(date, dump) for date, dump, _ in self.published()}:
+            self.logs.remove(name)
 
     def prune(self, keep_days: int) -> list[str]:
         """Remove what was written too long ago, but no dump that a link points into. Names those dumps."""

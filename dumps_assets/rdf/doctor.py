@@ -8,6 +8,7 @@ from dumps_assets.errors import Fault, describe
 from dumps_assets.farm.database import connect
 from dumps_assets.farm.session import Session
 from dumps_assets.farm.settings import Settings
+from dumps_assets.farm.wikibase_settings import DUMP_ENTITIES
 from dumps_assets.rdf.mapping.entities import Unreadable
 from dumps_assets.rdf.pages import ids_by_name
 from dumps_assets.rdf.plan import codecs
@@ -48,14 +49,16 @@ def _programs(project: Project, _: str) -> Iterator[str]:
 
 def _pages(project: Project, snapshot: str) -> Iterator[str]:
     config, clusters = project.config, clusters_of(project.wiki, snapshot)
-    dumped = dict.fromkeys(kind for dump in config.dump_names for kind in config.entity_types(dump))
+    dumped = dict.fromkeys(kind for dump in config.dump_names for kind in DUMP_ENTITIES[dump])
+    if config.properties_from:
+        dumped.pop("property", None)
     tables = [*_TABLES, *(("image", "redirect") if "mediainfo" in dumped else ())]
     with connect(project.wiki.source(snapshot)) as session:
         if missing := [table for table in tables if table not in session.describe([table])]:
             yield f"cannot see the tables {', '.join(missing)}; check the account's grants and table_prefix"
             return
         for kind in dumped:
-            yield from _namespace(session, kind, config.namespaces[kind])
+            yield from _namespace(session, kind, config.namespaces.get(kind))
         used = _clusters_in_use(session)
     for name in sorted(used - clusters.keys()):
         yield f"text is stored in {name}; add [wikis.{config.wiki}.external_store.{name}] with its table"
@@ -68,18 +71,19 @@ def _pages(project: Project, snapshot: str) -> Iterator[str]:
             yield f"{error}; check wikis.{config.wiki}.external_store.{name}"
 
 
-def _namespace(session: Session, kind: str, namespace: int) -> Iterator[str]:
+def _namespace(session: Session, kind: str, namespace: int | None) -> Iterator[str]:
     model = ids_by_name(session, "content_models", "model").get(f"wikibase-{kind}", -1)
     entities = (
         f"SELECT page_namespace FROM {session.table('page')} "
         f"JOIN {session.table('slots')} ON slot_revision_id = page_latest "
         f"JOIN {session.table('content')} ON content_id = slot_content_id WHERE content_model = {model}"
     )
-    if session.rows(f"{entities} AND page_namespace = {namespace} LIMIT 1"):
+    if namespace is not None and session.rows(f"{entities} AND page_namespace = {namespace} LIMIT 1"):
         return
-    if (actual := session.value(f"{entities} LIMIT 1")) is not None:
-        yield f"namespaces.{kind} is {namespace}, but those entities are in {actual}; set it to {actual}"
-    else:
+    if model != -1 and (actual := session.value(f"{entities} LIMIT 1")) is not None:
+        setting = "not set" if namespace is None else namespace
+        yield f"namespaces.{kind} is {setting}, but those entities are in {actual}; set it to {actual}"
+    elif namespace is not None:
         yield f"the wiki has no {kind} entities; take {kind} out of namespaces, or its dump out of dumps"
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cached_property
 
 from dumps_assets.farm.wikibase_settings import DumpName
-from dumps_assets.lake.dumps import DIGESTS, DumpPartition, DumpShelf, file_name
+from dumps_assets.lake.dumps import DIGESTS, DumpPartition, DumpShelf, file_name, log_name
 from dumps_assets.lake.files import remove
 from dumps_assets.lake.manifest import DataFile, Finding, Manifest
 from dumps_assets.lake.publish import Staged, settle
@@ -61,7 +61,7 @@ class Dump:
 
     def settle(self, files: list[Assembled]) -> Manifest:
         """Check the assembled files, and send them to the outbox or hold them."""
-        partition, log = self.partition, f"{self.shelf.date}-{self.name}.log"
+        partition, log = self.partition, log_name(self.shelf.date, self.name)
         with self.shelf.store.logs.create(log) as file:
             for receipt in self.receipts:
                 file.writelines(partition.parts.chunks(receipt.files["log"].name))

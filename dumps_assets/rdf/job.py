@@ -1,11 +1,8 @@
 """The job behind the `rdf` assets: make each wanted dump that is not published yet."""
 
 from collections.abc import Collection, Sequence
-from itertools import groupby
 
 from dumps_assets.errors import Fault, describe
-from dumps_assets.farm.database import connect
-from dumps_assets.farm.lateness import lateness
 from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.farm.wikibase_settings import DumpName
 from dumps_assets.lake.dumps import DumpShelf
@@ -16,10 +13,10 @@ from dumps_assets.rdf.batch import Batch
 from dumps_assets.rdf.finishing import Dump
 from dumps_assets.rdf.mapping.context import Context
 from dumps_assets.rdf.parts import Receipt
-from dumps_assets.rdf.plan import plan_batches
+from dumps_assets.rdf.plan import Plan, Planning
 from dumps_assets.rdf.project import Project, projects
 from dumps_assets.rdf.published import write_catalog
-from dumps_assets.rdf.side_tables import read_context
+from dumps_assets.work.pieces import attempt
 from dumps_assets.work.task import Task
 
 
@@ -50,7 +47,7 @@ class _Run:
                 self._make(dumps)
             for pruned in shelf.store.prune(self._task.settings.rdf.keep_days):
                 self._runner.reporter.info(f"{shelf.wiki}: pruned the dump {pruned}")
-            write_catalog(self._project)
+            write_catalog(self._project, shelf.store)
         except (Fault, OSError) as error:
             self._fail(wanted, describe(error))
         setbacks = {f"rdf/{dump}": Setback(cause) for dump, cause in self._causes.items()}
@@ -65,13 +62,19 @@ class _Run:
         remove(partition.work)
         return False
 
-    def _admit(self) -> str | None:
-        """Raise if this wiki may not be dumped for this month. Gives a warning if it is read late."""
-        wiki, snapshot = self._project.wiki, self._task.scope.snapshot
+    def _plan(self, dumps: list[DumpName]) -> Plan:
+        """Raise if this wiki may not, or cannot, be dumped for this month."""
+        task, wiki = self._task, self._project.wiki
         if wiki.visibility == "public":
-            self._api.veto(wiki, snapshot)
-        with connect(wiki.source(snapshot)) as session:
-            return lateness(session, snapshot, self._task.allow_late)
+            self._api.veto(wiki, task.scope.snapshot)
+        planning = Planning(self._project, self._shelf, dumps, task.allow_late, not task.refresh)
+        outcome = attempt(planning, self._runner.patience)  # here, as a plan is too large to send back
+        for note in outcome.notes:
+            self._runner.reporter.warning(f"{planning.family}: tried again after: {note}")
+        if outcome.value is None:
+            self._runner.reporter.debug(outcome.trace or f"{planning.family}: {outcome.error}")
+            raise Fault(outcome.error)
+        return outcome.value
 
     def _fail(self, dumps: Collection[str], cause: str) -> None:
         for dump in dumps:
@@ -79,22 +82,15 @@ class _Run:
 
     def _make(self, dumps: list[DumpName]) -> None:
         try:
-            late = self._admit()
-            context = read_context(self._project, self._task.scope.snapshot)
-            batches = [
-                batch
-                for _, together in groupby(dumps, self._project.config.entity_types)
-                for batch in plan_batches(
-                    self._project, self._shelf, list(together), context, not self._task.refresh
-                )
-            ]
+            plan = self._plan(dumps)
         except (Fault, OSError) as error:
             self._fail(dumps, describe(error))
             return
-        receipts = self._run_batches(batches)
+        receipts = self._run_batches(plan.batches)
+        whole = [dump for dump in dumps if dump not in self._causes]
         self._finish(
-            [Dump(self._project, self._shelf, d, receipts[d], late) for d in dumps if d not in self._causes],
-            context,
+            [Dump(self._project, self._shelf, dump, receipts[dump], plan.late) for dump in whole],
+            plan.context,
         )
 
     def _run_batches(self, batches: list[Batch]) -> dict[str, list[Receipt]]:

@@ -3,13 +3,16 @@
 import hashlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
+from itertools import groupby
 
 import msgspec
 
 from dumps_assets.farm.database import connect
+from dumps_assets.farm.lateness import lateness
 from dumps_assets.farm.wikibase_settings import DumpName
 from dumps_assets.lake.dumps import DumpShelf
 from dumps_assets.rdf.batch import Batch, Scan
@@ -19,7 +22,9 @@ from dumps_assets.rdf.mapping.context import Context
 from dumps_assets.rdf.pages import page_ranges
 from dumps_assets.rdf.parts import receipt_name, receipt_ranges
 from dumps_assets.rdf.project import Project
+from dumps_assets.rdf.side_tables import read_context
 from dumps_assets.rdf.text import clusters_of
+from dumps_assets.work.pieces import Piece
 
 # A batch keeps a few kilobytes in memory for each page.
 MAX_BATCH_SIZE = 50_000
@@ -46,7 +51,41 @@ def codecs(project: Project) -> Codecs:
     return Codecs(rdf.gzip_level, rdf.zstd_level, lbzip2)
 
 
-def plan_batches(
+@dataclass(frozen=True)
+class Plan:
+    context: Context
+    batches: list[Batch]
+    late: str | None  # a warning, if the month is read late
+
+
+@dataclass(frozen=True)
+class Planning(Piece[Plan]):
+    """The first reads of a run. They are tried as often as a batch is."""
+
+    project: Project
+    shelf: DumpShelf
+    dumps: list[DumpName]
+    allow_late: bool
+    resume: bool
+
+    @property
+    def family(self) -> str:
+        return f"{self.shelf.wiki}:{'+'.join(self.dumps)}"
+
+    def run(self) -> Plan:
+        project, snapshot = self.project, self.shelf.month.snapshot
+        with connect(project.wiki.source(snapshot)) as session:
+            late = lateness(session, snapshot, self.allow_late)
+        context = read_context(project, snapshot)
+        batches = [
+            batch
+            for _, together in groupby(self.dumps, project.config.entity_types)
+            for batch in _batches(project, self.shelf, list(together), context, self.resume)
+        ]
+        return Plan(context, batches, late)
+
+
+def _batches(
     project: Project, shelf: DumpShelf, dumps: Sequence[DumpName], context: Context, resume: bool
 ) -> list[Batch]:
     """The batches of one walk over the pages, for dumps that hold the same entities."""

@@ -35,16 +35,13 @@ class Project:
 
     def _entity_source(self) -> vocabulary.Source:
         config = self.config
-        types = (
-            kind for kind in sorted(config.namespaces) if kind != "property" or not config.properties_from
-        )
         return vocabulary.Source(
             config.source_name or self.name,
             config.concept_uri,
             config.data_uri,
             config.node_prefix,
             config.predicate_prefix,
-            tuple(types),
+            tuple(sorted(config.namespaces)),
         )
 
     def options(self) -> Options:

@@ -2,7 +2,7 @@
 
 from dumps_assets.farm.settings import Settings
 from dumps_assets.lake import publish
-from dumps_assets.lake.dumps import DumpFile, DumpShelf
+from dumps_assets.lake.dumps import DumpFile, DumpShelf, DumpStore
 from dumps_assets.lake.locks import locked
 from dumps_assets.rdf.catalog import catalog
 from dumps_assets.rdf.project import Project, projects
@@ -21,9 +21,9 @@ def shelves(settings: Settings, snapshot: str) -> dict[DumpShelf, list[str]]:
     }
 
 
-def write_catalog(project: Project) -> None:
+def write_catalog(project: Project, store: DumpStore) -> None:
     """Bring the catalogue in step with the files. The caller holds the store's lock."""
-    store, publisher = project.store, project.config.publisher or project.settings.rdf.publisher
+    publisher = project.config.publisher or project.settings.rdf.publisher
     files = store.files() if store.realm == "public" else []
     store.write_catalog(
         catalog(project.name, project.config, publisher, files) if publisher and files else None
@@ -39,5 +39,5 @@ def accept(settings: Settings, snapshot: str, wiki: str, reason: str, by: str | 
             with locked([shelf.lock]):
                 accepted += publish.accept(shelf, reason, by)
                 shelf.store.release()
-                write_catalog(project)
+                write_catalog(project, shelf.store)
     return accepted

@@ -1,7 +1,7 @@
 """Withdrawing dumps that hold what a wiki has hidden since."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from dumps_assets.farm.database import connect
@@ -10,6 +10,7 @@ from dumps_assets.farm.source import Source
 from dumps_assets.lake.dump_parts import PartFolder
 from dumps_assets.lake.dumps import DumpFile, DumpStore
 from dumps_assets.lake.files import remove
+from dumps_assets.lake.layout import Realm
 from dumps_assets.lake.locks import locked
 from dumps_assets.rdf.compression import read_text
 from dumps_assets.rdf.project import projects
@@ -24,6 +25,7 @@ _OVERLAP = 40
 class Tainted:
     """A published dump, and the hidden revisions that it holds."""
 
+    realm: Realm
     date: str
     dump: str
     revisions: tuple[int, ...]
@@ -51,34 +53,45 @@ def _held(file: DumpFile, revisions: Collection[int]) -> tuple[int, ...]:
     return tuple(sorted(found))
 
 
+def _stores(settings: Settings, wiki: str) -> list[DumpStore]:
+    """Both, as a wiki whose visibility has changed has dumps in each."""
+    settings.lake.prepare()
+    return [DumpStore(settings.lake, "public", wiki), DumpStore(settings.lake, "internal", wiki)]
+
+
 def tainted_dumps(settings: Settings, wiki: str, revisions: Collection[int]) -> list[Tainted]:
-    """The published dumps that hold any of these revisions. Reads one file of each, and changes nothing."""
+    """The published dumps that hold any of these revisions. Reads one file of each.
+
+    A dump on its way out may hold them too, so this waits for a running one, and completes a killed release.
+    """
     found = []
-    for project in projects(settings, [wiki]) if revisions else ():
-        slowest_first = sorted(
-            project.store.files(), key=lambda f: (f.compression != "bz2", f.format == "ttl")
-        )
-        for (date, dump), file in sorted({(f.date, f.dump): f for f in slowest_first}.items()):
-            if held := _held(file, revisions):
-                found.append(Tainted(date, dump, held))
+    for store in _stores(settings, wiki) if revisions else ():
+        with locked([store.lock]):
+            store.release()
+            slowest_first = sorted(store.files(), key=lambda f: (f.compression != "bz2", f.format == "ttl"))
+            for (date, dump), file in sorted({(f.date, f.dump): f for f in slowest_first}.items()):
+                if held := _held(file, revisions):
+                    found.append(Tainted(store.realm, date, dump, held))
     return found
 
 
-def withdraw(settings: Settings, wiki: str, dumps: Iterable[Tainted]) -> None:
-    """Unpublish these dumps. Held dumps and kept parts may hold the same text, so they go too."""
-    for project in projects(settings, [wiki]):
-        with locked([project.store.lock]):
-            project.store.forget_unpublished()
+def withdraw(settings: Settings, wiki: str, dumps: Collection[Tainted]) -> None:
+    """Unpublish these dumps. Held dumps, kept parts and logs may hold the same text, so they go too."""
+    for store in _stores(settings, wiki):
+        with locked([store.lock]):
             for each in dumps:
-                project.store.withdraw(each.date, each.dump)
-            write_catalog(project)
+                if each.realm == store.realm:
+                    store.withdraw(each.date, each.dump)
+            store.forget_unpublished()
+            for project in projects(settings, [wiki]):
+                write_catalog(project, store)
 
 
 def unpublish(settings: Settings, wiki: str) -> list[DumpFile]:
     """Remove all that a wiki has under the public dumps root, whatever its settings say now."""
-    store = DumpStore(settings.lake, "public", wiki)
+    store, _ = _stores(settings, wiki)
     with locked([store.lock]):
         files = store.files()
-        store.forget_unpublished()
         remove(store.root)
+        store.forget_unpublished()
     return files

@@ -22,6 +22,13 @@ FIXTURES = Path(__file__).parents[1] / "fixtures/wikibase"
 OUTSIDE = SHARED / "fixtures/wikibase"
 WIKIS = ("wikidatawiki", "commonswiki")
 DUMPS = ("all", "truthy", "lexemes", "mediainfo")
+PUBLISHER = {
+    "name": "Keepers <of> & Lights",
+    "homepage": "https://lights.example/",
+    "email": "keeper@lights.example",
+    "dumps_url": "https://dumps.lights.example",
+    "themes": [2191],
+}
 
 _READERS = {".gz": "zcat", ".bz2": "bzcat"}
 _COPIED = (

@@ -39,7 +39,7 @@ def test_a_killed_run_is_continued(farm):
             assert run.poll() is None
             time.sleep(0.05)
         os.kill(run.pid, signal.SIGKILL)
-    assert tree(farm.folder / "dumps") == []
+    assert tree(farm.folder / "dumps/wikibase") == []
     stall.unlink()
     batches = farm.publish("all")["all"]["batches"]
     assert calls.read_text().count("\n") == batches + 2  # the killed batch, and the header

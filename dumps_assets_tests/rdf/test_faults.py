@@ -9,10 +9,22 @@ import pyoxigraph
 import pytest
 
 from dumps_assets import months
+from dumps_assets.errors import UsageError
 from dumps_assets.lake.dump_parts import PartFolder
 from dumps_assets.rdf import doctor, published
 from dumps_assets.rdf.parts import Receipt
-from dumps_assets_tests.rdf.support import about, claims, graph_of, item, snak, text_of, tree, wikibase_graph
+from dumps_assets_tests.rdf.support import (
+    PUBLISHER,
+    about,
+    claims,
+    graph_of,
+    item,
+    snak,
+    text_of,
+    tree,
+    wikibase_graph,
+)
+from dumps_assets_tests.support.proxy import Proxy
 
 
 def findings(standing, level):
@@ -174,6 +186,26 @@ def test_a_part_that_changes_before_assembly_is_never_published(farm):
     farm.publish("all")
 
 
+@pytest.mark.parametrize(
+    ("query", "place"),
+    [(b"pi_info", ""), (b"page_id < 120", "pages 80 to 119: "), (b"blob_text", "pages 0 to 39: ")],
+)
+def test_a_database_that_goes_away_publishes_nothing_until_it_is_back(farm, query, place):
+    farm.rdf |= {"batch_size": 40, "workers": 1}
+    clean = farm.from_nothing()
+    counts = clean.publish("all", "truthy")
+    with Proxy(farm.server.port, query, times=4, after=30) as farm.server:
+        for standing in farm.run("all", "truthy").values():
+            assert standing.state == "failed"
+            assert standing.cause.startswith(f"{place}127.0.0.1:{farm.server.port}: Lost connection")
+            assert standing.cause.endswith("(after 3 tries)")
+        assert not (farm.folder / "dumps").exists()
+        again = farm.publish("all", "truthy")  # and outlasts one more cut
+    for dump, stats in again.items():
+        assert graph_of(farm.latest(dump)) == graph_of(clean.latest(dump))
+        assert (stats["entities"], stats["triples"]) == (counts[dump]["entities"], counts[dump]["triples"])
+
+
 def test_one_dump_failing_leaves_the_others(farm):
     farm.sql("DROP TABLE image", wiki="commonswiki")
     found = farm.run()
@@ -201,3 +233,25 @@ def test_doctor_names_each_mismatch(farm):
         assert words in line
     [line] = found["commonswiki"]
     assert "cannot run lbzip2" in line
+
+
+def test_doctor_names_entities_that_a_dump_would_lack(farm):
+    farm.wikidata["namespaces"] = {"property": 120}
+    [line] = doctor.problems(farm.settings, "2026-10")["wikidatawiki"]
+    assert "namespaces.item is not set, but those entities are in 0" in line
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"file_suffix": "beta"}, "file_suffix: must start with - or _"),
+        ({"data_uri": "/wiki/"}, "data_uri: must be an absolute URI"),
+        ({"publisher": PUBLISHER | {"homepage": "https://lights.example/100%"}}, "homepage: must be"),
+        ({"publisher": PUBLISHER | {"dumps_url": "https://lights.example:port/"}}, "dumps_url: must be"),
+        ({"namespaces": {"mediainfo": 6, "property": 120}}, "properties have one source"),
+    ],
+)
+def test_settings_that_would_spoil_a_dump_are_refused(farm, change, words):
+    farm.commons |= change
+    with pytest.raises(UsageError, match=words):
+        farm.run()

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, timedelta
 from fractions import Fraction
 from xml.etree import ElementTree
@@ -16,7 +17,7 @@ from dumps_assets.rdf.file_rows import parse_metadata
 from dumps_assets.rdf.mapping import dates, hashes, quantities
 from dumps_assets.rdf.mapping.context import Context, Options, PropertyInfo, Site
 from dumps_assets.rdf.mapping.entities import Converter, Revision, Unreadable
-from dumps_assets.rdf.mapping.mathml import MATHML, mathml
+from dumps_assets.rdf.mapping.mathml import _ALIASES, MATHML, mathml
 from dumps_assets.rdf.mapping.serialise import Turtle, ntriples
 from dumps_assets.rdf.mapping.vocabulary import EARTH, GREGORIAN, JULIAN, Source
 from dumps_assets.rdf.text import decode, parse_address, parse_blob_address
@@ -162,6 +163,22 @@ def test_math_is_mathml():
     assert "".join(ElementTree.fromstring(mathml(r"a<\pi\text{<b>}")).itertext()) == "a<π<b>"
     for tex in ("x^", r"\href{javascript:x}{y}", r"\def\a{\a\a}\a", "{" * 5000, "x" * 10_001):
         assert ElementTree.fromstring(mathml(tex)).find("{*}merror/{*}mtext").text == tex
+
+
+def test_math_knows_the_command_names_of_mediawiki():
+    assert mathml(r"x \isin \R^n \and \infin") == mathml(r"x \in \mathbb{R}^n \land \infty")
+    assert "R" in ElementTree.fromstring(mathml(r"\begin{matrix}a\\R\end{matrix}")).itertext()
+    for alias in _ALIASES:
+        written = mathml(f"\\{alias} x")
+        assert "\\" not in written, alias
+
+
+@pytest.mark.parametrize(
+    ("concept_uri", "top"),
+    [("x:/entity/", "x:/"), ("x:/my-entity/", "x:/my-"), ("x:/id/", "x:/id/")],
+)
+def test_predicates_lie_beside_the_entities(concept_uri, top):
+    assert replace(SOURCE, concept_uri=concept_uri).namespaces()["t"] == f"{top}prop/direct/"
 
 
 @given(

@@ -1,4 +1,4 @@
-"""Dated folders, links, checksums, holds, pruning, the catalogue and takedowns."""
+"""Dated folders, links, checksums, holds, pruning and the catalogue."""
 
 import json
 import os
@@ -6,22 +6,13 @@ import subprocess
 import time
 
 import pyoxigraph
-import pytest
 
 from dumps_assets.lake.dumps import DumpStore
-from dumps_assets.rdf import published, takedown
+from dumps_assets.rdf import published
 from dumps_assets.rdf.checks import integrity
 from dumps_assets.rdf.parts import Tally
 from dumps_assets.rdf.project import Project
-from dumps_assets_tests.rdf.support import graph_of, item, tree, wikibase_graph
-
-PUBLISHER = {
-    "name": "Keepers <of> & Lights",
-    "homepage": "https://lights.example/",
-    "email": "keeper@lights.example",
-    "dumps_url": "https://dumps.lights.example",
-    "themes": [2191],
-}
+from dumps_assets_tests.rdf.support import PUBLISHER, graph_of, item, tree, wikibase_graph
 
 
 def age(folder, days):
@@ -85,6 +76,9 @@ def test_links_never_move_back(farm):
         farm.publish("lexemes", month=month)
     farm.publish("lexemes", refresh=True)
     assert farm.latest("lexemes").readlink().parent.name == "20261201"
+    Project(farm.settings, "wikidata").store.withdraw("20261201", "lexemes")
+    farm.publish("lexemes", month="2026-09", refresh=True)
+    assert not farm.latest("lexemes").is_symlink()
 
 
 def test_a_release_that_was_cut_short_is_completed(farm, monkeypatch):
@@ -186,36 +180,3 @@ def test_an_api_that_refuses_readers_vetoes_the_dump(farm):
     (farm.folder / "api.json").write_text(json.dumps({"error": {"code": "readapidenied"}}))
     assert "refuses anonymous readers" in farm.run("lexemes")["lexemes"].cause
     assert not (farm.folder / "dumps").exists()
-
-
-@pytest.mark.parametrize(("form", "compression"), [("nt", "gz"), ("ttl", "bz2"), ("ttl", "zst")])
-def test_dumps_with_a_hidden_revision_are_withdrawn(farm, form, compression):
-    farm.wikidata |= {"formats": [form], "compressions": [compression]}
-    farm.rdf["publisher"] = PUBLISHER
-    farm.publish("truthy", month="2026-09")
-    secret = farm.edit("Q21", item("Q21", "a home address"))
-    farm.publish("truthy", "lexemes")
-
-    def tainted():
-        source = farm.settings.wiki("wikidatawiki").source("2026-10")
-        return takedown.tainted_dumps(farm.settings, "wikidatawiki", takedown.hidden_revisions(source))
-
-    farm.sql(f"UPDATE revision SET rev_deleted = 9 WHERE rev_id = {secret}")
-    assert tainted() == []  # the wiki still shows it
-    farm.edit("Q21", item("Q21"))
-    assert tainted() == [takedown.Tainted("20261101", "truthy", (secret,))]
-    farm.sql(f"DELETE FROM revision WHERE rev_id = {secret}")
-    farm.sql(f"INSERT INTO archive (ar_rev_id, ar_deleted) VALUES ({secret}, 15)")
-
-    takedown.withdraw(farm.settings, "wikidatawiki", tainted())
-    ending = f"{form}.{compression}"
-    assert [name for name in tree(farm.folder) if "truthy" in name and not name.endswith(".log")] == [
-        f"dumps/wikibase/wikidatawiki/20261001/wikidata-20261001-truthy-BETA.{ending}"
-    ]
-    assert "20261101-truthy" not in (farm.root() / "dcatap.rdf").read_text()
-    assert farm.latest("lexemes", ending).exists()
-    farm.publish("truthy")
-    assert tainted() == []
-
-    assert len(takedown.unpublish(farm.settings, "wikidatawiki")) == 3
-    assert tree(farm.folder / "dumps") == []

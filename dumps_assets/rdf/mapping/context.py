@@ -47,7 +47,7 @@ class Context:
 
     def fact(self, name: str) -> list[str | None] | None:
         """The row behind a name in `Graph.facts`, as it would come back from JSON."""
-        row = self.sites.get(name[1:]) if name[0] == "@" else self.properties.get(name)
+        row = self.sites.get(name[1:]) if name.startswith("@") else self.properties.get(name)
         return list(row) if row else None
 
 

@@ -12,6 +12,49 @@ MAX_TEX_LENGTH = 10_000
 _REFUSED = re.compile(
     r"\\(def|let|(re)?new(command|environment)|DeclareMathOperator|href|style|class)(?![A-Za-z])"
 )
+_COMMAND = re.compile(r"\\([A-Za-z]+|.)")
+# MediaWiki's own names for standard commands.
+_ALIASES = {
+    alias: standard
+    for standard, aliases in {
+        "mathbb{C}": "C cnums Complex",
+        "mathbb{H}": "H",
+        "mathbb{N}": "N natnums",
+        "mathbb{Q}": "Q",
+        "mathbb{R}": "R reals Reals",
+        "mathbb{Z}": "Z",
+        "aleph": "alef alefsym",
+        "angle": "ang",
+        "bullet": "bull",
+        "cdot": "sdot",
+        "downarrow": "darr",
+        "emptyset": "empty O",
+        "exists": "exist",
+        "Im": "image",
+        "in": "isin",
+        "infty": "infin",
+        "land": "and",
+        "leftarrow": "larr",
+        "Leftarrow": "lArr Larr",
+        "leftrightarrow": "harr lrarr",
+        "Leftrightarrow": "hArr Harr lrArr Lrarr",
+        "lor": "or",
+        "mathbf": "bold",
+        "operatorname{sgn}": "sgn",
+        "partial": "part",
+        "pm": "plusmn",
+        "Re": "real",
+        "rightarrow": "rarr",
+        "Rightarrow": "rArr Rarr",
+        "subset": "sub",
+        "subseteq": "sube",
+        "supseteq": "supe",
+        "uparrow": "uarr",
+        "vartheta": "thetasym",
+        "wp": "weierp",
+    }.items()
+    for alias in aliases.split()
+}
 _REFERENCE = re.compile(r"&#x([0-9A-Fa-f]{1,5});")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -23,6 +66,7 @@ def _characters(text: str) -> str:
 def _render(tex: str) -> str:
     if len(tex) > MAX_TEX_LENGTH or _REFUSED.search(tex):
         raise ValueError("formula refused")
+    tex = _COMMAND.sub(lambda match: "\\" + _ALIASES.get(match[1], match[1]), tex)
     # The library's own serializer leaves "<" in text unescaped, so take its tree instead.
     root = convert_to_element(tex, display="block")
     for element in root.iter():

@@ -78,9 +78,7 @@ class Source:
 
     def namespaces(self) -> dict[str, str]:
         """IRIs by role: "" for entities, "s" for statements, "t" for direct claims, "ps" and so on."""
-        top = self.concept_uri
-        if top.endswith("/entity/"):
-            top = top.removesuffix("entity/")
+        top = self.concept_uri.removesuffix("entity/")
         return {
             "": self.concept_uri,
             "data": self.data_uri,

@@ -1,0 +1,116 @@
+"""Dumps that hold what the wiki has hidden since."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from dumps_assets.lake.dumps import DumpStore
+from dumps_assets.lake.locks import locked
+from dumps_assets.rdf import takedown
+from dumps_assets.rdf.project import Project
+from dumps_assets.takedown.job import redact_wiki
+from dumps_assets_tests.rdf.support import (
+    FIXTURES,
+    PUBLISHER,
+    about,
+    claims,
+    graph_of,
+    item,
+    snak,
+    text_of,
+    tree,
+)
+
+SECRET = "a-home-address"
+
+
+@pytest.mark.parametrize(("form", "compression"), [("nt", "gz"), ("ttl", "bz2"), ("ttl", "zst")])
+def test_dumps_with_a_hidden_revision_are_withdrawn(farm, form, compression):
+    farm.wikidata |= {"formats": [form], "compressions": [compression]}
+    farm.rdf["publisher"] = PUBLISHER
+    farm.publish("truthy", month="2026-09")
+    secret = farm.edit("Q21", item("Q21", "a home address"))
+    farm.publish("truthy", "lexemes")
+
+    def tainted():
+        source = farm.settings.wiki("wikidatawiki").source("2026-10")
+        return takedown.tainted_dumps(farm.settings, "wikidatawiki", takedown.hidden_revisions(source))
+
+    farm.sql(f"UPDATE revision SET rev_deleted = 9 WHERE rev_id = {secret}")
+    assert tainted() == []  # the wiki still shows it
+    farm.edit("Q21", item("Q21"))
+    assert tainted() == [takedown.Tainted("public", "20261101", "truthy", (secret,))]
+    farm.sql(f"DELETE FROM revision WHERE rev_id = {secret}")
+    farm.sql(f"INSERT INTO archive (ar_rev_id, ar_deleted) VALUES ({secret}, 15)")
+
+    takedown.withdraw(farm.settings, "wikidatawiki", tainted())
+    ending = f"{form}.{compression}"
+    assert [name for name in tree(farm.folder) if "truthy" in name] == [
+        f"dumps/wikibase/wikidatawiki/20261001/wikidata-20261001-truthy-BETA.{ending}",
+        "private/_logs/rdf/public/wiki_db=wikidatawiki/20261001-truthy.log",
+    ]
+    assert "20261101-truthy" not in (farm.root() / "dcatap.rdf").read_text()
+    assert farm.latest("lexemes", ending).exists()
+    farm.publish("truthy")
+    assert tainted() == []
+
+    assert len(takedown.unpublish(farm.settings, "wikidatawiki")) == 3
+    assert tree(farm.folder / "dumps") == []
+
+
+def holding(folder, text):
+    return [
+        name
+        for name in tree(folder)
+        if text.encode() in (text_of(folder / name) if name.endswith(".gz") else (folder / name).read_bytes())
+    ]
+
+
+@pytest.mark.parametrize("visibility", ["public", "internal"])
+def test_redact_withdraws_the_dumps_of_a_suppressed_entity_and_no_others(farm, visibility):
+    farm.prefix = "redacted"
+    farm.server.load("redacted_wikidatawiki", FIXTURES / "wikidatawiki.sql.gz")
+    farm.config["defaults"]["visibility"] = visibility
+    root = Project(farm.settings, "wikidata").store.root
+    farm.publish("all", month="2026-09")
+    # The URL is one that the log quotes.
+    revision = farm.edit("Q21", item("Q21", SECRET, claims=claims("Q21", snak("P7", SECRET))))
+    farm.publish("all", "truthy", "lexemes")
+    others = {path: path.read_bytes() for path in [*root.glob("20261001/*"), *root.glob("*/*lexemes*")]}
+    exposed = holding(farm.folder, SECRET)
+    assert {name.rpartition(".")[2] for name in exposed} >= {"gz", "log"}
+
+    farm.config["defaults"]["visibility"] = "public"
+    farm.sql(
+        f"""UPDATE archive SET ar_rev_id = {revision}, ar_deleted = 15 LIMIT 1;
+        DELETE FROM revision WHERE rev_id = {revision}; DELETE FROM page WHERE page_title = 'Q21'"""
+    )
+    task, shown = farm.task("2026-10", wikis=["wikidatawiki"]), []
+    assert redact_wiki(task, shown.extend) is None  # declined
+    assert shown == ["dump all of 20261101: withdrawn", "dump truthy of 20261101: withdrawn"]
+    assert holding(farm.folder, SECRET) == exposed
+
+    redact_wiki(task, lambda _: True)
+    assert holding(farm.folder, SECRET) == []
+    assert {path: path.read_bytes() for path in others} == others
+    assert [link.name for link in root.glob("latest-*")] == ["latest-lexemes.nt.gz"]
+    farm.publish("all")
+    assert not about(graph_of(farm.latest("all")), "Q21")
+
+
+def test_a_dump_on_its_way_out_is_searched_too(farm, monkeypatch):
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    revision = farm.edit("Q21", item("Q21", SECRET))
+    with monkeypatch.context() as patch:
+        patch.setattr(DumpStore, "_write_sums", full_disk)
+        assert farm.run("truthy")["truthy"].state == "failed"
+    settings = farm.settings
+    with ThreadPoolExecutor() as threads:
+        with locked([Project(settings, "wikidata").store.lock]):  # as a running dump does
+            search = threads.submit(takedown.tainted_dumps, settings, "wikidatawiki", {revision})
+            with pytest.raises(TimeoutError):
+                search.result(0.3)
+        takedown.withdraw(settings, "wikidatawiki", search.result())
+    assert tree(farm.folder / "dumps") == []

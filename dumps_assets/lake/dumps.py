@@ -7,7 +7,7 @@ dump folder, from which `release` renames the files into place. Callers hold the
 import os
 import re
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,6 +60,15 @@ class DumpFile:
     md5: str
     sha1: str
     read_at: str
+
+
+@dataclass(frozen=True)
+class Copy:
+    date: str
+    dump: str
+    folder: Path
+    manifest: Manifest
+    held: bool
 
 
 @dataclass(frozen=True)
@@ -222,14 +231,41 @@ class DumpStore:
         """Unpublish a dump. Its links go too, as they never move back."""
         self._record(date, dump, None)
 
-    def forget_unpublished(self) -> None:
-        """Remove every copy of entity text but the published: parts, held dumps, outboxes and their logs."""
-        for root in (self.lake.private / "_reuse", self.lake.private / "_held", self.lake.temp):
-            remove(self.private(root))
-        for path in self.root.glob(".*-*"):
+    def copies(self) -> list[Copy]:
+        """Every finished dump, published or held."""
+        found = [Copy(date, dump, self.root / date, each, False) for date, dump, each in self.published()]
+        for folder in sorted(self.private(self.lake.private / "_held").glob("snapshot=*/rdf/[!.]*")):
+            if manifest := read_manifest(folder):
+                date = date_of(folder.parents[1].name.removeprefix("snapshot="))
+                found.append(Copy(date, folder.name, folder, manifest, True))
+        return found
+
+    def discard(self, copy: Copy) -> None:
+        """Remove a dump, and its log, which may quote it."""
+        if copy.held:
+            remove(copy.folder)
+        else:
+            self.withdraw(copy.date, copy.dump)
+        self.logs.remove(log_name(copy.date, copy.dump))
+
+    def forget_strays(self, read_at: Callable[[PartFolder], str | None]) -> None:
+        """Remove the entity text that belongs to none of `copies`. `read_at` dates a folder of kept parts."""
+        remove(self.private(self.lake.temp))
+        for path in self.private(self.lake.private / "_held").glob("snapshot=*/rdf/.*"):
             remove(path)
-        for name in set(self.logs.names()) - {log_name(date, dump) for date, dump, _ in self.published()}:
+        copies = self.copies()
+        for dump in names_in(self.private(self.lake.private / "_reuse")):
+            kept = self.reusable(dump)
+            if read_at(kept) not in {each.manifest.read_at for each in copies if each.dump == dump}:
+                remove(kept.path)
+        for name in set(self.logs.names()) - {log_name(each.date, each.dump) for each in copies}:
             self.logs.remove(name)
+
+    def erase(self) -> None:
+        """Remove the dumps and all that was kept for them."""
+        roots = self.lake.private / "_reuse", self.lake.private / "_held", self.lake.temp
+        for folder in (self.root, *map(self.private, roots)):
+            remove(folder)
 
     def prune(self, keep_days: int) -> list[str]:
         """Remove what was written too long ago, but no dump that a link points into. Names those dumps."""

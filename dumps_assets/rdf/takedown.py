@@ -3,16 +3,16 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from dumps_assets.farm.database import connect
 from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.source import Source
 from dumps_assets.lake.dump_parts import PartFolder
-from dumps_assets.lake.dumps import DumpFile, DumpStore
-from dumps_assets.lake.files import remove
-from dumps_assets.lake.layout import Realm
+from dumps_assets.lake.dumps import Copy, DumpFile, DumpStore
 from dumps_assets.lake.locks import locked
 from dumps_assets.rdf.compression import read_text
+from dumps_assets.rdf.parts import Receipt, receipt_name, receipt_ranges
 from dumps_assets.rdf.project import projects
 from dumps_assets.rdf.published import write_catalog
 
@@ -23,11 +23,11 @@ _OVERLAP = 40
 
 @dataclass(frozen=True)
 class Tainted:
-    """A published dump, and the hidden revisions that it holds."""
+    """A published or held dump, and the hidden revisions that it holds."""
 
-    realm: Realm
     date: str
     dump: str
+    folder: Path
     revisions: tuple[int, ...]
 
 
@@ -42,11 +42,12 @@ def hidden_revisions(source: Source) -> set[int]:
         return {rev_id for (rev_id,) in rows}
 
 
-def _held(file: DumpFile, revisions: Collection[int]) -> tuple[int, ...]:
+def _found_in(copy: Copy, revisions: Collection[int]) -> tuple[int, ...]:
+    quickest = min((file.name for file in copy.manifest.files), key=lambda n: (".bz2" in n, ".nt." in n))
     found: set[int] = set()
     tail = b""
-    with PartFolder(file.path.parent).open(file.path.name) as stored:
-        for chunk in read_text(file.compression, stored):
+    with PartFolder(copy.folder).open(quickest) as stored:
+        for chunk in read_text(quickest.rpartition(".")[2], stored):
             text = tail + chunk
             found.update(rev_id for rev_id in map(int, _VERSION.findall(text)) if rev_id in revisions)
             tail = text[-_OVERLAP:]
@@ -60,7 +61,7 @@ def _stores(settings: Settings, wiki: str) -> list[DumpStore]:
 
 
 def tainted_dumps(settings: Settings, wiki: str, revisions: Collection[int]) -> list[Tainted]:
-    """The published dumps that hold any of these revisions. Reads one file of each.
+    """The dumps that hold any of these revisions. Reads one file of each.
 
     A dump on its way out may hold them too, so this waits for a running one, and completes a killed release.
     """
@@ -68,21 +69,27 @@ def tainted_dumps(settings: Settings, wiki: str, revisions: Collection[int]) -> 
     for store in _stores(settings, wiki) if revisions else ():
         with locked([store.lock]):
             store.release()
-            slowest_first = sorted(store.files(), key=lambda f: (f.compression != "bz2", f.format == "ttl"))
-            for (date, dump), file in sorted({(f.date, f.dump): f for f in slowest_first}.items()):
-                if held := _held(file, revisions):
-                    found.append(Tainted(store.realm, date, dump, held))
+            for copy in store.copies():
+                if hidden := _found_in(copy, revisions):
+                    found.append(Tainted(copy.date, copy.dump, copy.folder, hidden))
     return found
 
 
+def _first_read(folder: PartFolder) -> str | None:
+    """The read time of the dump that these parts made, unless they are damaged."""
+    receipts = [folder.load(receipt_name(*each), Receipt) for each in receipt_ranges(folder)]
+    return min((receipt.read_at if receipt else "" for receipt in receipts), default=None)
+
+
 def withdraw(settings: Settings, wiki: str, dumps: Collection[Tainted]) -> None:
-    """Unpublish these dumps. Held dumps, kept parts and logs may hold the same text, so they go too."""
+    """Remove these dumps, and every part and log that is not known to belong to a clean one."""
+    doomed = {(each.folder, each.dump) for each in dumps}
     for store in _stores(settings, wiki):
         with locked([store.lock]):
-            for each in dumps:
-                if each.realm == store.realm:
-                    store.withdraw(each.date, each.dump)
-            store.forget_unpublished()
+            for copy in store.copies():
+                if (copy.folder, copy.dump) in doomed:
+                    store.discard(copy)
+            store.forget_strays(_first_read)
             for project in projects(settings, [wiki]):
                 write_catalog(project, store)
 
@@ -92,6 +99,5 @@ def unpublish(settings: Settings, wiki: str) -> list[DumpFile]:
     store, _ = _stores(settings, wiki)
     with locked([store.lock]):
         files = store.files()
-        remove(store.root)
-        store.forget_unpublished()
+        store.erase()
     return files

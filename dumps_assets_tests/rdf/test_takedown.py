@@ -39,7 +39,7 @@ def test_dumps_with_a_hidden_revision_are_withdrawn(farm, form, compression):
     farm.sql(f"UPDATE revision SET rev_deleted = 9 WHERE rev_id = {secret}")
     assert tainted() == []  # the wiki still shows it
     farm.edit("Q21", item("Q21"))
-    assert tainted() == [takedown.Tainted("public", "20261101", "truthy", (secret,))]
+    assert tainted() == [takedown.Tainted("20261101", "truthy", farm.dated("2026-10"), (secret,))]
     farm.sql(f"DELETE FROM revision WHERE rev_id = {secret}")
     farm.sql(f"INSERT INTO archive (ar_rev_id, ar_deleted) VALUES ({secret}, 15)")
 
@@ -96,6 +96,32 @@ def test_redact_withdraws_the_dumps_of_a_suppressed_entity_and_no_others(farm, v
     assert [link.name for link in root.glob("latest-*")] == ["latest-lexemes.nt.gz"]
     farm.publish("all")
     assert not about(graph_of(farm.latest("all")), "Q21")
+
+
+def test_held_dumps_and_kept_parts_go_only_if_they_hold_a_hidden_revision(farm):
+    def take_down(revision):
+        tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", {revision})
+        takedown.withdraw(farm.settings, "wikidatawiki", tainted)
+        return [(each.date, each.dump) for each in tainted]
+
+    farm.publish("truthy", "lexemes")
+    revision = farm.edit("Q21", item("Q21", SECRET))
+    farm.wikidata["min_bytes"] = {"truthy": 10**6}
+    assert farm.run("truthy", refresh=True)["truthy"].state == "held"
+    before = tree(farm.folder / "private/_held"), tree(farm.folder / "private/_reuse")
+    assert take_down(revision + 1) == []
+    assert (tree(farm.folder / "private/_held"), tree(farm.folder / "private/_reuse")) == before
+    assert take_down(revision) == [("20261101", "truthy")]
+    assert holding(farm.folder, SECRET) == []
+    assert farm.latest("truthy").exists()
+
+    # A plain run drops a held refresh, and leaves its parts.
+    farm.run("truthy", refresh=True)
+    farm.publish("truthy")
+    assert holding(farm.folder, SECRET) != []
+    assert take_down(revision) == []
+    assert holding(farm.folder, SECRET) == []
+    assert farm.publish("lexemes", month="2026-11")["lexemes"]["reused"] == 13
 
 
 def test_a_dump_on_its_way_out_is_searched_too(farm, monkeypatch):

@@ -56,6 +56,13 @@ class Diagnose(Piece[Diagnosis]):
                     session.rows(reading.query.select(["1 = 0"]))
                     found.tables += 1
                     found.warnings += [f"{self.family}:{table}: {drift}" for drift in reading.query.drift]
+        wiki = self.order.policy.wiki
+        absent = plan.readings.keys() - {*wiki.absent_tables, *wiki.exclude_tables}
+        if unsure := sorted(name for name in absent if not plan.readings[name] and session.is_denied(name)):
+            found.warnings.append(
+                f"{self.family}: with table or column grants, what is denied looks absent; "
+                f"make sure that the wiki has none of {', '.join(unsure)}, and list them in absent_tables"
+            )
         found.errors += problem_lines(
             Problem(self.family, table, each.state, each.cause)
             for table, each in plan.setbacks.items()

@@ -13,7 +13,7 @@ from dumps_assets.lake.publish import Staged, settle, unpublish
 from dumps_assets.lake.roster import recorded, recorded_months
 from dumps_assets.lake.state import published_among, writing
 from dumps_assets.project import month_datasets
-from dumps_assets.status_page.board import forget_month
+from dumps_assets.status_page.board import forget_month, recover_pages
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.policy import has_expired
 from dumps_assets.tables.values import lake_schema
@@ -23,6 +23,7 @@ Say = Callable[[str], None]
 
 def keep_house(settings: Settings, say: Say) -> None:
     lake = settings.lake
+    recover_pages(settings)
     for snapshot in recorded_months(lake, "private"):
         for table in (name for name in TABLES if has_expired(name, snapshot)):
             month = lake.month("private", snapshot)

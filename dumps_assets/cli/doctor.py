@@ -12,8 +12,8 @@ from dumps_assets.errors import Fault
 from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.farm.wiki import Wiki
-from dumps_assets.lake.roster import recorded, recorded_months
-from dumps_assets.namespaces.mapping import namespace_rows
+from dumps_assets.namespaces.mapping import namespace_rows, other_wiki
+from dumps_assets.overview import still_public
 from dumps_assets.project import load_settings
 from dumps_assets.rdf import doctor as rdf_doctor
 from dumps_assets.tables.catalog import table_names
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
     found = _databases(settings, snapshot, wikis, terminal)
     with closing(SiteApi(settings)) as api:
         for wiki in wikis:
-            found[wiki.name].errors += _api(api, wiki, snapshot)
+            _api(api, wiki, snapshot, found[wiki.name])
     for name, lines in rdf_doctor.problems(settings, snapshot).items():
         if name in found and not found[name].errors:
             found[name].errors += lines
@@ -90,14 +90,16 @@ def _databases(
     return found
 
 
-def _api(api: SiteApi, wiki: Wiki, snapshot: str) -> list[str]:
+def _api(api: SiteApi, wiki: Wiki, snapshot: str, found: Diagnosis) -> None:
     try:
         if wiki.visibility == "public":
             api.veto(wiki, snapshot)
-        namespace_rows(wiki, api.siteinfo(wiki, snapshot))
+        siteinfo = api.siteinfo(wiki, snapshot)
+        namespace_rows(wiki, siteinfo)
+        if doubt := other_wiki(wiki, snapshot, siteinfo):
+            found.warnings.append(f"{wiki.name}: {doubt}")
     except Fault as fault:
-        return [f"{wiki.name}: api: {fault}"]
-    return []
+        found.errors.append(f"{wiki.name}: api: {fault}")
 
 
 def _storage(settings: Settings) -> Iterator[str]:
@@ -109,14 +111,8 @@ def _storage(settings: Settings) -> Iterator[str]:
 
 
 def _exposure(settings: Settings, snapshot: str, wikis: list[Wiki]) -> Iterator[str]:
-    lake = settings.lake
-    public = {
-        name for month in recorded_months(lake, "public") for name in recorded(lake.month("public", month))
-    }
+    yield from still_public(settings)
     for wiki in wikis:
-        if wiki.visibility == "internal" and wiki.name in public:
-            remedy = f"dumps-assets redact --withdraw --wiki {wiki.name}"
-            yield f"{wiki.name} is internal, but was published; run `{remedy}`"
         source = wiki.source(snapshot)
         file = source.password_file
         if source.address.engine == "mysql" and file and file.exists() and file.stat().st_mode & 0o004:

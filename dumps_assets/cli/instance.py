@@ -16,6 +16,7 @@ from dumps_assets.lake.files import remove
 from dumps_assets.lake.locks import is_locked, locked
 
 _LOCK_TAG = "dumps-assets/command"
+_UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
 
 
 def dagster_home(settings: Settings) -> Path:
@@ -38,7 +39,7 @@ def open_instance(settings: Settings) -> Iterator[dg.DagsterInstance]:
         instance = dg.DagsterInstance.from_config(str(home))
     with instance:
         # A killed command's run would stay "started", and keep the UI's queue waiting for ever.
-        for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])):
+        for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)):
             if (name := run.tags.get(_LOCK_TAG)) and not is_locked(_lock(settings, name)):
                 instance.report_run_failed(run, "The command that started this run was killed.")
                 remove(_lock(settings, name))

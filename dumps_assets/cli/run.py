@@ -6,6 +6,7 @@ from dumps_assets import months
 from dumps_assets.cli.choices import chosen_groups, chosen_snapshot
 from dumps_assets.cli.terminal import Terminal
 from dumps_assets.errors import UsageError
+from dumps_assets.overview import still_public
 from dumps_assets.project import load_settings
 from dumps_assets.work.task import Scope
 
@@ -26,6 +27,8 @@ def run(arguments: Namespace) -> int:
     members = {wiki.name for wiki in Scope(settings, snapshot, arguments.private).wikis()}
     if not arguments.wiki and (later := [name for name in settings.wikis if name not in members]):
         terminal.info(f"{', '.join(later[:10])}: listed after {snapshot} was taken; to add one, use --wiki")
+    for line in still_public(settings):
+        terminal.warning(line)
 
     # Dagster takes a second or two to load, so usage errors come first.
     from dumps_assets.cli.launch import launch

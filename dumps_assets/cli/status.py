@@ -8,7 +8,7 @@ import orjson
 
 from dumps_assets.cli.choices import chosen_wikis
 from dumps_assets.lake.state import Standing
-from dumps_assets.overview import newest_month, wiki_standings
+from dumps_assets.overview import newest_month, still_public, wiki_standings
 from dumps_assets.project import load_settings
 from dumps_assets.work.problems import Problem, problem_lines
 from dumps_assets.work.task import Scope
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
         if each.state not in ("published", "running")
         and (each.state != "missing" or any(a.manifest for a in assets))
     ]
-    for line in problem_lines(problems):
+    for line in (*problem_lines(problems), *still_public(settings)):
         print(line)
     return 0
 

@@ -95,8 +95,8 @@ def _requests(month_of: MonthOf, groups: list[str]) -> Callable[[str], Iterator[
 def _schedule(
     settings: Settings, job: Any, cron: str, requests: Callable[[str], Iterator[dg.RunRequest]]
 ) -> dg.ScheduleDefinition:
-    def tick(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest]:
-        return list(requests(months.shift(f"{context.scheduled_execution_time:%Y-%m}", -1)))
+    def tick(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest]:
+        yield from requests(months.shift(f"{context.scheduled_execution_time:%Y-%m}", -1))
 
     # A farm whose months have come to an end, like the sample, has nothing to wait for.
     stopped = settings.last_snapshot is not None and not settings.schedules.model_fields_set

@@ -1,5 +1,7 @@
 """Wikis on MariaDB or MySQL, through PyMySQL."""
 
+import logging
+import re
 import ssl
 import time
 from collections.abc import Collection, Generator, Iterator
@@ -13,7 +15,7 @@ from pymysql.constants import FIELD_TYPE
 from dumps_assets.errors import Fault, Transient, describe
 from dumps_assets.farm.session import Denied, Row, Session, SourceColumn, SourceTable, quote
 from dumps_assets.farm.source import Source, read_password
-from dumps_assets.lake.locks import slot
+from dumps_assets.lake.locks import end_wait, slot, waited_together
 
 # No conversion of text or time, and no limit that could cut a result short without an error.
 SESSION_SETTINGS = (
@@ -137,10 +139,12 @@ class MysqlSession(Session):
         if query := self.source.limits.lag_query:
             seconds = self.value(query)
             return float("inf") if seconds is None else float(seconds)
-        mariadb = "MariaDB" in self._connection.get_server_info()
+        version = self._connection.get_server_info()
+        renamed = "MariaDB" not in version and [*map(int, re.findall(r"\d+", version)[:3])] >= [8, 0, 22]
+        status = "ALL SLAVES" if "MariaDB" in version else "REPLICA" if renamed else "SLAVE"
         with _explained(self.source), self._connection.cursor(pymysql.cursors.DictCursor) as cursor:
-            cursor.execute("SHOW ALL SLAVES STATUS" if mariadb else "SHOW REPLICA STATUS")
-            lags = [row["Seconds_Behind_Master" if mariadb else "Seconds_Behind_Source"] for row in cursor]
+            cursor.execute(f"SHOW {status} STATUS")
+            lags = [row["Seconds_Behind_Source" if renamed else "Seconds_Behind_Master"] for row in cursor]
         return max((float("inf") if lag is None else float(lag) for lag in lags), default=None)
 
 
@@ -172,16 +176,22 @@ def _open(source: Source) -> "pymysql.Connection[Any]":
 
 
 def _wait_for_replica(session: MysqlSession) -> None:
-    limits = session.source.limits
-    deadline = time.monotonic() + limits.max_lag_wait
+    limits, server = session.source.limits, session.source.address.server
+    told = False
     while (lag := session.lag()) is not None and lag > limits.max_lag:
-        if time.monotonic() >= deadline:
-            state = "has stopped replicating" if lag == float("inf") else f"lags {lag:.0f} s"
+        state = "has stopped replicating" if lag == float("inf") else f"lags {lag:.0f} s"
+        # All pieces share one wait, or a farm would wait once for each of its wikis.
+        if waited_together(limits.slots, server) >= limits.max_lag_wait:
             raise Fault(
-                f"{session.source.address.server}: the replica {state} after a wait of "
-                f"{limits.max_lag_wait:g} s; the limit is max_lag = {limits.max_lag:g}"
+                f"{server}: the replica {state} after a wait of {limits.max_lag_wait:g} s; "
+                f"the limit is max_lag = {limits.max_lag:g}"
             )
+        if not told:
+            logging.getLogger(__name__).warning(f"{server}: the replica {state}, so reads pause")
+            told = True
         time.sleep(min(5, limits.max_lag_wait / 20))
+    if lag is not None:
+        end_wait(limits.slots, server)
 
 
 @contextmanager

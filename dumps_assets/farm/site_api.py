@@ -29,6 +29,10 @@ class Refused(Fault):
     """The API does not let anonymous visitors read."""
 
 
+class NotAsked(Fault):
+    """The settings keep us from asking, so the API has had no chance to veto."""
+
+
 class _Busy(Transient):
     def __init__(self, message: str, retry_after: str | None) -> None:
         super().__init__(message)
@@ -66,13 +70,15 @@ class SiteApi:
             self.siteinfo(wiki, snapshot)
         except Refused as refusal:
             raise Refused(f'{refusal}, so it is not published; set visibility = "internal"') from None
+        except NotAsked:
+            raise
         except Fault:
             return  # no answer is no veto; `namespace_mapping` reports it
 
     def may_be_named(self, wiki: Wiki, snapshot: str) -> bool:
         try:
             self.veto(wiki, snapshot)
-        except Refused:
+        except Fault:
             return False
         return True
 
@@ -100,9 +106,13 @@ class SiteApi:
         parts = urlsplit(url)
         name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         if parts.username:
-            raise Fault(f"{name}: the API is asked as an anonymous visitor; take the account out of its URL")
+            raise NotAsked(
+                f"{name}: the API is asked as an anonymous visitor; take the account out of its URL"
+            )
         if not self._settings.contact and not _is_loopback(parts.hostname or ""):
-            raise Fault(f'{name}: set contact = "you@example.org", so that the site can tell who is asking')
+            raise NotAsked(
+                f'{name}: set contact = "you@example.org", so that the site can tell who is asking'
+            )
         if self._client is None:
             agent = f"dumps-assets/{version('dumps-assets')} ({self._settings.contact or 'local'})"
             self._client = httpx.Client(
@@ -124,6 +134,8 @@ class SiteApi:
         status, retry_after = response.status_code, response.headers.get("Retry-After")
         if status in (401, 403):
             raise Refused(f"{name} refuses anonymous readers (HTTP {status})")
+        if status == 200 and response.history and not body.lstrip().startswith(b"{"):
+            raise Refused(f"{name} sends anonymous readers to another page, as for a login")
         if status == 429 or status >= 500:
             raise _Busy(f"{name} answers HTTP {status}", retry_after)
         if status != 200:

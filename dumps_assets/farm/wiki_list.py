@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from pathlib import Path
 
 from dumps_assets.errors import UsageError, describe
@@ -10,7 +11,9 @@ MAX_BYTES = 20_000_000
 WIKI_NAME = re.compile(r"\w[\w.$-]{0,99}")
 _GROUP_NAME = re.compile(r"(?!.*\.\.\.)\w[\w .-]{0,63}")
 _SIZE = re.compile(r"[-+$]?\d[\d\s.,'’_eE+]*")
-_WIKI_HEADINGS = {"wiki", "wikis", "wikidb", "wikiname", "wikiid", "dbname", "database", "name"}
+_FIRST_SEPARATOR = re.compile(r"[\s,;|]*[^,;\t|]*([,;\t|])")
+_TITLE_LINES = 5
+_WIKI_HEADINGS = {"db", "wiki", "wikis", "wikidb", "wikiname", "wikiid", "dbname", "database", "name"}
 _GROUP_HEADINGS = {"group", "groups", "wikigroup", "groupname"}
 
 Row = tuple[int, list[str]]
@@ -35,8 +38,11 @@ def parse_wiki_list(text: str, name: str) -> dict[str, str]:
     for number, cells in _body(_rows(text)):
         wiki, group, size = [*cells, "", ""][:3]
         place = f"{name}, line {number}"
+        if wiki.lower().rstrip(":") in ("total", "sum"):
+            continue
         if not WIKI_NAME.fullmatch(wiki):
-            raise UsageError(f"{place}: {wiki[:80]!r} is not a wiki name; use letters, digits, '_', '-', '.'")
+            form = "write wiki,group[,size], with one separator throughout"
+            raise UsageError(f"{place}: {wiki[:80]!r} is not a wiki name; {form}")
         if not group:
             raise UsageError(f"{place}: {wiki} has no group; write wiki,group[,size]")
         if not _GROUP_NAME.fullmatch(group):
@@ -53,10 +59,14 @@ def parse_wiki_list(text: str, name: str) -> dict[str, str]:
 
 def _rows(text: str) -> list[Row]:
     lines = [(number, line.partition("#")[0]) for number, line in enumerate(text.splitlines(), 1)]
-    lines = [(number, line) for number, line in lines if re.search(r"[^\s,;|\"]", line)]
-    # The separator is the one that ends the first field of the last line, which is never a title.
-    ending = re.match(r"[\s,;|]*[^,;\t|]*([,;\t|])", lines[-1][1]) if lines else None
-    separator = ending[1] if ending else " "
+    lines = [
+        (number, line) for number, line in lines if re.search(r"\w", line) and not line.startswith("```")
+    ]
+    first_separators = Counter(
+        match[1] if (match := _FIRST_SEPARATOR.match(line)) else " " for _, line in reversed(lines)
+    )
+    # On a tie the last line decides, as it is never a title.
+    separator = max(first_separators, key=lambda each: first_separators[each], default=",")
     rows = [
         (
             number,
@@ -64,8 +74,8 @@ def _rows(text: str) -> list[Row]:
         )
         for number, line in lines
     ]
-    margin = min((next(i for i, cell in enumerate([*cells, "end"]) if cell) for _, cells in rows), default=0)
-    return [(number, cells[margin:]) for number, cells in rows]
+    used = sorted({place for _, cells in rows for place, cell in enumerate(cells) if cell})
+    return [(number, [cells[place] for place in used if place < len(cells)]) for number, cells in rows]
 
 
 def _body(rows: list[Row]) -> list[Row]:
@@ -81,17 +91,22 @@ def _body(rows: list[Row]) -> list[Row]:
                 for number, row in rows[index + 1 :]
                 if row != cells
             ]
-    start = next((i for i, (_, cells) in enumerate(rows) if not _is_title(cells, rows)), len(rows))
+    start = next((i for i, (_, cells) in enumerate(rows[:_TITLE_LINES]) if not _is_title(cells, rows)), 0)
     return rows[start:]
 
 
 def _is_title(cells: list[str], rows: list[Row]) -> bool:
     """Whether a leading line is prose. A line that could be a mistyped wiki is not, and gets an error."""
-    first, second, *rest = [*cells, "", ""]
-    if "/" in first and " " not in first:
+    first, second = [*cells, "", ""][:2]
+    if ("/" in first and " " not in first) or re.fullmatch(r"[\w.$-]+[,;\t|] *[\w-]+([,;\t|] *\d+)?", first):
         return False
     if not second:
-        return not re.fullmatch(r"[a-z0-9_-]+", first)
-    if re.fullmatch(r"\d{1,3}", second) or sum(row[1:2] == [second] for _, row in rows) > 1:
+        # Capitalised prose, but no wiki that lacks its group, or has it after a space.
+        return not re.fullmatch(r"([a-z0-9_.-]+|\w+[wW]iki)( +\S+){0,2}|\S+ +\d{1,3}( +\d+)?", first)
+    if (
+        first.islower()
+        or re.fullmatch(r"\d{1,3}", second)
+        or sum(row[1:2] == [second] for _, row in rows) > 1
+    ):
         return False
-    return not WIKI_NAME.fullmatch(first) or (first[0].isupper() and not _SIZE.fullmatch(rest[0] or "0"))
+    return not WIKI_NAME.fullmatch(first) or " " in second

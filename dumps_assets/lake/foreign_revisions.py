@@ -29,7 +29,7 @@ def copy_revisions(path: Path, wiki: str, alone: bool, label: str, target: Path)
         raise Fault(f"{path} does not exist")
     pattern = glob.escape(str(path)) + ("/**/*.parquet" if path.is_dir() else "")
     try:
-        with workbench(target.with_suffix(".spill"), threads=1, large=False) as database:
+        with workbench(target.with_suffix(".spill"), threads=1) as database:
             database.read_parquet(pattern, hive_partitioning=True, union_by_name=True).create_view("theirs")
             types = {name.lower(): kind for name, kind, *_ in database.execute("DESCRIBE theirs").fetchall()}
             found = {

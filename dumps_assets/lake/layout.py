@@ -12,7 +12,8 @@ from dumps_assets.lake.manifest import Manifest, read_manifest
 
 # `public` and `internal` hold redacted data, by the wiki's visibility; `private` holds unredacted data.
 Realm = Literal["public", "internal", "private"]
-REALMS: tuple[Realm, ...] = ("public", "internal", "private")
+REDACTED: tuple[Realm, ...] = ("public", "internal")
+REALMS: tuple[Realm, ...] = (*REDACTED, "private")
 
 
 @dataclass(frozen=True)
@@ -134,10 +135,18 @@ class Partition:
     def baseline(self, read_at: str) -> tuple[str, Manifest] | None:
         """The latest earlier month that was read before `read_at`, and its manifest."""
         month = self.shelf.month
-        for snapshot in reversed(month.lake.snapshots(month.realm, self.dataset)):
+        # A wiki whose visibility has changed keeps its past.
+        realms = [month.realm] if month.realm == "private" else REDACTED
+        stored = [
+            (snapshot, realm == month.realm, realm)
+            for realm in realms
+            for snapshot in month.lake.snapshots(realm, self.dataset)
+        ]
+        for snapshot, _, realm in sorted(stored, reverse=True):
             if snapshot < month.snapshot:
-                earlier = month.lake.month(month.realm, snapshot).wiki(self.shelf.wiki)
-                manifest = earlier.partition(self.dataset).manifest()
+                manifest = (
+                    month.lake.month(realm, snapshot).wiki(self.shelf.wiki).partition(self.dataset).manifest()
+                )
                 if manifest and manifest.read_at <= read_at:
                     return snapshot, manifest
         return None

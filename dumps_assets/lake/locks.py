@@ -9,6 +9,10 @@ from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
+from dumps_assets.lake.files import read_json, remove, write_json
+
+_LONG_BREAK_SECONDS = 30
+
 
 @contextmanager
 def locked(paths: Iterable[Path], on_wait: Callable[[Path], None] = lambda _: None) -> Iterator[None]:
@@ -42,7 +46,7 @@ def is_locked(path: Path) -> bool:
 @contextmanager
 def slot(folder: Path, name: str, count: int) -> Iterator[None]:
     """Hold one of `count` locks called `name`, waiting until one is free."""
-    locks = [FileLock(folder / f"{quote(name, safe='')[-200:]}.{number}") for number in range(count)]
+    locks = [FileLock(_file(folder, name, number)) for number in range(count)]
     while True:
         for lock in locks:
             try:
@@ -53,3 +57,21 @@ def slot(folder: Path, name: str, count: int) -> Iterator[None]:
                 yield
             return
         time.sleep(0.02)
+
+
+def _file(folder: Path, name: str, ending: object) -> Path:
+    return folder / f"{quote(name, safe='')[-200:]}.{ending}"
+
+
+def waited_together(folder: Path, name: str) -> float:
+    """For how many seconds some process or other has been calling this, without a long break."""
+    path, now = _file(folder, name, "wait"), time.time()
+    with locked([_file(folder, name, "wait-lock")]):
+        since, last = read_json(path) or (now, now)
+        since = since if now - last < _LONG_BREAK_SECONDS else now
+        write_json(path, [since, now])
+    return float(now - since)
+
+
+def end_wait(folder: Path, name: str) -> None:
+    remove(_file(folder, name, "wait"))

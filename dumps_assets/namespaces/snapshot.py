@@ -12,7 +12,7 @@ from dumps_assets.lake.manifest import Finding, Manifest
 from dumps_assets.lake.parquet import arrow_schema, write_parquet
 from dumps_assets.lake.publish import Staged, settle
 from dumps_assets.lake.state import Setback, note_end
-from dumps_assets.namespaces.mapping import COLUMNS, NAMESPACE_MAPPING, namespace_rows
+from dumps_assets.namespaces.mapping import COLUMNS, NAMESPACE_MAPPING, namespace_rows, other_wiki
 from dumps_assets.work.task import Task
 
 DATASET = NAMESPACE_MAPPING.name
@@ -60,6 +60,8 @@ def _take(partition: Partition, wiki: Wiki, api: SiteApi) -> None:
     numbers = [row["namespace"] for row in rows]
     month, before = partition.baseline(read_at) or (None, None)
     findings = []
+    if doubt := other_wiki(wiki, partition.shelf.month.snapshot, siteinfo):
+        findings.append(Finding("integrity", "warning", doubt))
     if absent := sorted(_CORE_NAMESPACES.difference(numbers)):
         findings.append(
             Finding("integrity", "error", f"the core namespaces {absent} are missing", acceptable=True)

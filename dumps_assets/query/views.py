@@ -1,11 +1,11 @@
 """DuckDB views over the lake, made only for the names that a query uses."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from glob import escape
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -27,28 +27,27 @@ def lake_connection(lake: Lake, query: str) -> Iterator[duckdb.DuckDBPyConnectio
     words = set(re.findall(r"\w+", query.lower()))
     everything = not words.isdisjoint(_CATALOG_WORDS)
     lake.prepare()
-    with TemporaryDirectory(prefix="sql-", dir=lake.temp) as spill:
-        options: dict[str, Any] = {
-            "autoinstall_known_extensions": False,
-            "temp_directory": spill,
-            "memory_limit": "1500MB",
-        }
-        with duckdb.connect(config=options) as connection:
-            for schema, roots, datasets in (
-                ("main", [lake.public, lake.root("internal")], month_datasets()),
-                ("main", [lake.private], [*ERROR_DATASETS, *RECONCILIATION_DATASETS]),
-                ("public", [lake.public], month_datasets()),
-                ("private", [lake.private], month_datasets(private=True)),
-            ):
-                if schema != "main" and schema not in words:
-                    continue
-                connection.execute(f'CREATE SCHEMA IF NOT EXISTS "{schema}"')
-                for dataset in datasets:
-                    if everything or dataset.short_name in words:
-                        view = _view(dataset, roots, datasets)
-                        connection.execute(f'CREATE VIEW "{schema}"."{dataset.short_name}" AS {view}')
-            _wikimedia_names(connection, lake, words)
-            yield connection
+    options: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "temp_directory": str(lake.temp / f"sql-{os.getpid()}"),
+        "memory_limit": "1500MB",
+    }
+    with duckdb.connect(config=options) as connection:
+        for schema, roots, datasets in (
+            ("main", [lake.public, lake.root("internal")], month_datasets()),
+            ("main", [lake.private], [*ERROR_DATASETS, *RECONCILIATION_DATASETS]),
+            ("public", [lake.public], month_datasets()),
+            ("private", [lake.private], month_datasets(private=True)),
+        ):
+            if schema != "main" and schema not in words:
+                continue
+            connection.execute(f'CREATE SCHEMA IF NOT EXISTS "{schema}"')
+            for dataset in datasets:
+                if everything or dataset.short_name in words:
+                    view = _view(dataset, roots, datasets)
+                    connection.execute(f'CREATE VIEW "{schema}"."{dataset.short_name}" AS {view}')
+        _wikimedia_names(connection, lake, words)
+        yield connection
 
 
 def _wikimedia_names(connection: duckdb.DuckDBPyConnection, lake: Lake, words: set[str]) -> None:
@@ -83,8 +82,14 @@ def _view(dataset: Dataset, roots: Sequence[Path], datasets: Sequence[Dataset]) 
 
 
 def _scan(dataset: Dataset, roots: Sequence[Path]) -> str:
-    pattern = f"{dataset.name}/snapshot=*/wiki_db=*/*.parquet"
-    globs = [f"{escape(str(root))}/{pattern}" for root in roots if next(root.glob(pattern), None)]
+    pattern = f"{dataset.name}/snapshot=*/wiki_db=*"
+    stored = [{folder.relative_to(root) for folder in root.glob(pattern)} for root in roots]
+    globs = []
+    for place, (root, folders) in enumerate(zip(roots, stored, strict=True)):
+        # A month that was taken before and after a change of visibility counts once.
+        own = folders.difference(*stored[:place])
+        parts = [pattern] if own and own == folders else [escape(str(folder)) for folder in sorted(own)]
+        globs += [f"{escape(str(root))}/{part}/*.parquet" for part in parts]
     if not globs:
         types = {**dataset.columns, "snapshot": "string", "wiki_db": "string"}
         nulls = ", ".join(f'NULL::{_TYPES.get(kind, kind)} AS "{name}"' for name, kind in types.items())

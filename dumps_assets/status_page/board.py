@@ -86,19 +86,25 @@ def update_index(settings: Settings) -> None:
                 wikis[name] = max(by_month), by_month[max(by_month)]
         running: dict[str, dict[str, Any]] = {}
         for path in runs_folder(settings).glob("*.json"):
-            if is_locked(path.with_suffix(".lock")):
-                run = read_json(path) or {"wikis": []}
+            if is_locked(path.with_suffix(".lock")) and (run := read_json(path)):
                 for name in run["wikis"]:
                     running.setdefault(name, {})[run["job"]] = run
                     if wikis.get(name, [None])[0] != run["month"]:
                         wikis[name] = run["month"], _months(settings, name).get(run["month"], {})
-            else:
-                remove(path)
-                remove(path.with_suffix(".lock"))
         index = settings.lake.dumps / "index.html"
         if wikis or index.exists():
             linked = set(names_in(_folder(settings)))
             _render(index, "index", wikis=dict(sorted(wikis.items())), running=running, linked=linked)
+
+
+def recover_pages(settings: Settings) -> None:
+    """Write the pages that killed runs left behind as running."""
+    for path in runs_folder(settings).glob("*.json"):
+        if not is_locked(path.with_suffix(".lock")) and (run := read_json(path)):
+            wikis = [settings.wikis[name] for name in run["touched"] if name in settings.wikis]
+            update_pages(Scope(settings, run["month"]), wikis)
+            remove(path)
+            remove(path.with_suffix(".lock"))
 
 
 def forget_wiki(settings: Settings, wiki: str) -> None:

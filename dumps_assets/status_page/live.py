@@ -24,7 +24,7 @@ class LivePage:
         self._stack = ExitStack()
         self._updated = time.monotonic()
 
-    def touch(self, scope: Scope, wikis: Sequence[Wiki]) -> list[str]:
+    def _touch(self, scope: Scope, wikis: Sequence[Wiki]) -> list[str]:
         """Note that these wikis' pages will need writing. Returns those that may be named in public."""
         public = [w for w in wikis if scope.realm(w) == "public" and self._is_public(w, scope.snapshot)]
         if public and self._scope is None:
@@ -37,7 +37,7 @@ class LivePage:
         return [wiki.name for wiki in public]
 
     def show(self, scope: Scope, wikis: Sequence[Wiki], job: str, progress: Progress) -> None:
-        if not (names := self.touch(scope, wikis)) or progress.ended:
+        if not (names := self._touch(scope, wikis)):
             return
         run = {
             "job": job,
@@ -46,7 +46,8 @@ class LivePage:
             "done": progress.done,
             "total": progress.total,
         }
-        write_json(runs_folder(scope.settings) / f"{self._name}.json", run | {"eta": str(progress.eta)})
+        run |= {"eta": str(progress.eta), "touched": list(self._touched)}
+        write_json(runs_folder(scope.settings) / f"{self._name}.json", run)
         if time.monotonic() - self._updated < _SECONDS_BETWEEN_UPDATES:
             update_index(scope.settings)
         else:

@@ -10,14 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dumps_assets.farm.session import Session
 from dumps_assets.lake.manifest import DataFile
 from dumps_assets.lake.parquet import ParquetFile
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.id_sets import Ids, distinct, numbers
-from dumps_assets.tables.query import Query
+from dumps_assets.tables.query import Query, Range
 from dumps_assets.tables.redact import Knowledge, redact, referenced
-from dumps_assets.tables.rules import Reference, Rule
+from dumps_assets.tables.rules import KnownBits, Reference, Rule
 from dumps_assets.tables.values import lake_schema, to_lake
+
+_WEIGHTS = 1_000_003
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,20 @@ class Reading:
     watermark: int | None  # the baseline's highest key, for cumulative tables
     wanted: bool  # false if it is published already, and read only for its id sets
 
+    @property
+    def bits(self) -> str | None:
+        """The column of visibility bits, if redaction looks at one."""
+        return next((rule.column for rule in self.rules if isinstance(rule, KnownBits)), None)
+
+    def is_unchanged(self, session: Session, keys: Range, tally: "Tally") -> bool:
+        """Whether a range that was read earlier has had no row hidden, deleted or restored since."""
+        if not self.bits:
+            return True
+        totals = f"COUNT(*), COALESCE(SUM(({self.query.key.bare} % {_WEIGHTS} + 1) * {self.bits}), 0)"
+        return session.rows(self.query.totals(totals, self.query.within(keys))) == [
+            (tally.read, tally.hiding)
+        ]
+
 
 @dataclass
 class Tally:
@@ -40,6 +57,7 @@ class Tally:
     through: int = 0  # with a key up to the watermark
     highest: int = 0
     repeated: int = 0
+    hiding: int = 0  # a checksum of the visibility bits, which the database can work out too
     replaced: dict[str, int] = field(default_factory=dict)  # values that were not UTF-8, by column
 
     def add(self, other: "Tally") -> None:
@@ -75,6 +93,9 @@ def deliver(reading: Reading, batches: Iterable[pa.Table], known: Knowledge, pat
                 numbered = numbers(batch[table.split])
                 tally.highest = max(tally.highest, int(numbered.max()))
                 tally.through += int(np.count_nonzero(numbered <= (reading.watermark or 0)))
+            if reading.bits:
+                weights = numbers(batch[table.split]) % _WEIGHTS + 1
+                tally.hiding += int(weights @ numbers(batch[reading.bits]))
             public = redact(batch, reading.rules, known) if reading.rules else batch
             tally.kept += public.num_rows
             for reference, parts in ids.items():

@@ -74,6 +74,8 @@ def ipblocks(select: "Selection") -> None:
 
 def user(select: "Selection") -> None:
     if not select.has("user_is_temp"):
+        if _since_1_41(select) and select.session.is_denied("user", "user_is_temp"):
+            select.require("user_is_temp")
         select.derive("user_is_temp", "0")
     if select.exists("user_editcount"):
         shards = (
@@ -141,9 +143,12 @@ def uses_link_targets(select: "Selection") -> bool:
 def uses_new_blocks(select: "Selection") -> bool:
     if not select.exists("ipblocks"):
         return True
-    # On 1.42 the new tables may be the live ones. An empty old table is the only sign.
-    since_1_41 = select.has("user_is_temp", "user")
-    return since_1_41 and select.is_denied("block") and not select.has_rows("ipblocks")
+    # From 1.42 the new tables may be the live ones, whatever the old one still holds.
+    return _since_1_41(select) and select.is_denied("block")
+
+
+def _since_1_41(select: "Selection") -> bool:
+    return select.has("user_is_temp", "user") or select.has("pl_target_id", "pagelinks")
 
 
 def since_1_44(select: "Selection") -> bool:

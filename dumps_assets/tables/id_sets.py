@@ -31,10 +31,11 @@ def differ(left: pa.ChunkedArray, right: pa.ChunkedArray) -> NDArray[np.bool_]:
 def distinct(parts: Iterable[Ids]) -> Ids:
     values = np.concatenate([NO_IDS, *parts])
     if not (values[1:] >= values[:-1]).all():
-        values.sort()
+        # Most ids fit in 32 bits, which sort in half the time.
+        values = np.sort(values.astype(np.int32) if values.min() >= 0 and values.max() < 2**31 else values)
     keep = values != 0
     keep[1:] &= values[1:] != values[:-1]
-    return np.compress(keep, values)
+    return np.compress(keep, values).astype(np.int64, copy=False)
 
 
 def among(values: Ids, sets: Iterable[Ids]) -> NDArray[np.bool_]:

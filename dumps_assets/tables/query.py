@@ -80,11 +80,13 @@ class Query:
         where = _where([*self.conditions, *conditions])
         return f"SELECT {columns} FROM {self.base_sql}{self.joins}{where}{order}"
 
+    def totals(self, columns: str, conditions: list[str]) -> str:
+        return f"SELECT {columns} FROM {self.base_sql}{_where([*self.conditions, *conditions])}"
+
     def count(self, conditions: list[str], at_most: int | None = None) -> str:
-        rows = f"FROM {self.base_sql}{_where([*self.conditions, *conditions])}"
         if at_most is None:
-            return f"SELECT COUNT(*) {rows}"
-        return f"SELECT COUNT(*) FROM (SELECT 1 {rows} LIMIT {at_most}) AS first_rows"
+            return self.totals("COUNT(*)", conditions)
+        return f"SELECT COUNT(*) FROM ({self.totals('1', conditions)} LIMIT {at_most}) AS first_rows"
 
     def nth_key(self, conditions: list[str], offset: int) -> str:
         where = _where([*conditions, f"{self.key.bare} IS NOT NULL"] if self.key_nullable else conditions)

@@ -1,7 +1,7 @@
 """The record of which ranges of a large wiki are read, so that a later run continues from there."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 
 from dumps_assets import months
 from dumps_assets.errors import Fault
-from dumps_assets.lake.files import fresh_folder, read_json, write_json
+from dumps_assets.lake.files import fresh_folder, read_json, remove, write_json
 from dumps_assets.lake.manifest import DataFile, is_intact
 from dumps_assets.tables.delivery import Tally
 from dumps_assets.tables.query import Key, Range
@@ -42,21 +42,37 @@ class Ledger:
     receipts: dict[str, Receipt] = field(default_factory=dict)
 
     def begin(self) -> "Ledger":
-        plan = {"fingerprint": self.fingerprint, "read_at": self.read_at, "token": self.token}
-        write_json(fresh_folder(self.folder) / "plan.json", plan | {"ranges": _dump(self.ranges)})
+        fresh_folder(self.folder)
+        self._write_plan()
         return self
+
+    def _write_plan(self) -> None:
+        plan = {"fingerprint": self.fingerprint, "read_at": self.read_at, "token": self.token}
+        write_json(self.folder / "plan.json", plan | {"ranges": _dump(self.ranges)})
+
+    def keep_only(self, still_right: Callable[[Range, Receipt], bool]) -> None:
+        """Forget the other pieces. A new token then makes what was filtered by them be read again."""
+        for name, keys in self.walk():
+            receipt = self.receipts.get(name)
+            if receipt and not still_right(
+                Range(keys.low, receipt.rest[0].low) if receipt.rest else keys, receipt
+            ):
+                self.token = uuid.uuid4().hex
+                self._write_plan()
+                remove(self.folder / f"{name}.json")
+                del self.receipts[name]
 
     def record(self, name: str, receipt: Receipt) -> None:
         write_json(self.folder / f"{name}.json", {"parts": receipt.parts, "rest": _dump(receipt.rest)})
         self.receipts[name] = receipt
 
-    def walk(self, ranges: list[Range] | None = None, stem: str = "") -> Iterator[tuple[str, Range]]:
+    def walk(self, ranges: list[Range] | None = None) -> Iterator[tuple[str, Range]]:
         """Every range, in key order. Together they cover all keys exactly once."""
-        for number, keys in enumerate(self.ranges if ranges is None else ranges):
-            name = uuid.uuid5(uuid.NAMESPACE_OID, f"{stem}/{number}").hex[:16]
+        for keys in self.ranges if ranges is None else ranges:
+            name = uuid.uuid5(uuid.NAMESPACE_OID, repr(keys)).hex[:16]
             yield name, keys
             if name in self.receipts:
-                yield from self.walk(self.receipts[name].rest, name)
+                yield from self.walk(self.receipts[name].rest)
 
     def pending(self) -> list[tuple[str, Range]]:
         return [(name, keys) for name, keys in self.walk() if name not in self.receipts]

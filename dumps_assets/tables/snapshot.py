@@ -7,6 +7,7 @@ from dumps_assets.errors import Fault, describe
 from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.files import remove, remove_empty
+from dumps_assets.lake.layout import Shelf
 from dumps_assets.lake.state import Setback, note_end, note_start, published_among
 from dumps_assets.tables.catalog import TABLES, table_names
 from dumps_assets.tables.large_wiki import LargeWiki
@@ -55,6 +56,8 @@ def _order(task: Task, wiki: Wiki, asked: Collection[str], shared: frozenset[str
     for dataset in untouched if shelf.held.exists() else ():
         remove(shelf.partition(dataset).held)  # a refresh that was held, and is no longer asked for
     if not wanted:
+        if shelf.work.exists():  # what a run left that was killed as it ended
+            _tidy(shelf, keep_pieces=len(current) < len(policy.rules))
         return None
     note_start(shelf, [TABLES[name].dataset for name in wanted])
     return Order(policy, shelf, frozenset(wanted), task.settings.pieces, task.refresh, task.allow_late)
@@ -95,8 +98,12 @@ def _end(order: Order, setbacks: dict[str, Setback]) -> None:
     """Record the outcome. The pieces of a wiki with a setback stay, for the next run to continue from."""
     shelf = order.shelf
     failures = {TABLES[name].dataset: setback for name, setback in setbacks.items() if name in order.wanted}
-    for name in ("copy", "tables", *([] if failures else ["pieces"])):
+    _tidy(shelf, keep_pieces=bool(failures))
+    note_end(shelf, [TABLES[name].dataset for name in order.wanted], failures)
+
+
+def _tidy(shelf: Shelf, keep_pieces: bool) -> None:
+    for name in ("copy", "tables", *([] if keep_pieces else ["pieces"])):
         remove(shelf.work / name)
     remove_empty(shelf.work)
     remove_empty(shelf.held)
-    note_end(shelf, [TABLES[name].dataset for name in order.wanted], failures)

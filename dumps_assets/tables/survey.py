@@ -3,6 +3,7 @@
 import hashlib
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from dumps_assets import months
 from dumps_assets.errors import Fault
@@ -19,7 +20,7 @@ from dumps_assets.tables.plan import Finished, Order, Plan, file_name
 from dumps_assets.tables.policy import Unit, unit_of
 from dumps_assets.tables.query import Range
 from dumps_assets.tables.ranges import on_index, split
-from dumps_assets.tables.receipts import Ledger, resume
+from dumps_assets.tables.receipts import Ledger, Receipt, resume
 from dumps_assets.tables.redact import Knowledge
 from dumps_assets.tables.rules import DropHidden, Reference
 from dumps_assets.tables.selection import Schema, Selection
@@ -165,5 +166,11 @@ def _plan_ranges(session: Session, plan: Plan) -> dict[Unit, Ledger]:
                     session, [each.query for each in readings], Range(), piece_rows(plan, readings)
                 )
                 ledger = Ledger(folder, fingerprint, plan.read_at, ranges).begin()
+            else:
+                ledger.keep_only(partial(_still_right, session, readings))
             ledgers[unit] = ledger
     return ledgers
+
+
+def _still_right(session: Session, readings: tuple[Reading, ...], keys: Range, receipt: Receipt) -> bool:
+    return all(each.is_unchanged(session, keys, receipt.parts[each.query.table].tally) for each in readings)

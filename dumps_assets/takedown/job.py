@@ -12,7 +12,7 @@ from dumps_assets.history.job import build_history, write_check_errors
 from dumps_assets.lake.dumps import DumpStore
 from dumps_assets.lake.files import remove, remove_empty
 from dumps_assets.lake.inventory import stored_datasets, stored_partitions, stored_shelves
-from dumps_assets.lake.layout import Shelf
+from dumps_assets.lake.layout import REDACTED, Shelf
 from dumps_assets.lake.publish import move_into_place, unpublish
 from dumps_assets.lake.roster import make_internal, mark_success, recorded
 from dumps_assets.lake.state import writing
@@ -82,7 +82,8 @@ def _todays_hiding(task: Task, wiki: Wiki, progress: Progress) -> Hiding:
 
 
 def _hidden_entities(task: Task, wiki: Wiki) -> set[int]:
-    if not any(project.wiki == wiki.name for project in task.settings.wikibase.values()):
+    stored = any(DumpStore(task.settings.lake, realm, wiki.name).dates() for realm in REDACTED)
+    if not stored and not any(project.wiki == wiki.name for project in task.settings.wikibase.values()):
         return set()
     return dumps.hidden_revisions(wiki.source(task.scope.snapshot))
 

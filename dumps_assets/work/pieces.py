@@ -1,9 +1,11 @@
 """The one mechanism for long jobs: a list of pieces, tried, retried and counted the same way everywhere."""
 
+import logging
 import time
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -11,6 +13,7 @@ from dumps_assets.errors import Fault, Transient, describe
 from dumps_assets.work.progress import Progress, Reporter
 
 T = TypeVar("T")
+LOG = logging.getLogger("dumps_assets")
 
 
 class Piece(ABC, Generic[T]):
@@ -58,6 +61,21 @@ def attempt(piece: Piece[T], patience: Patience) -> Outcome[T]:
             return Outcome(error=describe(error), notes=tuple(notes), trace=traceback.format_exc())
 
 
+@contextmanager
+def overhearing(listener: Callable[[str], object]) -> Iterator[None]:
+    """Pass on what pieces log, such as a pause, while they still run."""
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            listener(record.getMessage())
+
+    LOG.addHandler(handler := Handler())
+    try:
+        yield
+    finally:
+        LOG.removeHandler(handler)
+
+
 class Engine(ABC):
     """Where pieces run."""
 
@@ -92,12 +110,13 @@ class Runner:
         """Run pieces, starting them in order, and yield each with its outcome as it ends."""
         if not pieces:
             return
-        for index, outcome in self.engine.execute(pieces, self.patience, at_once):
-            piece = pieces[index]
-            for note in outcome.notes:
-                self.reporter.warning(f"{piece.family}: tried again after: {note}")
-            if outcome.trace:
-                self.reporter.debug(outcome.trace)
-            self.reporter.debug(f"{piece.family}: {outcome.error or 'piece done'}")
-            progress.advance()
-            yield piece, outcome
+        with overhearing(self.reporter.warning):
+            for index, outcome in self.engine.execute(pieces, self.patience, at_once):
+                piece = pieces[index]
+                for note in outcome.notes:
+                    self.reporter.warning(f"{piece.family}: tried again after: {note}")
+                if outcome.trace:
+                    self.reporter.debug(outcome.trace)
+                self.reporter.debug(f"{piece.family}: {outcome.error or 'piece done'}")
+                progress.advance()
+                yield piece, outcome

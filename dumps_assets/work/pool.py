@@ -3,22 +3,32 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from dumps_assets.farm.settings import Settings
-from dumps_assets.work.pieces import Engine, Outcome, Patience, Piece, Runner, attempt
+from dumps_assets.work.pieces import LOG, Engine, Outcome, Patience, Piece, Runner, attempt, overhearing
 from dumps_assets.work.progress import Reporter
 
 _DIED = "the worker process died; it may have run out of memory"
 
 
-def _serve(pipe: Connection) -> None:
+class _WithoutPandas:
+    """No piece uses pandas, but Arrow would import it on first use, at half a second a worker."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
+def _serve(pipe: Connection, module: str) -> None:
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
@@ -29,20 +39,20 @@ def _serve(pipe: Connection) -> None:
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
         os.environ[variable] = "1"
     threading.Thread(target=follow_parent, daemon=True).start()
-    try:
+    sys.meta_path.insert(0, _WithoutPandas())
+    import_module(module)
+    with suppress(EOFError, ConnectionError), overhearing(pipe.send):
         while True:
             pipe.send(attempt(*pipe.recv()))
-    except (EOFError, ConnectionError):
-        return
 
 
 class _Worker:
     """One process with its own pipe. In the standard pool, one death would break every running piece."""
 
-    def __init__(self) -> None:
+    def __init__(self, like: Piece[Any]) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        self.process = context.Process(target=_serve, args=(theirs, type(like).__module__), daemon=True)
         self.process.start()
         theirs.close()
 
@@ -76,9 +86,16 @@ class Pool(Engine):
                     else:
                         worker = self._start(pieces[index], patience)
                         busy[worker.pipe] = worker, index
+                if busy and not self._idle and len(busy) < (at_once or self._size):
+                    # A piece that runs alone is usually planning more, so a second worker gets ready.
+                    self._idle.append(_Worker(pieces[0]))
                 for pipe in wait(busy) if busy else ():
-                    worker, index = busy.pop(pipe)
+                    worker, index = busy[pipe]
                     outcome = self._collect(worker)
+                    if isinstance(outcome, str):
+                        LOG.warning(outcome)
+                        continue
+                    del busy[pipe]
                     if outcome is None:
                         deaths[index] += 1
                         if deaths[index] < patience.tries:
@@ -95,17 +112,20 @@ class Pool(Engine):
                 worker.stop()
 
     def _start(self, piece: Piece[Any], patience: Patience) -> _Worker:
-        worker = self._idle.pop() if self._idle else _Worker()
+        worker = self._idle.pop() if self._idle else _Worker(piece)
         with suppress(ConnectionError):  # it has died, which `_collect` will find
             worker.pipe.send((piece, patience))
         return worker
 
-    def _collect(self, worker: _Worker) -> Outcome[Any] | None:
+    def _collect(self, worker: _Worker) -> Outcome[Any] | str | None:
+        """The outcome, a line that the piece logged, or None if the worker died."""
         try:
-            outcome: Outcome[Any] = worker.pipe.recv()
+            outcome: Outcome[Any] | str = worker.pipe.recv()
         except (EOFError, OSError):
             worker.stop()
             return None
+        if isinstance(outcome, str):
+            return outcome
         if outcome.error or outcome.notes:
             worker.stop()  # it may still hold a stalled connection
         else:

@@ -30,6 +30,10 @@ def test_a_byte_order_mark_reordered_columns_and_comments(tmp_path):
     assert read_wiki_list(tmp_path / "wikis.csv") == {"enwiki": "1"}
 
 
+def test_a_spreadsheets_total_and_empty_column_are_not_wikis():
+    assert parse_wiki_list("db,,group,size\nenwiki,,1,5\nTotal,,,5", "list") == {"enwiki": "1"}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -37,6 +41,12 @@ def test_a_byte_order_mark_reordered_columns_and_comments(tmp_path):
         ("../enwiki,1\ndewiki,2", "line 1: '../enwiki' is not a wiki name"),
         ("../enwiki,big\ndewiki,2", "line 1: '../enwiki' is not a wiki name"),
         ("en wiki,1\ndewiki,2", "line 1: 'en wiki' is not a wiki name"),
+        ("a;1\nb;1\nc;1\nnewwiki,1", "line 4: 'newwiki,1' is not a wiki name"),
+        ("a;1\nnewwiki,1", "line 1: 'a;1' is not a wiki name"),
+        ("a,1\nb,1\nnewwiki 1", "line 3: 'newwiki 1' is not a wiki name"),
+        ("my wiki,big\ndewiki,2", "line 1: 'my wiki' is not a wiki name"),
+        ("MyWiki\ndewiki,2", "line 1: MyWiki has no group"),
+        ("MyWiki,main,large\ndewiki,2", "the size of MyWiki is not a number"),
         ("enwiki\ndewiki,2", "line 1: enwiki has no group"),
         ("enwiki,1\ndewiki", "line 2: dewiki has no group"),
         ("enwiki,a|b", r"'a\|b' is not a group name"),

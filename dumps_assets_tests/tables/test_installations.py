@@ -62,6 +62,7 @@ def test_column_level_grants(one_wiki, farm, mariadb, pieces, fixture):
         ("dewiki", "linktarget", "linktarget", None),
         ("dewiki", "revision_comment_temp", "revision", "comment"),
         ("dewiki", "ipblocks", "ipblocks", "user"),
+        ("arwiki", "user_is_temp", "user", None),
         ("arwiki", "block", "block", "actor"),
         ("arwiki", "block_target", "block_target", "user"),
     ],
@@ -79,6 +80,13 @@ def test_what_is_denied_fails_and_a_rerun_redoes_only_that(
     assert project.snapshot(OCTOBER) == {}
     assert before.items() < file_bytes(project.folder / "lake").items()
     assert tables_of(project) == tables_of(farm, fixture)
+
+
+def test_a_stale_ipblocks_does_not_stand_in_for_denied_blocks(one_wiki, farm, mariadb):
+    project = one_wiki("arwiki")
+    project.sql(f"CREATE TABLE ipblocks SELECT * FROM `{OCTOBER}_dewiki`.ipblocks WHERE NOT ipb_deleted")
+    grant_by_column(project, mariadb, ["block", "block_target"])
+    assert "block is denied" in project.snapshot(OCTOBER)["wiki:user"].cause
 
 
 def test_wikis_in_one_database_over_a_socket(one_wiki, farm, mariadb, pieces):

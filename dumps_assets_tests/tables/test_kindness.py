@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import threading
 import time
 from collections import Counter
 from contextlib import closing
@@ -72,7 +71,7 @@ def test_the_cap_holds_across_runs_from_any_process(one_wiki, mariadb):
 def test_reads_pause_while_a_replica_lags_and_doctor_knows_it_from_a_primary(tmp_path):
     with MariaDB("--log-bin", "--server-id=1") as primary, MariaDB("--server-id=2", "--read-only") as replica:
         primary.sql("RESET MASTER")
-        primary.load("wiki", FARM / OCTOBER / "jawiki.sql.gz")
+        primary.load("jawiki", FARM / OCTOBER / "jawiki.sql.gz")
         follow = (
             f"MASTER_HOST = '127.0.0.1', MASTER_PORT = {primary.port}, MASTER_USER = 'root', MASTER_SSL = 0"
         )
@@ -83,25 +82,33 @@ def test_reads_pause_while_a_replica_lags_and_doctor_knows_it_from_a_primary(tmp
             replica.sql(f"SELECT MASTER_POS_WAIT('{file}', {position}, 100)")
 
         catch_up()
-        limits = {"table_prefix": "mw_", "max_lag": 1, "max_lag_wait": 0.2}
-        project = Project(tmp_path, replica.url(), {"wiki": "1"}, defaults=limits)
+        limits = {
+            "table_prefix": "mw_",
+            "max_lag": 1,
+            "max_lag_wait": 0.2,
+            "api": FARM / "siteinfo" / "jawiki.json",
+        }
+        project = Project(tmp_path, replica.url(), {"jawiki": "1"}, defaults=limits)
         (tmp_path / "db.pass").chmod(0o600)
         assert "errors: 0, warnings: 0" in project.cli("doctor", "--snapshot", OCTOBER).stdout
 
         replica.sql("STOP SLAVE; CHANGE MASTER TO MASTER_DELAY = 1000")
-        assert "has stopped replicating" in project.snapshot(OCTOBER, ["page"])["wiki:page"].cause
+        assert "has stopped replicating" in project.snapshot(OCTOBER, ["page"])["jawiki:page"].cause
         replica.sql("START SLAVE")
-        primary.sql("UPDATE wiki.mw_page SET page_len = 4242")
+        primary.sql("UPDATE jawiki.mw_page SET page_len = 4242")
         time.sleep(3)
-        assert "the replica lags" in project.snapshot(OCTOBER, ["page"])["wiki:page"].cause
+        assert "the replica lags" in project.snapshot(OCTOBER, ["page"])["jawiki:page"].cause
 
-        project.config["defaults"]["max_lag_wait"] = 20
-        mend = threading.Timer(1, replica.sql, ["STOP SLAVE; CHANGE MASTER TO MASTER_DELAY = 0; START SLAVE"])
-        mend.start()
-        assert project.snapshot(OCTOBER, ["page"]) == {}
-        assert not mend.is_alive()
+        project.config["defaults"]["max_lag_wait"] = 40
+        # The replica catches up only once the run has said that it pauses.
+        project.messages.warning = lambda line: (
+            "reads pause" in line
+            and replica.sql("STOP SLAVE; CHANGE MASTER TO MASTER_DELAY = 0; START SLAVE")
+        )
+        with closing(Pool(1)) as project.engine:
+            assert project.snapshot(OCTOBER, ["page"]) == {}
 
-        primary.account("writer", "SELECT, INSERT ON wiki.*")
+        primary.account("writer", "SELECT, INSERT ON jawiki.*")
         project.config["defaults"]["database"] = primary.url(user="writer")
         report = project.cli("doctor", "--snapshot", OCTOBER)
         assert report.returncode == 0

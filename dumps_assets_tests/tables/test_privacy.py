@@ -2,7 +2,8 @@
 
 import pytest
 
-from dumps_assets_tests.support.project import OCTOBER, canaries_in, file_bytes
+from dumps_assets_tests.support.api import scripted_api
+from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, canaries_in, file_bytes
 
 
 def published_tables(project):
@@ -59,8 +60,30 @@ def test_an_api_that_refuses_readers_vetoes_publishing(one_wiki):
     assert file_bytes(project.folder / "lake") == {}
 
 
-def test_a_table_read_later_is_judged_by_what_is_hidden_then(one_wiki):
-    project = one_wiki()
+def test_a_login_page_is_a_refusal_and_an_unasked_api_no_consent(one_wiki):
+    with scripted_api((302, {"Location": "/login"}, b""), (200, {}, b"<html>Sign in")) as (url, _):
+        project = one_wiki(defaults={"api": url})
+        assert "as for a login" in project.snapshot(OCTOBER)["wiki:revision"].cause
+    project.config["defaults"]["api"] = "https://wiki.invalid/w/api.php"
+    assert "set contact" in project.snapshot(OCTOBER)["wiki:revision"].cause
+    assert published_tables(project) == []
+
+
+def test_a_change_of_visibility_doubles_nothing_and_keeps_the_baseline(one_wiki):
+    project = one_wiki(defaults={"visibility": "internal"})
+    project.snapshot(OCTOBER, ["page", "revision"])
+    project.config["defaults"]["visibility"] = "public"
+    project.snapshot(OCTOBER, ["page"])
+    assert (
+        project.cli("sql", "SELECT count(*) - count(DISTINCT page_id) AS doubled FROM page").stdout
+        == "doubled\n0\n"
+    )
+    project.sql("DELETE FROM revision WHERE rev_id % 2")
+    assert project.snapshot(NOVEMBER, ["revision"])["wiki:revision"].state == "held"
+
+
+def test_a_table_read_later_is_judged_by_what_is_hidden_then(one_wiki, pieces):
+    project = one_wiki(pieces=pieces)
     project.sql("RENAME TABLE comment TO away")
     assert list(project.snapshot(OCTOBER)) == ["wiki:comment"]
     project.sql(

@@ -52,7 +52,7 @@ def test_every_version_gives_the_same_rows_and_link_titles(shapes, pieces, tmp_p
     assert query(project, "SELECT wiki_db, exl_title FROM existencelinks") == [("v148", "Only_tested")]
     assert query(project, "SELECT count(tl_target_id) FROM templatelinks WHERE wiki_db = 'v135'") == [(0,)]
     assert canaries_in(project.folder / "lake", "canaries.txt") == []
-    for path in (project.folder / "lake").rglob("_manifest.json"):
+    for path in (project.folder / "lake" / "tables").rglob("_manifest.json"):
         assert '"warning"' not in path.read_text(), path
 
 

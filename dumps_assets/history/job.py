@@ -20,7 +20,7 @@ from dumps_assets.history.catalog import (
 from dumps_assets.history.checks import findings
 from dumps_assets.history.counts import Counts
 from dumps_assets.history.growth import Pair, Verdict, compare
-from dumps_assets.history.pieces import BuildHistory, Delivery, Order, plan
+from dumps_assets.history.pieces import Delivery, HistoryPlanner, Order, plan
 from dumps_assets.lake.files import remove, remove_empty
 from dumps_assets.lake.history_reports import keep_error_rows, write_lines
 from dumps_assets.lake.layout import Shelf
@@ -103,20 +103,25 @@ def _order(wiki: Wiki, shelf: Shelf, refresh: bool) -> list[Order]:
 
 
 def _build(task: Task, orders: Sequence[Order]) -> Iterator[tuple[Order, Delivery]]:
-    pieces = plan(orders, task.settings.workers)
+    if isinstance(engine := task.runner.engine, HistoryPlanner):
+        pieces = engine.plan_history(orders, task.runner)
+    else:
+        pieces = plan(orders, task.settings.workers)
     with task.runner.progress("history", 0) as progress:
         while pieces:
             progress.total += len(pieces)
-            alone = []
+            smaller = []
             for piece, outcome in task.runner.run(pieces, progress):
                 if outcome.value is not None:
                     yield from zip(piece.orders, outcome.value, strict=True)
                 elif len(piece.orders) > 1:
                     # The fault may be one wiki's.
-                    alone += [BuildHistory([order]) for order in piece.orders]
+                    wikis = f"{len(piece.orders)} wikis"
+                    task.runner.reporter.info(f"history of {wikis} is tried in halves after: {outcome.error}")
+                    smaller += piece.halves()
                 else:
                     _end(piece.orders[0].shelf, Setback(outcome.error or ""))
-            pieces = alone
+            pieces = smaller
 
 
 def _newest_ledger(shelf: Shelf) -> Manifest | None:

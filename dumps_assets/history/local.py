@@ -6,16 +6,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfoNotFoundError
 
 import duckdb
 import pyarrow as pa
 
-from dumps_assets.errors import Fault
 from dumps_assets.history.columns import HISTORY, INPUTS
 from dumps_assets.history.counts import gather_counts
-from dumps_assets.history.site import Site
-from dumps_assets.history.source import NAMESPACE_COLUMNS, Built, Source, wikis_relation
+from dumps_assets.history.source import NAMESPACE_COLUMNS, Built, Source, sites, wikis_relation
 from dumps_assets.history.steps import BATCH_ROWS, STEPS, Function, Script, Write
 from dumps_assets.lake.workbench import scan, workbench, write_parquet
 
@@ -48,11 +45,7 @@ class _Run:
             database.execute(f"CREATE VIEW in_{table} AS {scan(files, columns)}")
         mappings = scan([source.namespace_mapping for source in sources], NAMESPACE_COLUMNS)
         database.execute(f"CREATE TABLE in_namespace_mapping AS {mappings}")
-        namespaces = self.rows_of("in_namespace_mapping")
-        self.sites = [
-            _site(source, [row for row in namespaces if row["wiki"] == wiki])
-            for wiki, source in enumerate(sources)
-        ]
+        self.sites = sites(sources, self.rows_of("in_namespace_mapping"))
 
     def rows_of(self, relation: str) -> list[dict[str, Any]]:
         rows: list[dict[str, Any]] = self.database.table(relation).to_arrow_table().to_pylist()
@@ -105,13 +98,3 @@ class _Run:
         [(cuts,)] = self.database.execute(query, [shares]).fetchall()
         bounds = [-(2**63) + 1, *sorted(set(cuts)), 2**63 - 1]
         return [f"id >= {low} AND id < {high}" for low, high in pairwise(bounds)]
-
-
-def _site(source: Source, namespaces: list[dict[str, Any]]) -> Site:
-    if not namespaces:
-        raise Fault(f"the namespace mapping of {source.wiki_db} has no rows")
-    try:
-        return Site.from_mapping(namespaces, int(source.as_of.timestamp()))
-    except (ZoneInfoNotFoundError, ValueError):
-        zone = namespaces[0]["wiki_timezone"]
-        raise Fault(f"the time zone of {source.wiki_db}, {zone!r}, is not an IANA name") from None

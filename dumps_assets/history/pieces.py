@@ -2,11 +2,12 @@
 
 import math
 import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from dumps_assets.history.catalog import FOLDER, NAMESPACE_MAPPING
 from dumps_assets.history.columns import INPUTS
@@ -14,7 +15,7 @@ from dumps_assets.history.counts import Counts
 from dumps_assets.history.source import Source
 from dumps_assets.lake.layout import Shelf
 from dumps_assets.lake.manifest import DataFile, Manifest, describe_file, sound_files
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Piece, Runner
 
 _SHARED_ROWS = 100_000
 _SHARED_WIKIS = 32
@@ -73,6 +74,10 @@ class BuildHistory(Piece[list[Delivery]]):
     def family(self) -> str:
         return f"{','.join(order.shelf.wiki for order in self.orders)}:history"
 
+    def halves(self) -> list[Self]:
+        middle = len(self.orders) // 2
+        return [replace(self, orders=half) for half in (self.orders[:middle], self.orders[middle:])]
+
     def run(self) -> list[Delivery]:
         from dumps_assets.history.local import build  # only workers pay for loading DuckDB
 
@@ -91,20 +96,35 @@ class BuildHistory(Piece[list[Delivery]]):
         ]
 
 
+class HistoryPlanner(ABC):
+    """An engine that runs history's SQL itself, in place of DuckDB."""
+
+    @abstractmethod
+    def plan_history(self, orders: Sequence[Order], runner: Runner) -> list[BuildHistory]: ...
+
+
 def plan(orders: Sequence[Order], workers: int) -> list[BuildHistory]:
     """Largest first. A wiki that is most of the work gets the cores that would otherwise wait for it."""
     most = min(_SHARED_WIKIS, math.ceil(len(orders) / workers))
-    batches: list[list[Order]] = []
-    for order in sorted(orders, key=lambda order: -order.rows):
-        if batches and len(batches[-1]) < most and _rows([*batches[-1], order]) <= _SHARED_ROWS:
-            batches[-1].append(order)
-        else:
-            batches.append([order])
     total = max(_rows(orders), _SHARED_ROWS * workers)
     return [
         BuildHistory(batch, max(1, min(_MOST_THREADS, round(workers * _rows(batch) / total))))
-        for batch in batches
+        for batch in batches(orders, most, _SHARED_ROWS)
     ]
+
+
+def batches(orders: Sequence[Order], most_wikis: int, most_rows: int) -> list[list[Order]]:
+    """The wikis that share a run, largest first."""
+    found: list[list[Order]] = []
+    rows = 0
+    for order in sorted(orders, key=lambda order: -order.rows):
+        rows += order.rows
+        if found and len(found[-1]) < most_wikis and rows <= most_rows:
+            found[-1].append(order)
+        else:
+            found.append([order])
+            rows = order.rows
+    return found
 
 
 def _rows(orders: Sequence[Order]) -> int:

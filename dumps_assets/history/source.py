@@ -1,14 +1,18 @@
 """What one wiki's history is built from, and what building it gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfoNotFoundError
 
 import pyarrow as pa
 
+from dumps_assets.errors import Fault
 from dumps_assets.history.counts import Counts
 from dumps_assets.history.expiry import from_digits
+from dumps_assets.history.site import Site
 
 NAMESPACE_COLUMNS = {
     "namespace": "INTEGER",
@@ -60,3 +64,21 @@ def wikis_relation(sources: Sequence[Source]) -> pa.Table:
             ],
         }
     )
+
+
+def sites(sources: Sequence[Source], namespaces: Iterable[dict[str, Any]]) -> list[Site]:
+    """Each wiki's site, from the rows of `in_namespace_mapping`."""
+    by_wiki: list[list[dict[str, Any]]] = [[] for _ in sources]
+    for row in namespaces:
+        by_wiki[row["wiki"]].append(row)
+    return list(map(_site, sources, by_wiki))
+
+
+def _site(source: Source, namespaces: list[dict[str, Any]]) -> Site:
+    if not namespaces:
+        raise Fault(f"the namespace mapping of {source.wiki_db} has no rows")
+    try:
+        return Site.from_mapping(namespaces, int(source.as_of.timestamp()))
+    except (ZoneInfoNotFoundError, ValueError):
+        zone = namespaces[0]["wiki_timezone"]
+        raise Fault(f"the time zone of {source.wiki_db}, {zone!r}, is not an IANA name") from None

@@ -1,0 +1,40 @@
+"""History of a generated wiki, against the same job with `engine = "spark"` on the same cores."""
+
+import os
+import shutil
+
+from benchmarks.harness import Row
+from benchmarks.history import WIKI, prepare
+from dumps_assets.history.catalog import HISTORY_DATASETS
+from dumps_assets.lake.files import remove
+from dumps_assets_tests.history.sketch import differences
+from dumps_assets_tests.support.project import OCTOBER, Project
+
+SPARK = {
+    "spark.master": f"local[{os.cpu_count()}]",
+    "spark.driver.memory": "8g",
+    "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+}
+
+
+def costs(bench, revisions):
+    local = prepare(bench.folder / f"local-{revisions}", revisions)
+    folder = bench.folder / f"spark-{revisions}"
+    shutil.copytree(local.folder, folder)
+    spark = Project(folder, "sqlite:///unused.sqlite", local.wikis, engine="spark", spark=SPARK)
+    arguments = "--snapshot", OCTOBER, "--select", "group:history", "--refresh"
+    measured = bench.in_turns(lambda: bench.run(local, *arguments), lambda: bench.run(spark, *arguments))
+    for dataset in HISTORY_DATASETS:
+        folders = (each.partition(dataset.name, OCTOBER, WIKI).folder for each in (local, spark))
+        if unequal := differences(*(each.glob("*.parquet") for each in folders)):
+            raise AssertionError(f"{dataset.name}: {unequal:,} rows differ between the engines")
+    remove(local.folder)
+    remove(spark.folder)
+    return measured
+
+
+def rows(bench):
+    fixed = costs(bench, 200)
+    revisions = bench.size(10_000_000)
+    job = f"History, {revisions:,} revisions"
+    yield Row(job, "The same job on local Spark", *costs(bench, revisions), "3", *fixed)

@@ -1,0 +1,52 @@
+"""`ddl`: the lake's tables, under Wikimedia's names."""
+
+import re
+from argparse import Namespace
+from collections.abc import Iterator
+
+from dumps_assets.errors import UsageError
+from dumps_assets.lake.dataset import Dataset
+from dumps_assets.namespaces.mapping import NAMESPACE_MAPPING
+from dumps_assets.project import load_settings, month_datasets
+
+_KEYS = {"snapshot": "string", "wiki_db": "string"}
+
+
+def run(arguments: Namespace) -> int:
+    if not re.fullmatch(r"\w+", arguments.database, re.ASCII):
+        raise UsageError(f"--database {arguments.database!r}: write letters, digits and underscores only")
+    lake = load_settings(arguments.config).lake
+    # Hadoop takes a path unescaped, so this is no `as_uri`.
+    root = arguments.location or f"file://{lake.root('private' if arguments.private else 'public')}"
+    for statement in statements(arguments.database, root, arguments.private, arguments.dialect):
+        print(f"{statement};\n")
+    return 0
+
+
+def statements(database: str, root: str, private: bool, dialect: str) -> Iterator[str]:
+    """They may be run again, which finds new months and wikis."""
+    yield f"CREATE DATABASE IF NOT EXISTS `{database}`"
+    for dataset in month_datasets(private):
+        table = f"`{database}`.`{table_name(dataset, private)}`"
+        if dialect == "hive":
+            form = f"{_columns(dict(dataset.columns))}\nPARTITIONED BY {_columns(_KEYS)}\nSTORED AS PARQUET"
+        else:
+            form = (
+                f"{_columns({**dataset.columns, **_KEYS})}\nUSING PARQUET\nPARTITIONED BY (snapshot, wiki_db)"
+            )
+        location = _text(f"{root.rstrip('/')}/{dataset.name}")
+        yield f"CREATE EXTERNAL TABLE IF NOT EXISTS {table} {form}\nLOCATION {location}"
+        yield f"MSCK REPAIR TABLE {table} SYNC PARTITIONS"
+
+
+def table_name(dataset: Dataset, private: bool) -> str:
+    name = "project_namespace_map" if dataset is NAMESPACE_MAPPING else dataset.short_name
+    return f"mediawiki_{'private_' if private else ''}{name.removeprefix('mediawiki_')}"
+
+
+def _columns(types: dict[str, str]) -> str:
+    return "(\n" + ",\n".join(f"  `{name}` {kind}" for name, kind in types.items()) + "\n)"
+
+
+def _text(value: str) -> str:
+    return "'" + re.sub(r"['\\;]", r"\\\g<0>", value) + "'"

@@ -1,0 +1,1 @@
+"""The Spark engine. Nothing imports these modules unless the settings ask for it."""

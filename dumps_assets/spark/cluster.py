@@ -1,0 +1,105 @@
+"""A run's hold on Spark: started on first use, checked, and given back at the end."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from threading import Event, Thread
+from typing import Any
+
+from pyspark import SparkContext
+from pyspark.sql import SparkSession
+
+from dumps_assets.errors import Fault
+from dumps_assets.farm.settings import Settings
+from dumps_assets.lake.exchange import exchange_folder, markers, owner_lock
+from dumps_assets.spark.config import EXECUTOR_WAIT, PYTHON, spark_config
+from dumps_assets.spark.failures import explained
+from dumps_assets.spark.probe import Probe
+
+
+@contextmanager
+def _deadline(context: SparkContext, seconds: int, message: str) -> Iterator[None]:
+    """Left alone, Spark waits for executors for ever."""
+    ended, expired = Event(), Event()
+
+    def watch() -> None:
+        while not ended.wait(1 if expired.is_set() else seconds):
+            expired.set()
+            context.cancelAllJobs()
+
+    (watcher := Thread(target=watch, daemon=True)).start()
+    try:
+        yield
+    except Fault:
+        if expired.is_set():
+            raise Fault(message) from None
+        raise
+    finally:
+        ended.set()
+        watcher.join()
+
+
+class Cluster:
+    def __init__(self, settings: Settings, start: Callable[[], SparkSession] | None = None) -> None:
+        self.config = spark_config(settings)
+        self._lake = settings.lake
+        self._start = start or (lambda: SparkSession.builder.config(map=dict(self.config)).getOrCreate())
+        self._stack = ExitStack()
+
+    @cached_property
+    def exchange(self) -> Path:
+        return self._stack.enter_context(exchange_folder(self._lake))
+
+    @property
+    def session(self) -> SparkSession:
+        """Refuses a cluster on which results, limits or privacy would not hold."""
+        if isinstance(self._checked, Fault):
+            raise self._checked
+        return self._checked
+
+    @cached_property
+    def _checked(self) -> SparkSession | Fault:
+        """A failure is kept, so that a run waits for a dead master only once."""
+        try:
+            problems = self.problems()
+        except Fault as fault:
+            return fault
+        return Fault(f"Spark: {problems[0]}") if problems else self._connected
+
+    def problems(self, **more: Any) -> list[str]:
+        """What the executors find wrong. `more` are further fields of the `Probe`."""
+        context, lake = self._connected.sparkContext, self._lake
+        wait = int(self.config[EXECUTOR_WAIT])
+        late = (
+            f"{context.master} gave no executor in {wait} s; check that its workers are up and have "
+            f"free cores and spark.executor.memory, or raise {EXECUTOR_WAIT}"
+        )
+        with (
+            markers([lake.public, lake.private, lake.temp]) as files,
+            _deadline(context, wait, late),
+            explained(f"Spark's executors cannot run dumps-assets with {self.config[PYTHON]}"),
+        ):
+            return Probe(files, owner_lock(self.exchange), **more).ask(context)
+
+    @cached_property
+    def _connected(self) -> SparkSession:
+        self._lake.prepare()
+        os.environ["PYSPARK_PYTHON"] = self.config[PYTHON]  # only spark-submit reads the property
+        os.environ["DUMPS_ASSETS_SPARK_LOG"] = log = str(self._lake.logs / "spark.log")
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # we give it Arrow
+        master = self.config["spark.master"]
+        with explained(f"cannot start Spark, which needs Java 17 and a master at {master} (see {log})"):
+            session = self._start()
+        self._stack.callback(self._stop, session)
+        return session
+
+    @staticmethod
+    def _stop(session: SparkSession) -> None:
+        with suppress(Fault), explained("stopping Spark"):  # its JVM may be gone already
+            session.stop()
+
+    def close(self) -> None:
+        self._stack.close()

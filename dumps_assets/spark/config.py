@@ -1,0 +1,80 @@
+"""Spark's properties: our defaults, the `[spark]` table over them, and those that results depend on."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from dumps_assets.errors import UsageError
+from dumps_assets.farm.settings import Settings
+
+EXECUTOR_WAIT = "spark.dumps_assets.executor_wait"
+PYTHON = "spark.pyspark.python"
+
+_LOGGING = Path(__file__).parents[1] / "templates" / "spark-log4j2.properties"
+_SECRET = re.compile(r"(secret|password|token|secret\.key)$", re.IGNORECASE)
+_ON_THIS_MACHINE = re.compile(r"local|spark://(127\.0\.0\.1|localhost):")
+
+_DEFAULTS = {
+    EXECUTOR_WAIT: "300",
+    "spark.app.name": "dumps-assets",
+    "spark.driver.memory": "4g",
+    "spark.executor.memory": "4g",
+    "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
+    "spark.executorEnv.RAYON_NUM_THREADS": "1",
+    "spark.driver.defaultJavaOptions": f"-Dlog4j2.configurationFile={_LOGGING.as_uri()}",
+    "spark.ui.enabled": "false",  # it has no login, and can kill jobs
+    "spark.ui.showConsoleProgress": "false",
+    "spark.sql.parquet.compression.codec": "zstd",
+    "spark.hadoop.parquet.compression.codec.zstd.level": "1",
+    # The lake's files are so compact that Spark would take a large table for one to broadcast.
+    "spark.sql.sources.fileCompressionFactor": "20",
+    # Listing a folder for each wiki is quicker than starting a task for it.
+    "spark.sql.sources.parallelPartitionDiscovery.threshold": "100000",
+}
+_FIXED = {
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    "spark.sql.files.ignoreCorruptFiles": "false",
+    "spark.sql.files.ignoreMissingFiles": "false",
+    # With version 2, a task that dies while it commits leaves its files beside those of its next try.
+    "spark.hadoop.mapreduce.fileoutputcommitter.algorithm.version": "1",
+}
+
+
+def spark_config(settings: Settings) -> dict[str, str]:
+    given = dict(_flat(settings.spark))
+    for key, value in given.items():
+        if not key.startswith("spark."):
+            raise UsageError(f'[spark] {key}: write the whole name, such as "spark.master"')
+        if _SECRET.search(key):
+            raise UsageError(
+                f"[spark] {key} would show in a command line; "
+                "put it in $SPARK_CONF_DIR/spark-defaults.conf instead"
+            )
+        if _FIXED.get(key, value) != value:
+            raise UsageError(f"[spark] {key} must be {_FIXED[key]}, as the results depend on it")
+    if "spark.master" not in given:
+        raise UsageError('engine = "spark" needs "spark.master" under [spark], such as "spark://host:7077"')
+    if not given.get(EXECUTOR_WAIT, "1").isdecimal():
+        raise UsageError(f"[spark] {EXECUTOR_WAIT}: write a whole number of seconds")
+    placed = {
+        PYTHON: os.environ.get("PYSPARK_PYTHON", sys.executable),
+        "spark.local.dir": str(settings.lake.temp / "spark-local"),
+        "spark.sql.warehouse.dir": str(settings.lake.temp / "spark-warehouse"),
+    }
+    if _ON_THIS_MACHINE.match(given["spark.master"]):
+        placed["spark.driver.host"] = "127.0.0.1"
+    return _DEFAULTS | placed | given | _FIXED
+
+
+def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """TOML reads an unquoted `spark.master` as nested tables."""
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, str(value).lower() if isinstance(value, bool) else str(value)

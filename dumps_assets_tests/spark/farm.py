@@ -1,0 +1,54 @@
+"""One group with every kind of wiki: read whole, read in ranges, on SQLite, and history's hard cases."""
+
+import inspect
+
+import pyarrow.parquet as pq
+
+from dumps_assets.lake.files import fresh_folder
+from dumps_assets.lake.manifest import Manifest, describe_file
+from dumps_assets.lake.publish import Staged, settle
+from dumps_assets.tables.catalog import table_names
+from dumps_assets.work.task import Scope
+from dumps_assets_tests.history import test_pages, test_revisions, test_users
+from dumps_assets_tests.history.conftest import run_history
+from dumps_assets_tests.history.sketch import Sketch
+from dumps_assets_tests.support.farm import farm_project
+from dumps_assets_tests.support.project import NOVEMBER, OCTOBER
+
+WIKIS = ("enwiki", "jawiki", "simplewiki")
+STORIES = {
+    f"story{number}": test.story
+    for number, test in enumerate(
+        test
+        for module in (test_pages, test_revisions, test_users)
+        for _, test in inspect.getmembers(module)
+        if hasattr(test, "story")
+    )
+}
+
+
+def project_at(folder, server):
+    """Every growth is a check error, and none holds a wiki back."""
+    history = {"upper_bound": 0, "minimum_base": 0, "minimum_fall": 2, "wrong_row_ratio": 1}
+    paths = {"temp": "private/work [in progress]"}  # Spark would take this for a pattern
+    project = farm_project(server, folder, pieces={"whole_wiki_rows": 10_000}, history=history, paths=paths)
+    project.wikis = dict.fromkeys([*WIKIS, *STORIES], "all")
+    return project
+
+
+def prepare(project):
+    """October is done. Of November, only the stories' tables are there."""
+    assert project.snapshot(OCTOBER, wikis=WIKIS) == {}
+    assert run_history(project, OCTOBER, wikis=WIKIS) == {}
+    settings = project.settings
+    for name, story in STORIES.items():
+        next(story(sketch := Sketch()))
+        source = sketch.source(project.folder / "sketches" / name)
+        shelf = Scope(settings, NOVEMBER).shelf(settings.wiki(name))
+        datasets = {f"tables/{table}": source.tables.get(table, []) for table in table_names(False)}
+        for dataset, paths in (datasets | {"namespace_mapping": source.namespace_mapping}).items():
+            partition = shelf.partition(dataset)
+            fresh_folder(partition.work)
+            moved = [path.rename(partition.work / path.name) for path in paths]
+            files = [describe_file(path, pq.read_metadata(path).num_rows) for path in moved]
+            settle([Staged(partition, partition.work, Manifest(source.as_of.isoformat(), files))])

@@ -1,0 +1,62 @@
+"""Pieces for the engine's tests. Executors import them, so this module stays light."""
+
+import os
+import signal
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from dumps_assets.errors import Fault, Transient
+from dumps_assets.farm.database import connect
+from dumps_assets.farm.source import Source
+from dumps_assets.work.pieces import Piece
+
+
+@dataclass(frozen=True)
+class Scripted(Piece):
+    """Does the next thing in its script on each try, and logs the process that tried."""
+
+    name: str
+    script: tuple[str, ...]
+    log: Path
+
+    @property
+    def family(self):
+        return self.name
+
+    @property
+    def tries(self):
+        return self.log.read_text().split() if self.log.exists() else []
+
+    def run(self):
+        step = self.script[len(self.tries)]
+        with self.log.open("a") as log:
+            print(os.getpid(), file=log)
+        if step == "die":
+            os.kill(os.getpid(), signal.SIGKILL)
+        elif step == "outlive":
+            # Spark gives the task to another executor while this process is still at work.
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+            next(each for each in psutil.Process().parents() if each.name() == "java").kill()
+            time.sleep(4)
+        elif step == "hang":
+            time.sleep(600)
+        elif step != "ok":
+            raise {"blip": Transient, "fault": Fault, "bug": KeyError}[step](step)
+        return self.name
+
+
+@dataclass(frozen=True)
+class HoldConnection(Piece):
+    """Gives its executor, and the times between which it was connected."""
+
+    source: Source
+    family = "connections"
+
+    def run(self):
+        with connect(self.source) as session:
+            start = time.time()
+            session.value("SELECT SLEEP(0.5)")
+            return os.getppid(), start, time.time()

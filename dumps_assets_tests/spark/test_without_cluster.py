@@ -1,0 +1,102 @@
+"""What needs no JVM: settings, tickets, DDL, and that the local engine starts none."""
+
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from dumps_assets.cli import main
+from dumps_assets.errors import Fault, UsageError
+from dumps_assets.lake.exchange import Ticket, exchange_folder, is_open_to_all
+from dumps_assets.spark.config import spark_config
+from dumps_assets_tests.support.project import OCTOBER, Project
+
+MASTER = {"spark.master": "spark://127.0.0.1:7077"}
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "it's", "sqlite:///wiki.sqlite", {"wiki": "1"})
+
+
+@pytest.mark.parametrize(
+    ("spark", "message"),
+    [
+        ({}, 'needs "spark.master"'),
+        ({"master": "local"}, "write the whole name"),
+        (MASTER | {"spark.authenticate.secret": "hunter2"}, "would show in a command line"),
+        (MASTER | {"spark.sql.files.ignoreMissingFiles": True}, "must be false"),
+        (MASTER | {"spark.dumps_assets.executor_wait": "5m"}, "whole number of seconds"),
+    ],
+)
+def test_unsafe_and_wrong_properties_are_refused(project, spark, message):
+    project.config["spark"] = spark
+    with pytest.raises(UsageError, match=message) as refusal:
+        spark_config(project.settings)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_properties_may_be_written_without_quotes(project):
+    project.config["spark"] = {"spark": {"master": "yarn", "ui": {"enabled": True}}}
+    config = spark_config(project.settings)
+    assert (config["spark.master"], config["spark.ui.enabled"]) == ("yarn", "true")
+    assert "spark.driver.host" not in config
+
+
+def test_a_ticket_is_redeemed_once_and_never_after_it_was_closed(tmp_path):
+    calls = []
+
+    def work(argument):
+        calls.append(argument)
+        time.sleep(0.2)
+        return len(calls)
+
+    ticket = Ticket.issue(tmp_path, ("argument",))
+    with ThreadPoolExecutor() as threads:
+        tries = [threads.submit(ticket.redeem, work) for _ in range(3)]
+    assert [each.result() for each in tries] == [1, 1, 1]
+    assert ticket.close() == 1
+    with pytest.raises(Fault, match="does not see"):
+        ticket.redeem(work)
+    assert calls == ["argument"] and os.listdir(tmp_path) == []
+
+
+def test_only_the_folders_of_dead_drivers_are_swept(project):
+    lake = project.settings.lake
+    with exchange_folder(lake) as living:
+        Ticket.issue(dead := living.with_name("dead"), ())
+        with exchange_folder(lake):
+            assert living.exists() and not dead.exists()
+        assert not is_open_to_all(living) and is_open_to_all(living.parents[-1])
+    assert os.listdir(living.parent) == []
+
+
+def test_ddl_names_and_places(project, capsys):
+    command = ["--config", str(project.write()), "ddl"]
+    assert main([*command, "--private"]) == 0
+    text = capsys.readouterr().out
+    assert "`wmf_raw`.`mediawiki_private_user_history`" in text and "`mediawiki_private_revision`" in text
+    assert f"LOCATION 'file://{project.folder.parent}/it\\'s/private/tables/revision';" in text
+    assert main([*command, "--database", "a b"]) == 2
+
+
+def test_the_local_engine_needs_no_java_and_the_spark_engine_says_that_it_does(tmp_path):
+    assert main(["init", str(tmp_path), "--sample", "--quiet"]) == 0
+    environment = os.environ | {"JAVA_HOME": str(tmp_path / "no-java"), "DAGSTER_HOME": ""}
+
+    def run(*arguments):
+        command = [sys.executable, "-X", "importtime", "-m", "dumps_assets", "run", "--snapshot", OCTOBER]
+        options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
+        return subprocess.run([*command, "--wiki", "jawiki", *arguments], **options)
+
+    local = run("--select", "tables/category")
+    assert local.returncode == 0 and "dagster" in local.stderr and "pyspark" not in local.stderr
+
+    file = tmp_path / "dumps.toml"
+    file.write_text(f'engine = "spark"\nspark."spark.master" = "local"\n{file.read_text()}')
+    spark = run("--refresh", "--select", "tables/category")
+    assert spark.returncode == 1 and "cannot start Spark, which needs Java 17" in spark.stderr
+    assert "Traceback" not in spark.stderr

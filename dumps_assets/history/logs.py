@@ -54,6 +54,7 @@ class Facts:
     # The groups or block flags from now on. With `removed`, groups to add to the present ones.
     members: list[str] | None = None
     removed: list[str] | None = None
+    # When each member ends, or the block. With None, groups that stay keep their expiry.
     expiries: list[int | None] | None = None
     block_expiration: str | None = None
     target_namespace: int | None = None
@@ -158,8 +159,10 @@ def _is_address(name: str) -> bool:
     return True
 
 
-def _split(text: str) -> list[str]:
-    return [part for item in text.split(",") if (part := item.strip())]
+def _members(listed: object) -> list[str]:
+    """Groups or flags, from an array or a comma-separated text. A word in brackets stands for none."""
+    items = listed.values() if isinstance(listed, dict) else str(listed or "").split(",")
+    return [name for item in items if (name := str(item or "").strip()) and not name.startswith("(")]
 
 
 def _name_from_title(entry: _Entry, facts: Facts) -> None:
@@ -169,12 +172,21 @@ def _name_from_title(entry: _Entry, facts: Facts) -> None:
     facts.name_may_be_no_account = "@" in facts.name or _is_address(facts.name)
 
 
+def _linked_names(comment: str) -> list[str]:
+    """The labels that repeat their link's page name. A reason's other links are no names."""
+    return [
+        name
+        for target, label in _LINK.findall(comment)
+        if (name := _user_name(label)) and (_user_name(target) or "").lower().endswith(name.lower())
+    ]
+
+
 def _rename(entry: _Entry, facts: Facts) -> None:
     forms: list[Sequence[str | None]] = [
         [entry.text("4::olduser"), entry.text("5::newuser")],
         entry.lines,
         [entry.row.log_title, *entry.lines],
-        [label for _, label in _LINK.findall(entry.row.log_comment or "") if label],
+        _linked_names(entry.row.log_comment or ""),
     ]
     for form in forms:
         old, new, *_ = map(_user_name, [*form[:2], None, None])
@@ -201,16 +213,16 @@ def _groups(entry: _Entry, facts: Facts) -> None:
     _name_from_title(entry, facts)
     groups, metadata = entry.keys.get("5::newgroups"), entry.keys.get("newmetadata")
     comment = "" if entry.row.log_params else (entry.row.log_comment or "").strip()
-    if isinstance(groups, dict):
-        facts.members = [str(group) for group in groups.values()]
-        details = list(metadata.values()) if isinstance(metadata, dict) else []
-        facts.expiries = [_group_expiry(detail) for detail in details]
-    elif isinstance(groups, str):
-        facts.members = _split(groups)
+    if isinstance(groups, dict | str):
+        facts.members = _members(groups)
+        if isinstance(metadata, dict):
+            facts.expiries = [_group_expiry(detail) for detail in metadata.values()]
+        elif entry.row.log_action != "autopromote":  # which lists every group, but changes no expiry
+            facts.expiries = []
     elif len(entry.lines) >= 2:
-        facts.members = _split(entry.lines[1])
+        facts.members = _members(entry.lines[1])
     elif _GROUP_SET.fullmatch(comment):
-        facts.members = _split(comment[1:])
+        facts.members = _members(comment[1:])
     elif _GROUP_CHANGES.fullmatch(comment):
         signs = {group: sign for sign, group in _GROUP_CHANGE.findall(comment)}
         facts.members = [group for group, sign in signs.items() if sign == "+"]
@@ -233,10 +245,10 @@ def _block(entry: _Entry, facts: Facts) -> None:
         return
     duration: str | None
     if entry.keys or entry.damage or entry.row.params_are_hidden:
-        duration, flags = entry.text("5::duration"), entry.text("6::flags") or ""
+        duration, flags = entry.text("5::duration"), entry.keys.get("6::flags")
     else:
         duration, flags, *_ = *entry.lines, "", ""
-    facts.members = _split(flags)
+    facts.members = _members(flags)
     try:
         if duration is None:
             raise entry.unreadable("duration")

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e]")
 _SPACES = re.compile("[ _\u00a0\u1680\u180e\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+")
@@ -14,6 +15,16 @@ Title = tuple[int, str]
 
 def _tidy(text: str) -> str:
     return _SPACES.sub("_", _DIRECTION_MARKS.sub("", text)).strip("_")
+
+
+def _zone(name: str) -> ZoneInfo:
+    with suppress(ZoneInfoNotFoundError, OSError):
+        return ZoneInfo(name)
+    # PHP takes a zone's name in any case.
+    for known in available_timezones():
+        if known.lower() == name.lower():
+            return ZoneInfo(known)
+    raise ZoneInfoNotFoundError(name)
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,7 @@ class Site:
             *((row["namespace_canonical_name"], row) for row in rows),
         ]
         prefixes = {_tidy(name).lower(): row["namespace"] for name, row in names if name}
-        return cls(as_of, ZoneInfo(rows[0]["wiki_timezone"]), prefixes)
+        return cls(as_of, _zone(rows[0]["wiki_timezone"] or "UTC"), prefixes)
 
     def title(self, text: str) -> Title:
         """Split a title as people write it into its namespace and the form that tables hold."""

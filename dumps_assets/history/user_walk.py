@@ -147,7 +147,8 @@ class _Timeline:
         if event.event_type == "altergroups":
             kept = set() if event.removed is None else set(groups).difference(event.removed, members)
             groups = sorted(kept.union(members))
-            self.group_expiries = {group: at for group, at in self.group_expiries.items() if group in kept}
+            same = groups if event.expiries is None else kept
+            self.group_expiries = {group: at for group, at in self.group_expiries.items() if group in same}
             self.group_expiries.update(
                 (group, at) for group, at in zip(members, expiries, strict=False) if at
             )

@@ -34,12 +34,26 @@ def read(event_type, params, comment=None, title="Ada_Lee", hidden=False):
         ("rename", "Ada\nBea\n12", "[[User:X|X]] [[User:Y|Y]]", {"old_name": "Ada", "name": "Bea"}),
         ("rename", "", "[[Benutzer:Ada|Ada]] zu [[Benutzer:Bea|Bea]]", {"old_name": "Ada", "name": "Bea"}),
         ("rename", "", "by request", {"usable": False}),
+        ("rename", None, "per [[WP:Renames|request]] of [[User:Cy|Cy]]", {"usable": False}),
+        (
+            "rename",
+            "",
+            "[[WP:Renames|Asked]]: [[User:Ada_Lee|Ada Lee]] ([[User talk:Ada_Lee|talk]]) to [[User:Bea|Bea]]",
+            {"old_name": "Ada Lee", "name": "Bea"},
+        ),
         ("rename", 'a:1:{s:1:"cut', None, {"usable": False}),
         ("create", "7", "asked by [[User:Cy|Cy]]", {"user_id": 7}),
         ("create", php({"4::userid": "7"}), None, {"user_id": 7}),
         ("create", "", "made [[Benutzer:Cy_Oak|Cy]]", {"name": "Cy Oak", "name_is_from_title": False}),
         ("create", "", "see [[Talk:Cy]], [[User:Cy]]", {"name": "Ada Lee", "name_is_from_title": True}),
         ("altergroups", "sysop\n", None, {"members": []}),
+        ("altergroups", "sysop\n(none)", None, {"members": []}),
+        (
+            "alterblocks",
+            php({"5::duration": "infinity", "6::flags": ["nocreate", "noemail"]}),
+            None,
+            {"members": ["nocreate", "noemail"]},
+        ),
         ("altergroups", "\nbot, sysop", None, {"members": ["bot", "sysop"], "removed": None}),
         ("altergroups", "", "=bot,sysop", {"members": ["bot", "sysop"], "removed": None}),
         ("altergroups", "", "+ipblock-exempt -sysop", {"members": ["ipblock-exempt"], "removed": ["sysop"]}),
@@ -115,6 +129,11 @@ def test_block_expiry(duration, logged, zone, expected):
     assert (
         f"{block_expiry(duration, int(moment(logged).timestamp()), ZoneInfo(zone)):%Y%m%d%H%M%S}" == expected
     )
+
+
+@pytest.mark.parametrize(("name", "key"), [("europe/berlin", "Europe/Berlin"), ("utc", "UTC"), (None, "UTC")])
+def test_a_time_zone_is_named_as_php_allows(name, key):
+    assert Site.from_mapping(namespace_rows(name), 0).zone.key.lower() == key.lower()
 
 
 @pytest.mark.parametrize(

@@ -133,6 +133,20 @@ def test_a_temporary_group(w):
 
 
 @story
+def test_only_a_change_of_rights_makes_a_temporary_group_last(w):
+    for id, name, action in (1, "Ada", "autopromote"), (2, "Bea", "rights"):
+        w.user(id, name, 1)
+        w.rights(2, name, bot=6)
+        w.log(3, f"rights/{action}", f"User:{name}", {"5::newgroups": ["bot", "editor"]})
+    h = yield
+    assert h.user_lines() == {
+        1: "create Ada [1,2) unclosed; altergroups Ada [2,3) G{bot}; altergroups Ada [3,6) G{bot,editor}; "
+        "altergroups Ada [6,-) G{editor} group-expiry",
+        2: "create Bea [1,2) unclosed; altergroups Bea [2,3) G{bot}; altergroups Bea [3,-) G{bot,editor}",
+    }
+
+
+@story
 def test_an_expiry_comes_first_in_its_second_but_never_before_its_cause(w):
     w.user(1, "Bea", 1)
     w.block(2, "Bea", "1 day", "nocreate")

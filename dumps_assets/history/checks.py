@@ -28,12 +28,12 @@ CHECKS = {
 
 _NO_BASELINE = "skipped: there is no earlier month to compare with"
 _SHOWN = 3
-_PARSING = "userHistory.eventsParsing.{}", "pageHistory.eventsParsing.{}"
-_MATCHING = (
-    "userHistory.eventsMatching.{}",
-    "pageHistory.eventsMatching.{}.byId",
-    "pageHistory.eventsMatching.{}.byTitle",
-)
+_LOG_STEPS = {
+    "user parsing": ["userHistory.eventsParsing.{}"],
+    "user matching": ["userHistory.eventsMatching.{}"],
+    "page parsing": ["pageHistory.eventsParsing.{}"],
+    "page matching": ["pageHistory.eventsMatching.{}.byId", "pageHistory.eventsMatching.{}.byTitle"],
+}
 
 
 def findings(
@@ -103,23 +103,28 @@ def _anonymous_edits(counts: Counts) -> Finding:
     return Finding("anonymous_edits", "error" if missing else "ok", message, written, stored)
 
 
-def _failures(counts: Counts, names: Sequence[str]) -> tuple[int, float]:
+def _errors_and_rows(counts: Counts, names: Sequence[str]) -> tuple[int, int]:
     failed, passed = (counts.total(*(name.format(outcome) for name in names)) for outcome in ("KO", "OK"))
-    return failed, failed / max(failed + passed, 1)
+    return failed, failed + passed
 
 
 def _log_errors(counts: Counts, before: Counts | None, settings: HistorySettings) -> Finding:
     if not before:
         return Finding("log_errors", "ok", _NO_BASELINE)
-    parts, risen = [], []
-    for kind, names in {"parsing": _PARSING, "matching": _MATCHING}.items():
-        (now, share), (then, earlier_share) = _failures(counts, names), _failures(before, names)
-        parts.append(f"{kind} errors went from {then:,} ({earlier_share:.1%}) to {now:,} ({share:.1%})")
-        if now - then >= settings.minimum_fall and share - earlier_share > settings.error_rise:
-            risen.append((now, then))
+    figures, risen = {}, {}
+    for step, names in _LOG_STEPS.items():
+        (now, rows), (then, earlier_rows) = _errors_and_rows(counts, names), _errors_and_rows(before, names)
+        figures[step] = f"{step} errors went from {then:,} of {earlier_rows:,} rows to {now:,} of {rows:,}"
+        # Judged against the new rows: in the whole of an old log, a month of errors would not show.
+        added = max(rows - earlier_rows, 0)
+        excess = now - then - added * then / max(earlier_rows, 1)
+        if excess >= settings.minimum_fall and excess > settings.error_rise * added:
+            risen[step] = now, then
     if risen:
-        return Finding("log_errors", "warning", ", ".join(parts), *risen[0])
-    return Finding("log_errors", "ok", ", ".join(parts))
+        return Finding(
+            "log_errors", "warning", ", ".join(figures[step] for step in risen), *max(risen.values())
+        )
+    return Finding("log_errors", "ok", ", ".join(figures.values()))
 
 
 def _site(counts: Counts, statistics: Mapping[str, int], settings: HistorySettings) -> Finding:
@@ -129,10 +134,15 @@ def _site(counts: Counts, statistics: Mapping[str, int], settings: HistorySettin
     }
     if not pairs:
         return Finding("site_statistics", "ok", "skipped: the wiki's API gave no statistics")
+    drifted = {
+        name: (ours, theirs)
+        for name, (ours, theirs) in pairs.items()
+        if (gap := abs(ours - theirs)) >= settings.minimum_fall and gap > settings.statistics_drift * theirs
+    }
     message = ", ".join(
-        f"{ours:,} {name} against the wiki's {theirs:,}" for name, (ours, theirs) in pairs.items()
+        f"{ours:,} {name} against the wiki's {theirs:,}"
+        for name, (ours, theirs) in (drifted or pairs).items()
     )
-    for ours, theirs in pairs.values():
-        if (gap := abs(ours - theirs)) >= settings.minimum_fall and gap > settings.statistics_drift * theirs:
-            return Finding("site_statistics", "warning", message, ours, theirs)
+    if drifted:
+        return Finding("site_statistics", "warning", message, *next(iter(drifted.values())))
     return Finding("site_statistics", "ok", message)

@@ -1,10 +1,13 @@
+from functools import partial
+from random import Random
+
 import pytest
 
 from dumps_assets.farm.history_settings import HistorySettings
 from dumps_assets.history import checks, local, steps
 from dumps_assets.history.counts import Counts
 from dumps_assets.history.growth import Pair, compare
-from dumps_assets_tests.history.sketch import Sketch
+from dumps_assets_tests.history.sketch import ADMIN, Sketch
 
 USERS, PAGES, EVENTS = "mediawiki_user_history", "mediawiki_page_history", "mediawiki_history"
 DEFAULTS = HistorySettings()
@@ -160,6 +163,62 @@ def test_more_log_errors_and_drift_from_the_wikis_statistics_warn():
         "log_errors": ("warning", 30, 2),
         "site_statistics": ("warning", 100, 120),
     }
+
+
+def test_a_month_of_errors_shows_in_an_old_log_and_the_usual_share_does_not():
+    def counts(passed, failed):
+        users = {"userHistory.eventsParsing.OK": passed, "userHistory.eventsParsing.KO": failed}
+        return Counts(totals={"pageHistory.eventsParsing.OK": 5_000_000, **users})
+
+    before = counts(98_000, 2_000)
+    assert findings(counts(102_880, 2_120), before) == {}
+    [finding] = findings(counts(98_000, 2_400), before).values()
+    assert finding.message == "user parsing errors went from 2,000 of 100,000 rows to 2,400 of 100,400"
+
+
+def test_drift_names_only_what_drifted():
+    counts = Counts(totals={"accounts": 100, "live_pages": 500})
+    [finding] = findings(counts, statistics={"users": 200, "pages": 501}).values()
+    assert finding.message == "100 users against the wiki's 200"
+
+
+def jumbled_wiki(seed):
+    """Rows that contradict each other, crowded into a few names, ids and seconds."""
+    random = Random(seed)
+    wiki, pick = Sketch(as_of=5), random.choice
+    days, names, ids = range(1, 8), ["Ada", "Bea", "Cy", "Dov", "Eve"], range(7)
+    for id, name in enumerate(random.sample(names, 3), 1):
+        wiki.user(id, name, pick([None, *days]))
+        wiki.page(id, name, pick(days))
+    for _ in range(12):
+        page, archived = pick(ids), pick([None, "", *names])
+        wiki.edit(
+            page, pick(days), pick([ADMIN, *ids]), bits=pick([0, 0, 4, 9]), sha1=pick("ab"), archived=archived
+        )
+    for _ in range(random.randrange(60)):
+        day, name, other, id = pick(days), pick(names), pick(names), pick([0, 0, *ids])
+        write, *details = pick(
+            [
+                (wiki.signup, id),
+                (wiki.rename, other),
+                (partial(wiki.rights, bot=pick(days)),),
+                (wiki.block, pick(["1 day", "-2 days", "soon"]), "nocreate"),
+                (wiki.create, id),
+                (wiki.move, other, id),
+                (wiki.delete, id),
+                (wiki.restore, id),
+            ]
+        )
+        write(day, name, *details)
+        wiki.rows["logging"][-1]["log_deleted"] = pick([0] * 9 + [1, 2, 4])
+    return wiki
+
+
+def test_a_log_that_contradicts_itself_holds_no_wiki(tmp_path):
+    sources = [jumbled_wiki(seed).source(tmp_path / str(seed)) for seed in range(40)]
+    for built in local.build(sources, tmp_path / "spill"):
+        assert [each for each in findings(built.counts).values() if each.level == "error"] == []
+        assert built.counts.total("accounts") == built.counts.total("live_pages") == 3
 
 
 def small_wiki():

@@ -53,7 +53,9 @@ def _explained(file: str) -> Iterator[None]:
         yield
     except sqlite3.Error as error:
         busy = error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
-        raise (Transient if busy else Fault)(f"{file}: {error}") from None
+        # The wiki's own file is only read, so a full disk is that of its copy.
+        cause = "No space left on device for its copy" if error.sqlite_errorname == "SQLITE_FULL" else error
+        raise (Transient if busy else Fault)(f"{file}: {cause}") from None
 
 
 def _uri(file: str) -> str:

@@ -66,7 +66,7 @@ def _rows(text: str) -> list[Row]:
         match[1] if (match := _FIRST_SEPARATOR.match(line)) else " " for _, line in reversed(lines)
     )
     # On a tie the last line decides, as it is never a title.
-    separator = max(first_separators, key=lambda each: first_separators[each], default=",")
+    separator = max(first_separators, key=lambda each: (first_separators[each], each != " "), default=",")
     rows = [
         (
             number,

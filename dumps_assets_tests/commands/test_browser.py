@@ -2,8 +2,10 @@
 
 import re
 
+import httpx
 from playwright.sync_api import expect
 
+from dumps_assets.lake.locks import locked
 from dumps_assets.lake.manifest import read_manifest
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project
 from dumps_assets_tests.support.ui import browser_page, running_ui, wait_until
@@ -19,7 +21,25 @@ def choose(page, url, months):
     return dialog
 
 
-def test_materialize_backfill_and_read_a_failed_check(mariadb, scratch, tmp_path):
+def launch(url, options):
+    """What the launchpad sends, for November's `tables/revision`. Returns the run's id."""
+    selector = {
+        "repositoryLocationName": "dumps_assets",
+        "repositoryName": "__repository__",
+        "jobName": "monthly_snapshot",
+    }
+    parameters = {
+        "selector": selector
+        | {"assetSelection": [{"path": ["tables", "revision"]}], "assetCheckSelection": []},
+        "runConfigData": {"resources": {"farm": {"config": options}}},
+        "executionMetadata": {"tags": [{"key": "dagster/partition", "value": f"{NOVEMBER}|main"}]},
+    }
+    query = "mutation($p: ExecutionParams!) { launchRun(executionParams: $p) { ... on LaunchRunSuccess { run { runId } } } }"
+    reply = httpx.post(f"{url}/graphql", json={"query": query, "variables": {"p": parameters}}, timeout=120)
+    return reply.json()["data"]["launchRun"]["run"]["runId"]
+
+
+def test_materialize_backfill_read_a_failed_check_cancel_and_accept(mariadb, scratch, tmp_path):
     scratch("dewiki", OCTOBER, f"ui_{OCTOBER}")
     mariadb.sql("DELETE FROM revision WHERE rev_id % 20 = 0", scratch("dewiki", NOVEMBER, f"ui_{NOVEMBER}"))
     project = Project(tmp_path, mariadb.url("ui_{snapshot}"), {"dewiki": "main"}, last_snapshot=NOVEMBER)
@@ -51,5 +71,18 @@ def test_materialize_backfill_and_read_a_failed_check(mariadb, scratch, tmp_path
         expect(page.get_by_text("One row for each revision").first).to_be_visible()
         expect(page.get_by_text("rev_timestamp").first).to_be_visible()
         page.screenshot(path=tmp_path / "asset.png")
-    assert october.manifest().version == version
-    assert not november.folder.exists()
+        assert october.manifest().version == version
+        assert not november.folder.exists()
+
+        # The launchpad's options accept the hold. First the run is kept waiting, and cancelled.
+        options = {"wikis": ["dewiki"], "accept_reason": "a purge", "accept_by": "Ada"}
+        with locked([november.shelf.lock]):
+            page.goto(f"{url}/runs/{launch(url, options)}")
+            expect(page.get_by_text("dewiki: waiting for another run")).to_be_visible()
+            page.get_by_role("button", name="Terminate").click()
+            page.get_by_role("dialog").get_by_role("button", name="Terminate").click()
+            expect(page.get_by_text("Canceled", exact=True).first).to_be_visible()
+        assert not november.folder.exists()
+        page.goto(f"{url}/runs/{launch(url, options)}")
+        expect(page.get_by_text("Success", exact=True).first).to_be_visible()
+    assert (november.manifest().accepted.by, november.manifest().accepted.reason) == ("Ada", "a purge")

@@ -26,6 +26,11 @@ def assert_gone(processes):
     wait_until(lambda: not any(map(alive, processes)), 30)
 
 
+def is_worker(process):
+    with suppress(psutil.NoSuchProcess):
+        return "spawn_main" in " ".join(process.cmdline())
+
+
 def published(project):
     return {path: data for path, data in file_bytes(project.folder / "lake").items() if "/." not in str(path)}
 
@@ -42,7 +47,7 @@ def test_a_kill_costs_only_time(clean, sample, seed):
         run.stdout.readline()
     time.sleep(chance.random() ** 3 * 0.3)
     family = psutil.Process(run.pid).children(recursive=True)
-    workers = [each for each in family if "spawn_main" in " ".join(each.cmdline())]
+    workers = [each for each in family if is_worker(each)]
     if workers and seed % 3 == 1:
         with suppress(psutil.NoSuchProcess):
             chance.choice(workers).kill()

@@ -89,7 +89,7 @@ def test_a_lake_of_format_1_opens_whole_and_serves_as_a_baseline(sample):
     assert (status["snapshot"], status["complete"]) == (OCTOBER, True)
     assert sample.cli("verify").returncode == 0
     counts = "SELECT (SELECT count(*) FROM revision WHERE wiki_db = 'simplewiki'), (SELECT count(*) FROM mediawiki_history)"
-    assert sample.cli("sql", counts).stdout.splitlines()[1] == "COUNTS"
+    assert sample.cli("sql", counts).stdout.splitlines()[1] == "323,1143"
     assert sample.snapshot(NOVEMBER) == {}
     build_history(sample.task(NOVEMBER))
     for dataset in ("revision", "history/mediawiki_history"):

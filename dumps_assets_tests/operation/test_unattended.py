@@ -108,9 +108,9 @@ def test_schedules_ask_for_the_month_that_ended_and_the_sample_starts_none(farm,
         for job in ("monthly_snapshot", "full_reconciliation", "recent_reconciliation", "housekeeping")
     }
     with dg.build_schedule_context(
-        None, datetime(2026, 11, 1, 3, tzinfo=UTC), repository_def=definitions
+        None, datetime(2027, 1, 1, 3, tzinfo=UTC), repository_def=definitions
     ) as context:
-        for job, month in (("monthly_snapshot", OCTOBER), ("recent_reconciliation", NOVEMBER)):
+        for job, month in (("monthly_snapshot", "2026-12"), ("recent_reconciliation", NOVEMBER)):
             requests = definitions.get_schedule_def(f"{job}_schedule").evaluate_tick(context).run_requests
             assert [request.partition_key for request in requests] == [f"{month}|{group}" for group in "123"]
     main(["init", str(tmp_path), "--sample", "--quiet"])
@@ -119,14 +119,14 @@ def test_schedules_ask_for_the_month_that_ended_and_the_sample_starts_none(farm,
 
 
 def test_the_status_page_in_a_browser(farm_copy):
-    farm_copy.wikis |= {"secretwiki": "1", "brokenwiki": "1"}
+    farm_copy.wikis |= {"secretwiki": "1", "lostwiki": "1"}
     farm_copy.config["wikis"] |= {
         "secretwiki": {"visibility": "internal", "database": f"sqlite:///{OCTOBER}.sqlite"}
     }
-    assert "brokenwiki:page" in farm_copy.snapshot(NOVEMBER)
+    assert "lostwiki:page" in farm_copy.snapshot(NOVEMBER)
     for month in (OCTOBER, NOVEMBER):
         task = farm_copy.task(month)
-        update_pages(task.scope, task.wikis, known_public=["brokenwiki"])
+        update_pages(task.scope, task.wikis, known_public=["lostwiki"])
     dumps = farm_copy.folder / "dumps"
     live, progress = LivePage(lambda *_: True), Progress("secretwiki <script>", 40, Reporter())
     progress.advance()
@@ -141,7 +141,7 @@ def test_the_status_page_in_a_browser(farm_copy):
     with browser_page() as page:
         page.goto((dumps / "index.html").as_uri())
         expect(page.get_by_role("row", name="enwiki")).to_contain_text("running 1/40, ETA 0:")
-        expect(page.get_by_role("row", name="brokenwiki")).to_contain_text("failed")
+        expect(page.get_by_role("row", name="lostwiki")).to_contain_text("failed")
         page.screenshot(path=farm_copy.folder / "index.png")
         live.close()
         page.reload()

@@ -101,7 +101,7 @@ def test_a_window_uses_the_timestamp_index_and_finds_old_hidden_rows(one_wiki, m
     project.sql(
         f"INSERT INTO revision (rev_id, rev_page, rev_timestamp) SELECT 6000 + seq, 1, {ago(hours=5)[:10]}0000 + seq DIV 10 FROM seq_1_to_250"
     )
-    assert project.snapshot(OCTOBER, ["actor"]) == {}
+    assert project.snapshot(OCTOBER, ["actor"], allow_late=True) == {}
     old_resized, old_hidden, retimed = shown_revisions(project, 3)
     project.sql(
         f"""

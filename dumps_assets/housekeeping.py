@@ -1,13 +1,12 @@
 """Deletes what must not, or need not, be kept."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.files import fresh_folder, remove, remove_empty
 from dumps_assets.lake.inventory import stored_datasets
-from dumps_assets.lake.layout import REALMS, Lake, Shelf
+from dumps_assets.lake.layout import REDACTED, Lake, Realm, Shelf
 from dumps_assets.lake.parquet import write_parquet
 from dumps_assets.lake.publish import Staged, settle, unpublish
 from dumps_assets.lake.roster import recorded, recorded_months
@@ -66,16 +65,20 @@ def _empty(shelf: Shelf, table: str, say: Say) -> None:
 def _superseded(lake: Lake, keep: int) -> list[Shelf]:
     """A wiki's month goes only once `keep` later ones are complete, so failures never cost good data."""
     found = []
-    for realm in REALMS:
-        datasets = [dataset.name for dataset in month_datasets(realm == "private")]
-        complete: Counter[str] = Counter()
-        for snapshot in reversed(recorded_months(lake, realm)):
-            month = lake.month(realm, snapshot)
+    for private in (False, True):
+        datasets = [dataset.name for dataset in month_datasets(private)]
+        realms: tuple[Realm, ...] = ("private",) if private else REDACTED
+        months = [
+            lake.month(realm, snapshot) for realm in realms for snapshot in recorded_months(lake, realm)
+        ]
+        complete: dict[str, set[str]] = {}
+        for month in sorted(months, key=lambda month: month.snapshot, reverse=True):
             for shelf in map(month.wiki, recorded(month)):
-                published = published_among(shelf, datasets)
-                if complete[shelf.wiki] >= keep and (published or shelf.held.exists()):
+                published, later = published_among(shelf, datasets), complete.setdefault(shelf.wiki, set())
+                if len(later - {month.snapshot}) >= keep and (published or shelf.held.exists()):
                     found.append(shelf)
-                complete[shelf.wiki] += len(published) == len(datasets)
+                elif len(published) == len(datasets):
+                    later.add(month.snapshot)
     return found
 
 

@@ -2,24 +2,48 @@
 
 import smtplib
 import ssl
+import time
+from email import message_from_bytes, policy
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from pathlib import Path
 
 from dumps_assets.errors import Fault, describe
 from dumps_assets.farm.operation_settings import Mail
+from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.source import read_password
+from dumps_assets.lake.files import remove, write_bytes
+from dumps_assets.lake.locks import locked
 
 _TIMEOUT_SECONDS = 30
 
 
-def send_mail(mail: Mail, root: Path, subject: str, body: str) -> None:
+def send_mail(settings: Settings, mail: Mail, subject: str, body: str) -> None:
+    """The mail waits in a private outbox until the server has taken it."""
     message = EmailMessage()
     message["From"], message["To"] = mail.sender, ", ".join(mail.to)
     message["Subject"] = " ".join(subject.split())
     message["Date"], message["Message-ID"] = formatdate(), make_msgid(domain="dumps-assets")
     message["Auto-Submitted"] = "auto-generated"
     message.set_content(body)
+    settings.lake.prepare()
+    write_bytes(_outbox(settings) / f"{time.time_ns()}.eml", bytes(message))
+    send_waiting(settings, mail)
+
+
+def _outbox(settings: Settings) -> Path:
+    return settings.lake.private / "_outbox"
+
+
+def send_waiting(settings: Settings, mail: Mail) -> None:
+    if any(_outbox(settings).glob("*.eml")):
+        with locked([_outbox(settings) / "lock"]):
+            for path in sorted(_outbox(settings).glob("*.eml")):
+                _send(mail, settings.root, message_from_bytes(path.read_bytes(), policy=policy.default))
+                remove(path)
+
+
+def _send(mail: Mail, root: Path, message: EmailMessage) -> None:
     try:
         with _connect(mail) as server:
             if mail.security == "starttls":

@@ -4,9 +4,8 @@ from functools import cache
 
 from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.wiki import Wiki
-from dumps_assets.lake.inventory import stored_shelves
 from dumps_assets.lake.layout import Realm
-from dumps_assets.lake.roster import recorded, recorded_months
+from dumps_assets.lake.roster import recorded_months
 from dumps_assets.lake.state import Standing, standings
 from dumps_assets.project import month_datasets
 from dumps_assets.work.task import Scope
@@ -22,21 +21,6 @@ def newest_month(settings: Settings, private: bool = False) -> str:
     realms: tuple[Realm, ...] = ("private",) if private else ("public", "internal")
     taken = (month for realm in realms for month in recorded_months(settings.lake, realm))
     return max(taken, default=settings.latest_snapshot)
-
-
-def still_public(settings: Settings) -> list[str]:
-    """A warning for each wiki that is internal now, and was published before."""
-    lake = settings.lake
-    published = {
-        name for month in recorded_months(lake, "public") for name in recorded(lake.month("public", month))
-    }
-    return [
-        f"{name} is internal, but was published; run `dumps-assets redact --withdraw --wiki {name}`"
-        for name, wiki in settings.wikis.items()
-        if wiki.visibility == "internal"
-        and name in published
-        and any(shelf.month.realm == "public" for shelf in stored_shelves(lake, name))
-    ]
 
 
 def wiki_standings(scope: Scope, wiki: Wiki) -> list[Standing]:

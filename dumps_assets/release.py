@@ -1,5 +1,7 @@
 """`accept`: a person takes responsibility for what a size or growth check holds."""
 
+from dataclasses import replace
+
 from dumps_assets.errors import UsageError
 from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.publish import accept
@@ -19,7 +21,7 @@ def release(scope: Scope, wiki: Wiki, reason: str, by: str, reporter: Reporter) 
     shelf = scope.shelf(wiki)
     with writing([shelf], datasets, reporter.info):
         released = accept(shelf, reason, by)
-    scope.mark_success(datasets)
+    replace(scope, as_recorded=True).mark_success(datasets)
     if not scope.private:
         released += published.accept(scope.settings, scope.snapshot, wiki.name, reason, by)
     if released:

@@ -13,6 +13,7 @@ from dumps_assets.errors import Fault, UsageError, describe
 def main(argv: Sequence[str] | None = None) -> int:
     """0: done. 1: a job or an error-level check failed. 2: bad usage or settings."""
     arguments = parse_arguments(argv)
+    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
     try:
         status: int = import_module(f"dumps_assets.cli.{arguments.command}").run(arguments)
         sys.stdout.flush()

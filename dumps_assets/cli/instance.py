@@ -10,6 +10,7 @@ from typing import Any
 import dagster as dg
 
 from dumps_assets.cli.scaffold import write_instance
+from dumps_assets.definitions.event_log import unhurried_syncs
 from dumps_assets.definitions.partitions import partition_key
 from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.files import remove
@@ -61,7 +62,7 @@ def execute(
         "loggers": {"console": {"config": {"log_level": "DEBUG" if verbose else "CRITICAL"}}},
     }
     try:
-        with locked([_lock(settings, name)]):
+        with locked([_lock(settings, name)]), unhurried_syncs():
             return job.execute_in_process(
                 config,
                 instance,

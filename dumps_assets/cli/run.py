@@ -6,8 +6,8 @@ from dumps_assets import months
 from dumps_assets.cli.choices import chosen_groups, chosen_snapshot
 from dumps_assets.cli.terminal import Terminal
 from dumps_assets.errors import UsageError
-from dumps_assets.overview import still_public
 from dumps_assets.project import load_settings
+from dumps_assets.work.exposure import still_public
 from dumps_assets.work.task import Scope
 
 

@@ -28,7 +28,6 @@ def run(arguments: Namespace) -> NoReturn:
     environment = os.environ | {
         CONFIG_VARIABLE: str(settings.file),
         "DAGSTER_HOME": str(home),
-        "DAGSTER_DISABLE_TELEMETRY": "1",
         "PYTHONWARNINGS": "ignore:Function `dev_command`",
     }
     print(f"The UI will be at http://{_HOST}:{arguments.port}; stop it with Ctrl-C.", flush=True)

@@ -40,6 +40,6 @@ def run(arguments: Namespace) -> int:
         print(f"{name},{group}{size}{f'  # {note}' if note else ''}")
     new = len(found.keys() - current.keys())
     Terminal(arguments).info(
-        f"{len(found)} wikis found, {new} of them new. To adopt the list, save it as {settings.wiki_file}."
+        f"{len(found)} wikis found, {new} new. Review this, then put it in {settings.wiki_file}."
     )
     return 0

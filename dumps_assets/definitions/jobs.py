@@ -17,6 +17,8 @@ from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
 
 # From the month that has just ended, the month to run, if there is one.
 MonthOf = Callable[[str], str | None]
+# What guards privacy goes before the monthly runs that wait in the queue.
+_FIRST = {"dagster/priority": "1"}
 
 
 def jobs_and_schedules(settings: Settings) -> tuple[list[Any], list[dg.ScheduleDefinition]]:
@@ -77,7 +79,11 @@ def jobs_and_schedules(settings: Settings) -> tuple[list[Any], list[dg.ScheduleD
         else []
     )
     for name, selection, description, cron, month_of, wiki_groups in plan:
-        jobs.append(dg.define_asset_job(name, selection, description=description))
+        jobs.append(
+            dg.define_asset_job(
+                name, selection, description=description, run_tags=_FIRST if month_of is newest else None
+            )
+        )
         if cron and wiki_groups:
             schedules.append(_schedule(settings, jobs[-1], cron, _requests(month_of, wiki_groups)))
     return jobs, schedules
@@ -118,7 +124,9 @@ def _housekeeping_job(settings: Settings) -> dg.JobDefinition:
     def delete_expired(context: dg.OpExecutionContext) -> None:
         perform(lambda: keep_house(settings, context.log.info))
 
-    @dg.job(description="Deletes CheckUser data after 90 days, and months past keep_snapshots.")
+    @dg.job(
+        run_tags=_FIRST, description="Deletes CheckUser data after 90 days, and months past keep_snapshots."
+    )
     def housekeeping() -> None:
         delete_expired()
 

@@ -11,6 +11,7 @@ import dagster as dg
 from dumps_assets.history.catalog import CHECK_ERRORS
 from dumps_assets.lake.manifest import Finding
 from dumps_assets.lake.state import Standing
+from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
 from dumps_assets.work.task import Task
 
 FAILING = "failing wikis in full"
@@ -129,7 +130,7 @@ def _next_step(group: Sequence[Standing], task: Task) -> dict[str, str]:
     for each in group:
         errors = each.manifest.errors if each.manifest else []
         if errors and each.state == "published":
-            return {NEXT_STEP: f"dumps-assets redact --wiki {each.wiki}"}
+            return {NEXT_STEP: errors[0].message.rpartition("run: ")[2]}
         if errors and all(error.acceptable for error in errors):
             return {
                 NEXT_STEP: "If rows were lost, mend the database and materialize again. If the change is "
@@ -137,7 +138,9 @@ def _next_step(group: Sequence[Standing], task: Task) -> dict[str, str]:
                 f"launchpad and set `wikis: [{each.wiki}]` and `accept_reason` under resources.farm.config."
             }
     if lacking := next((each for each in group if each.state != "published"), None):
-        command = "reconcile" if lacking.dataset.endswith("mismatches") else "run"
+        command = {ALL_TIME.name: "reconcile", RECENT.name: "reconcile --since 24h"}.get(
+            lacking.dataset, "run"
+        )
         again = (
             f"dumps-assets {command} {month} --group {shlex.quote(task.settings.wikis[lacking.wiki].group)}"
         )

@@ -1,13 +1,14 @@
 """The `farm` resource: a run's options, its workers and its site API."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 
 import dagster as dg
 from pydantic import Field
 
 from dumps_assets import months
+from dumps_assets.definitions.event_log import unhurried_syncs
 from dumps_assets.definitions.partitions import snapshot_and_group
 from dumps_assets.errors import Fault, UsageError, describe
 from dumps_assets.farm.settings import Settings
@@ -153,7 +154,8 @@ def farm_resource(settings: Settings, terminal: Reporter | None) -> dg.ResourceD
     )
     def farm(context: dg.InitResourceContext) -> Iterator[Farm]:
         resource = Farm(settings, RunOptions(**context.resource_config), context.resources.engine, terminal)
-        with closing(resource.api):
+        # The command line has done the latter already, before the run's first event.
+        with closing(resource.api), nullcontext() if terminal else unhurried_syncs():
             try:
                 yield resource
             finally:

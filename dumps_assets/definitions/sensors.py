@@ -5,7 +5,7 @@ import dagster as dg
 from dumps_assets.definitions.partitions import snapshot_and_group
 from dumps_assets.definitions.run_events import Troubles, troubles_in
 from dumps_assets.farm.settings import Settings
-from dumps_assets.mail import send_mail
+from dumps_assets.mail import send_mail, send_waiting
 from dumps_assets.work.problems import problem_lines
 
 _LINES = 200
@@ -34,11 +34,17 @@ def mail_sensors(settings: Settings) -> list[dg.SensorDefinition]:
             records = context.instance.get_records_for_run(run.run_id, of_type=_EVENTS).records
             found = troubles_in(event for each in records if (event := each.event_log_entry.dagster_event))
             if status == dg.DagsterRunStatus.FAILURE or found.problems:
-                send_mail(mail, settings.root, *compose(run, found, context.dagster_event.message or ""))
+                send_mail(settings, mail, *compose(run, found, context.dagster_event.message or ""))
 
         return tell
 
+    @dg.sensor(default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=300)
+    def mail_again() -> None:
+        """Sends what the mail server did not take at first."""
+        send_waiting(settings, mail)
+
     return [
+        mail_again,
         sensor("mail_on_failure", dg.DagsterRunStatus.FAILURE, "Mails the causes of a failed run."),
         sensor(
             "mail_on_failed_check", dg.DagsterRunStatus.SUCCESS, "Mails a run's failed error-level checks."

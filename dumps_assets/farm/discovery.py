@@ -15,7 +15,7 @@ from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.farm.source import Source
 from dumps_assets.farm.wiki_list import WIKI_NAME
 
-_ANY_WIKI = "ANYWIKI"
+_ANY_WIKI = "any0wiki0"  # in lower case, as a host name is read
 _MATRIX = {"action": "sitematrix", "smsiteprop": "url|dbname|code|lang|sitename", "smstate": "all"}
 _MATRIX_PAGES = 100
 
@@ -31,6 +31,10 @@ def discover(
     settings: Settings, snapshot: str, api: SiteApi, site_matrix: str | None, sizes: bool
 ) -> list[Found]:
     found = _in_site_matrix(api, site_matrix) if site_matrix else _in_databases(settings, snapshot, sizes)
+    if site_matrix and sizes:
+        with suppress(Fault):  # a site matrix has no sizes, and the proposal can do without
+            known = {each.name: each.size for each in _in_databases(settings, snapshot, sizes)}
+            found = (replace(each, size=known.get(each.name)) for each in found)
     named = {each.name: each for each in found if WIKI_NAME.fullmatch(each.name)}
     return [each for name, each in named.items() if name not in settings.ignore_wikis]
 

@@ -29,7 +29,7 @@ class HistorySettings(BaseModel):
         0.01, ge=0, description="The rise of rows dated in earlier months above which a check warns."
     )
     error_rise: float = Field(
-        0.01, ge=0, description="The rise in the share of log rows with errors above which a check warns."
+        0.01, ge=0, description="Extra errors for each log row added since, above which a check warns."
     )
     statistics_drift: float = Field(
         0.1, ge=0, description="The distance from the wiki's own statistics above which a check warns."

@@ -43,7 +43,15 @@ def copy_revisions(path: Path, wiki: str, alone: bool, label: str, target: Path)
             # Wiki names and month labels hold no quote.
             conditions = [f'"{found["rev_id"]}" IS NOT NULL']
             conditions += [f"CAST(\"{owner}\" AS VARCHAR) = '{wiki}'"] if owner else []
-            conditions += [f"CAST(snapshot AS VARCHAR) = '{label}'"] if "snapshot" in types else []
+            labels = (
+                database.execute("SELECT DISTINCT CAST(snapshot AS VARCHAR) FROM theirs").fetchall()
+                if "snapshot" in types
+                else []
+            )
+            if len(labels) > 1:
+                if (label,) not in labels:
+                    raise Fault(f"{path} holds several snapshots, and {label} is not among them")
+                conditions.append(f"CAST(snapshot AS VARCHAR) = '{label}'")
             columns = ", ".join(f"{_value(ours, found.get(ours))} AS {ours}" for ours in _NAMES)
             write_parquet(
                 database, f"SELECT {columns} FROM theirs WHERE {' AND '.join(conditions)} ORDER BY 1", target

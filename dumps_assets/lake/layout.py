@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -66,10 +66,15 @@ class Month:
         return f"{self.snapshot}_private" if self.realm == "private" else self.snapshot
 
     def folder(self, dataset: str) -> Path:
-        return self.lake.root(self.realm) / f"{dataset}/snapshot={self.label}"
+        return _folder(self, dataset)
 
     def wiki(self, name: str) -> "Shelf":
         return Shelf(self, name)
+
+
+@lru_cache(4096)  # a large group asks for each of these a thousand times
+def _folder(month: Month, dataset: str) -> Path:
+    return month.lake.root(month.realm) / f"{dataset}/snapshot={month.label}"
 
 
 class _Findings(Month):

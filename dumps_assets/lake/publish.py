@@ -72,14 +72,18 @@ def held_on(shelf: Shelf) -> list[Staged]:
     return found
 
 
-def accept(shelf: Shelf, reason: str, by: str | None = None) -> list[str]:
-    """Publish what size and growth checks hold now, and what waits for that. Returns those datasets."""
+def accept(shelf: Shelf, reason: str, by: str | None = None, only: str = "") -> list[str]:
+    """Publish what size and growth checks hold now, and what waits for that. Returns those datasets.
+
+    With `only`, datasets whose names start otherwise are left alone.
+    """
     acceptance = Acceptance(by or getpass.getuser(), months.now().isoformat(), reason)
     held = [
         replace(each, manifest=replace(each.manifest, accepted=acceptance))
         if each.manifest.errors and all(error.acceptable for error in each.manifest.errors)
         else each
         for each in held_on(shelf)
+        if each.partition.dataset.startswith(only)
     ]
     ready = _ready(held)
     # Inputs go first, so that nothing is ever visible without them.

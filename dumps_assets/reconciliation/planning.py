@@ -14,12 +14,12 @@ from dumps_assets.farm.session import Session
 from dumps_assets.lake.files import fresh_folder
 from dumps_assets.lake.foreign_revisions import copy_revisions
 from dumps_assets.lake.layout import Shelf
-from dumps_assets.lake.manifest import Manifest, sound_files
+from dumps_assets.lake.manifest import sound_files
 from dumps_assets.lake.parquet import RowGroup, read_columns, row_groups
 from dumps_assets.reconciliation.compare import REVISIONS, conformed
 from dumps_assets.reconciliation.pieces import Compare, CompareRange, CompareSlice, Sides, Window
 from dumps_assets.tables.catalog import TABLES
-from dumps_assets.tables.hiding import BITS, FindHiding, narrow
+from dumps_assets.tables.hiding import BITS, FindHiding, Hiding, narrow
 from dumps_assets.tables.id_sets import NO_IDS, Ids, among, distinct, numbers
 from dumps_assets.tables.query import Query, Range
 from dumps_assets.tables.ranges import on_index
@@ -33,15 +33,14 @@ _STAMP = "%Y%m%d%H%M%S"
 @dataclass(frozen=True)
 class Planned:
     pieces: list[Compare]
-    exposed: dict[str, int]  # rows that the lake shows and the wiki now hides, by table
+    exposed: dict[Shelf, dict[str, int]]  # rows that are stored and that the wiki now hides, by table
     compared: tuple[str, ...]
-    version: str | None  # of the revision table that was compared
 
 
 @dataclass(frozen=True)
 class PlanComparison(Piece[Planned]):
     today: FindHiding
-    shelf: Shelf
+    stored: list[Shelf]  # the months to search for what is hidden now; the last is also compared
     work: Path
     run_at: datetime
     window: Window | None
@@ -51,29 +50,32 @@ class PlanComparison(Piece[Planned]):
 
     @property
     def family(self) -> str:
-        return self.shelf.wiki
+        return self.today.policy.wiki.name
 
     def run(self) -> Planned:
         policy = self.today.policy
         source = for_long_read(policy.wiki.source(policy.snapshot), fresh_folder(self.work) / "copy")
+        hiding = self.today.run() if self.stored else None
+        found = {shelf: self._exposed(shelf, hiding) for shelf in self.stored if hiding}
+        exposed = {shelf: counts for shelf, (counts, _) in found.items() if counts}
         if self.against:
             files = [self.work / "theirs.parquet"]
-            theirs = copy_revisions(self.against, self.shelf.wiki, self.alone, policy.snapshot, files[0])
-            read_until, version = self.run_at - timedelta(minutes=1), None
-            exposed: dict[str, int] = {}
-            revisions = NO_IDS
+            theirs = copy_revisions(self.against, self.family, self.alone, policy.snapshot, files[0])
+            read_until, revisions = self.run_at - timedelta(minutes=1), NO_IDS
         else:
-            manifest, files = self._stored("revision")
-            theirs, version = manifest.stats["columns"], manifest.version
+            partition = self.stored[-1].partition(TABLES["revision"].dataset)
+            if not (manifest := partition.manifest()):
+                raise Fault(f"{partition.folder} is gone")
+            files, theirs = sound_files(partition.folder, manifest), manifest.stats["columns"]
             # A replica may have lacked the last edits before the read began.
             read_until = datetime.fromisoformat(manifest.read_at) - timedelta(seconds=policy.wiki.max_lag)
-            exposed, revisions = self._exposed(files)
+            revisions = found[self.stored[-1]][1]
         target = row_groups(files, ["rev_id", "rev_timestamp"])
         with connect(source) as session:
             schema = Schema.of(session)
             query = narrow(schema, policy, "revision", REVISIONS.names)
             sides = Sides(
-                self.shelf.wiki,
+                self.family,
                 source,
                 on_index(session, query),
                 on_index(session, narrow(schema, policy, "archive", ["ar_rev_id"])),
@@ -84,7 +86,7 @@ class PlanComparison(Piece[Planned]):
                 self.work / "found",
             )
             if not self.window:
-                return Planned(list(self._ranges(sides, target)), exposed, sides.compared, version)
+                return Planned(list(self._ranges(sides, target)), exposed, sides.compared)
             by_time = on_index(session, query, "rev_timestamp")
             slices = list(self._slices(session, by_time, self.window))
         pieces: list[Compare] = [CompareSlice(sides, target, each, by_time, NO_IDS) for each in slices]
@@ -93,24 +95,17 @@ class PlanComparison(Piece[Planned]):
             pieces.append(
                 CompareSlice(sides, target, Window("0", "0"), by_time, revisions[start : start + self.rows])
             )
-        return Planned(pieces, exposed, sides.compared, version)
+        return Planned(pieces, exposed, sides.compared)
 
-    def _stored(self, table: str) -> tuple[Manifest, list[Path]]:
-        partition = self.shelf.partition(TABLES[table].dataset)
-        if not (manifest := partition.manifest()):
-            raise Fault(f"{table} is not published for {self.shelf.month.snapshot}; run that month first")
-        return manifest, sound_files(partition.folder, manifest)
-
-    def _exposed(self, revision_files: list[Path]) -> tuple[dict[str, int], Ids]:
+    def _exposed(self, shelf: Shelf, hiding: Hiding) -> tuple[dict[str, int], Ids]:
         """Also the ids of those among live revisions, where the window does not cover them."""
-        hiding = self.today.run()
         counts = {}
         revisions = []
         for table in (*BITS, "actor"):
-            if not self.shelf.partition(TABLES[table].dataset).manifest():
-                continue
+            partition = shelf.partition(TABLES[table].dataset)
+            manifest = partition.manifest()
             counts[table] = 0
-            for path in revision_files if table == "revision" else self._stored(table)[1]:
+            for path in sound_files(partition.folder, manifest) if manifest else ():
                 if table == "actor":
                     shown = among(
                         numbers(read_columns(path, ["actor_user"])["actor_user"]), [hiding.hidden.users]

@@ -12,8 +12,8 @@ from dumps_assets.history.job import build_history, write_check_errors
 from dumps_assets.lake.dumps import DumpStore
 from dumps_assets.lake.files import remove, remove_empty
 from dumps_assets.lake.inventory import stored_datasets, stored_partitions, stored_shelves
-from dumps_assets.lake.layout import REDACTED, Shelf
-from dumps_assets.lake.publish import move_into_place, unpublish
+from dumps_assets.lake.layout import REDACTED, Partition, Shelf
+from dumps_assets.lake.publish import accept, move_into_place, unpublish
 from dumps_assets.lake.roster import make_internal, mark_success, recorded
 from dumps_assets.lake.state import writing
 from dumps_assets.rdf import takedown as dumps
@@ -37,7 +37,7 @@ def redact_wiki(task: Task, confirm: Confirm) -> list[Scope] | None:
     (wiki,), settings, runner = task.wikis, task.settings, task.runner
     shelves = stored_shelves(settings.lake, wiki.name)
     shared = frozenset(sharing(settings, task.scope.snapshot).get(wiki.name, ()))
-    # Today's exclusions concern new reads. Here only hiding takes rows away.
+    # Excluding a table concerns new reads, and empties no stored one.
     rules = wiki.model_copy(update={"exclude_tables": ()})
     with writing(shelves, _DATASETS, runner.reporter.info):
         stored = [StoredMonth(shelf, Policy(rules, shelf.month.snapshot, shared=shared)) for shelf in shelves]
@@ -49,8 +49,16 @@ def redact_wiki(task: Task, confirm: Confirm) -> list[Scope] | None:
             tainted = dumps.tainted_dumps(settings, wiki.name, entities)
             changes = [_worded(shelf, each) for shelf, found in rewrites.items() for each in found]
             changes += [f"dump {each.dump} of {each.date}: withdrawn" for each in tainted]
-            if changes and not confirm(changes):
+            changes += [
+                f"{each.shelf.month.snapshot} {each.dataset}: a held refresh is dropped"
+                for shelf in shelves
+                for each in _held_refreshes(shelf)
+            ]
+            if changes and not confirm(
+                [*changes, *(["history is rebuilt for those months"] * any(rewrites.values()))]
+            ):
                 return None
+            passed = {shelf for shelf in shelves if shelf.partition(_HISTORY[0]).manifest()}
             if entities:
                 dumps.withdraw(settings, wiki.name, tainted)
             for shelf, found in rewrites.items():
@@ -60,12 +68,17 @@ def redact_wiki(task: Task, confirm: Confirm) -> list[Scope] | None:
                 remove(month.work)
                 remove_empty(month.shelf.work)
     # Oldest first, as each month's history is the next one's baseline.
-    scopes = [
-        Scope(settings, shelf.month.snapshot) for shelf in shelves if shelf.month.realm == wiki.visibility
-    ]
-    for scope in scopes:
-        rebuild = replace(task, scope=scope)
+    scopes = []
+    for shelf in shelves:
+        scopes.append(Scope(settings, shelf.month.snapshot, as_recorded=True))
+        # The month may be from before a change of visibility.
+        rebuild = replace(
+            task, scope=scopes[-1], wikis=[wiki.model_copy(update={"visibility": shelf.month.realm})]
+        )
         build_history(rebuild)
+        if shelf in passed and rewrites[shelf]:
+            with rebuild.writing(_HISTORY):
+                accept(shelf, "rebuilt after redaction, from a history that was published", only="history/")
         write_check_errors(rebuild)
     return scopes
 
@@ -94,13 +107,15 @@ def _worded(shelf: Shelf, rewrite: Rewrite) -> str:
     return f"{shelf.month.snapshot} {rewrite.table}: {effects}"
 
 
+def _held_refreshes(shelf: Shelf) -> list[Partition]:
+    """Accepting one later could bring hidden rows back."""
+    return [each for each in map(shelf.partition, _DATASETS) if each.held.exists() and each.manifest()]
+
+
 def _apply(shelf: Shelf, rewrites: list[Rewrite]) -> None:
     """Safe to repeat after a kill: history goes first, and each table is judged afresh."""
-    for dataset in _DATASETS:
-        partition = shelf.partition(dataset)
-        if partition.manifest():
-            remove(partition.held)  # an unaccepted refresh, which could bring hidden rows back
-    remove(shelf.work / "pieces")
+    for partition in _held_refreshes(shelf):
+        remove(partition.held)
     if rewrites:
         for dataset in _HISTORY:
             unpublish(shelf.partition(dataset))

@@ -43,7 +43,7 @@ class RedactFile(Piece[Redacted]):
     path: Path
     hiding: Hiding
     id_files: Mapping[Reference, Sequence[Path]]
-    account_files: Sequence[Path]
+    account_files: Sequence[Path] | None  # None if the month does not say which accounts exist
     folder: Path
 
     @property
@@ -87,12 +87,13 @@ class RedactFile(Piece[Redacted]):
                 rows.column_names.index(column), column, pa.array(self.hiding.bits(self.table, rows))
             )
         if self.table == "actor":
+            users = numbers(rows["actor_user"])
             accounts = (
-                distinct([numbers(read_columns(path, ["user_id"])["user_id"])]) for path in self.account_files
+                distinct([numbers(read_columns(path, ["user_id"])["user_id"])])
+                for path in self.account_files or ()
             )
-            return rows.append_column(
-                "_has_account", pa.array(among(numbers(rows["actor_user"]), accounts).astype(np.int64))
-            )
+            exists = users != 0 if self.account_files is None else among(users, accounts)
+            return rows.append_column("_has_account", pa.array(exists.astype(np.int64)))
         return rows
 
 
@@ -147,7 +148,8 @@ class StoredMonth:
                     f"{self.shelf.month.snapshot} has {table} without {lacking[0]}; run that month first"
                 )
             needed = {each: id_files.get(each, []) for each in references(policy.rules[table])}
-            accounts = self._files("user") if table == "actor" else []
+            listed = table == "actor" and "user" in self._tables and self._tables["user"][1].applicable
+            accounts = self._files("user") if listed else None
             pieces = [
                 RedactFile(policy, table, path, hiding, needed, accounts, pieces_folder)
                 for path in self._files(table)

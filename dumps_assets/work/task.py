@@ -21,6 +21,7 @@ class Scope:
     snapshot: str
     private: bool = False
     invited: tuple[str, ...] = ()  # wikis that were asked for by name
+    as_recorded: bool = False  # no wiki joins the month
 
     def realm(self, wiki: Wiki) -> Realm:
         return "private" if self.private else wiki.visibility
@@ -34,6 +35,10 @@ class Scope:
         listed: dict[Month, list[str]] = {}
         for wiki in self.settings.wikis.values():
             listed.setdefault(self.shelf(wiki).month, []).append(wiki.name)
+        if self.as_recorded:
+            return {
+                month: sorted(set(names) & set(roster.recorded(month))) for month, names in listed.items()
+            }
         return {month: roster.members(month, names, self.invited) for month, names in listed.items()}
 
     def wikis(self, group: str | None = None) -> list[Wiki]:

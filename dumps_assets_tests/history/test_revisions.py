@@ -239,3 +239,29 @@ def test_a_bad_namespace_mapping_is_named(tmp_path):
         local.build([source], tmp_path / "spill")
     with pytest.raises(Fault, match="namespace mapping of elmwiki has no rows"):
         local.build([replace(source, namespace_mapping=[])], tmp_path / "spill")
+
+
+@story
+def test_an_empty_hash_is_no_hash(w):
+    w.page(1, "Elm")
+    for number, sha1 in enumerate(["", "b", ""], 1):
+        w.slot(w.edit(1, number, parent=number - 1), sha1)
+    h = yield
+    assert values(h, "revision_text_sha1", "revision_is_identity_revert") == [
+        (None, False),
+        ("b", False),
+        (None, False),
+    ]
+
+
+def test_a_superseded_archive_row_is_no_anonymous_edit_to_look_for(tmp_path):
+    totals = []
+    for archived_id in (1, 2):
+        w = Sketch()
+        w.page(1, "Elm")
+        w.user(1, "Ada", 1)
+        w.edit(1, 1, actor=1, id=1)
+        w.edit(1, 1, id=archived_id, archived="Elm")
+        [built] = local.build([w.source(tmp_path / str(archived_id))], tmp_path / "spill")
+        totals.append(built.counts.totals.get("snapshot_anonymous_edits", 0))
+    assert totals == [0, 1]

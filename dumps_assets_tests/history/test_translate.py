@@ -13,7 +13,7 @@ def test_every_script_becomes_spark_sql_with_nothing_left_of_duckdb():
         if action != "DROP":
             tree = sqlglot.parse_one(query, read="spark")
             unknown = {call.name.lower() for call in tree.find_all(exp.Anonymous)}
-            assert unknown <= {"hash", "timestamp_micros", "try_to_timestamp"}, name
+            assert unknown <= {"xxhash64", "timestamp_micros", "try_to_timestamp"}, name
             assert not tree.find(exp.Qualify), name
             # DuckDB zips the lists of one SELECT, where Spark would cross them.
             for select in tree.find_all(exp.Select):

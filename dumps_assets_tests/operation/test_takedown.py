@@ -1,5 +1,7 @@
 """`redact`, and `redact --withdraw`."""
 
+import pytest
+
 from dumps_assets.history.job import build_history, write_check_errors
 from dumps_assets.lake.manifest import damage
 from dumps_assets.release import release
@@ -22,7 +24,7 @@ def test_novembers_hiding_reaches_october_and_nothing_else_changes(farm_copy, fa
     for wiki in GROUPS:
         redact_wiki(farm_copy.task(NOVEMBER, wikis=[wiki]), lambda changes: listed.extend(changes) or True)
     assert canaries_in(lake, "canaries.txt", "canaries-2026-11.txt") == []
-    assert all(line.startswith(OCTOBER) for line in listed)
+    assert {line.split()[0] for line in listed} == {OCTOBER, "history"}
     assert november.items() < file_bytes(lake / "tables").items()
     assert farm_copy.snapshot(OCTOBER) == {}
     assert file_bytes(farm_copy.folder / "private" / "_work") == {}
@@ -77,6 +79,26 @@ def test_a_held_copy_cannot_bring_hidden_rows_back(one_wiki):
     assert {
         (row["rev_actor"], row["rev_comment_id"]) for row in project.rows("revision", OCTOBER, "wiki")
     } == {(None, None)}
+
+
+def test_it_takes_no_more_than_what_is_hidden(one_wiki):
+    project = one_wiki(defaults={"exclude_tables": ["user"], "checks": {"logging": {"max_fall": 1}}})
+    for month in (OCTOBER, NOVEMBER):
+        assert project.snapshot(month) == {}
+        build_history(task := project.task(month))
+        project.sql("DELETE FROM logging WHERE log_id % 2")
+    assert "history/mediawiki_history" in release(task.scope, task.wikis[0], "real", "Ada", project.messages)
+    project.wikis["newwiki"] = "1"
+    before = file_bytes(project.folder / "lake")
+    redact_wiki(project.task(NOVEMBER, wikis=["wiki"]), pytest.fail)
+    assert before.items() <= file_bytes(project.folder / "lake").items()
+
+    project.sql("UPDATE revision SET rev_deleted = 2 WHERE NOT rev_deleted LIMIT 1")
+    redact_wiki(project.task(NOVEMBER, wikis=["wiki"]), lambda _: True)
+    assert before.keys() <= file_bytes(project.folder / "lake").keys()
+    assert project.partition(
+        "history/mediawiki_history", NOVEMBER, "wiki"
+    ).manifest().version.encode() not in b"".join(before.values())
 
 
 def test_withdrawing_loses_nothing_and_leaves_no_public_trace(farm_copy):

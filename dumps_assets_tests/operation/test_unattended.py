@@ -8,14 +8,16 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import dagster as dg
+import pytest
 from aiosmtpd.controller import Controller
 from playwright.sync_api import expect
 
 from dumps_assets.cli import main
 from dumps_assets.definitions.graph import build_definitions
+from dumps_assets.errors import Fault
 from dumps_assets.farm.operation_settings import Mail
 from dumps_assets.lake.manifest import read_manifest
-from dumps_assets.mail import send_mail
+from dumps_assets.mail import send_mail, send_waiting
 from dumps_assets.project import load_settings
 from dumps_assets.status_page.board import update_pages
 from dumps_assets.status_page.live import LivePage
@@ -92,10 +94,14 @@ def test_a_tick_takes_the_sample_through_a_month_and_a_fault_sends_one_mail(tmp_
     assert 'class="state held"' in (tmp_path / "dumps" / "index.html").read_text()
 
 
-def test_text_stays_text_in_the_mail(tmp_path):
+def test_text_stays_text_and_a_refused_mail_is_kept(tmp_path):
     text = '<script>alert("ü")</script>\r\n.\r\nBcc: spy@example.org'
+    settings = Project(tmp_path, "sqlite:///none", {"wiki": "1"}).settings
+    with pytest.raises(Fault, match="cannot send mail"):
+        send_mail(settings, Mail(to="ops@wikis.example", host="127.0.0.1", port=free_port()), text, text)
     with mail_server() as (port, received):
-        send_mail(Mail(to="ops@wikis.example", host="127.0.0.1", port=port), tmp_path, text, text)
+        for _ in range(2):
+            send_waiting(settings, Mail(to="ops@wikis.example", host="127.0.0.1", port=port))
     (mail,) = received
     assert (mail["Bcc"], mail.get_content_type()) == (None, "text/plain")
     assert mail.get_content().strip() == text

@@ -1,4 +1,5 @@
 import json
+import shutil
 from datetime import timedelta
 
 import pandas as pd
@@ -135,6 +136,17 @@ def test_a_window_uses_the_timestamp_index_and_finds_old_hidden_rows(one_wiki, m
     assert {(plan[3], plan[5]) for plan in plans} == {("range", "rev_timestamp")}
 
 
+def test_the_daily_run_searches_every_month_even_if_the_newest_is_held(farm_copy):
+    shutil.rmtree(farm_copy.partition("revision", NOVEMBER, "dewiki").folder)
+    farm_copy.wikis["newwiki"] = "1"
+    farm_copy.config["wikis"]["jawiki"]["visibility"] = "internal"
+    found = {wiki: standing for wiki, (_, standing) in result(farm_copy, NOVEMBER, since=DAY).items()}
+    assert found["newwiki"].state == "waiting"
+    for wiki in ("enwiki", "dewiki"):
+        assert found[wiki].manifest.errors[0].message.startswith(f"{OCTOBER} shows")
+    assert "--withdraw" in found["jawiki"].manifest.errors[0].message
+
+
 def test_against_a_table_fed_by_events(one_wiki, tmp_path):
     project = one_wiki()
     rows = project.sql("SELECT rev_id, rev_page, rev_timestamp, rev_len FROM revision")
@@ -165,10 +177,11 @@ def test_against_a_table_fed_by_events(one_wiki, tmp_path):
 
 def test_a_damaged_lake_or_a_lost_database_is_named(one_wiki):
     project = one_wiki()
-    assert "run that month first" in result(project)["wiki"][1].cause
+    assert "run 2026-10 first" in result(project)["wiki"][1].cause
     project.snapshot(OCTOBER, ["revision"])
     project.sql("RENAME TABLE archive TO away")
     assert "archive does not exist" in result(project)["wiki"][1].cause
+    project.sql("RENAME TABLE away TO archive")
     next(project.partition("revision", OCTOBER, "wiki").folder.glob("*.parquet")).write_bytes(b"PAR1")
     assert "damaged input" in result(project)["wiki"][1].cause
 

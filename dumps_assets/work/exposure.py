@@ -1,0 +1,22 @@
+"""Wikis that are internal now, but were published before."""
+
+from collections.abc import Iterable
+
+from dumps_assets.farm.settings import Settings
+from dumps_assets.farm.wiki import Wiki
+from dumps_assets.lake.inventory import stored_partitions
+from dumps_assets.lake.roster import recorded, recorded_months
+
+
+def still_public(settings: Settings, wikis: Iterable[Wiki] | None = None) -> list[str]:
+    """A line for each, with its remedy."""
+    lake = settings.lake
+    months = (lake.month("public", snapshot) for snapshot in recorded_months(lake, "public"))
+    enrolled = {name for month in months for name in recorded(month)}
+    return [
+        f"{wiki.name} is internal, but was published; run: dumps-assets redact --withdraw --wiki {wiki.name}"
+        for wiki in wikis or settings.wikis.values()
+        if wiki.visibility == "internal"
+        and wiki.name in enrolled
+        and any(each.shelf.month.realm == "public" for each in stored_partitions(lake, None, [wiki.name]))
+    ]

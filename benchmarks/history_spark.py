@@ -5,9 +5,9 @@ import shutil
 
 from benchmarks.harness import Row
 from benchmarks.history import WIKI, prepare
+from benchmarks.tables import digest
 from dumps_assets.history.catalog import HISTORY_DATASETS
 from dumps_assets.lake.files import remove
-from dumps_assets_tests.history.sketch import differences
 from dumps_assets_tests.support.project import OCTOBER, Project
 
 SPARK = {
@@ -26,8 +26,8 @@ def costs(bench, revisions):
     measured = bench.in_turns(lambda: bench.run(local, *arguments), lambda: bench.run(spark, *arguments))
     for dataset in HISTORY_DATASETS:
         folders = (each.partition(dataset.name, OCTOBER, WIKI).folder for each in (local, spark))
-        if unequal := differences(*(each.glob("*.parquet") for each in folders)):
-            raise AssertionError(f"{dataset.name}: {unequal:,} rows differ between the engines")
+        ours, theirs = map(digest, folders)
+        assert ours == theirs, dataset.name
     remove(local.folder)
     remove(spark.folder)
     return measured

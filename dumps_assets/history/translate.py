@@ -45,6 +45,9 @@ class Translator:
 
     def _expand(self, tree: exp.Expr) -> exp.Expr:
         def call(node: exp.Expr) -> exp.Expr:
+            if isinstance(node, exp.Anonymous) and node.name == "hash":
+                # Spark's own `hash` has 32 bits, too few to tell a large wiki's texts apart.
+                return exp.Anonymous(this="xxhash64", expressions=list(map(self._expand, node.expressions)))
             if not isinstance(node, exp.Anonymous) or node.name not in self._macros:
                 return node
             parameters, body = self._macros[node.name]

@@ -3,6 +3,7 @@
 import os
 import pickle
 import stat
+import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,6 +15,8 @@ from dumps_assets.errors import Fault
 from dumps_assets.lake.files import remove, write_bytes
 from dumps_assets.lake.layout import Lake, names_in
 from dumps_assets.lake.locks import is_locked, locked
+
+_MESSAGES = "messages"
 
 
 @contextmanager
@@ -57,6 +60,10 @@ class Ticket:
                 write_bytes(self.folder / "result", pickle.dumps(function(*pickle.loads(arguments))))
             return self._result()
 
+    def say(self, message: str) -> None:
+        """Leave a message for `take_messages`."""
+        write_bytes(self.folder.parent / _MESSAGES / f"{time.time_ns()}-{self.folder.name}", message.encode())
+
     def close(self) -> Any:
         """Wait for a task that is still at work, and shut out later ones. Gives the result, if any."""
         with locked([self.folder / "turn"]):
@@ -76,6 +83,13 @@ class Ticket:
             return pickle.loads((self.folder / "result").read_bytes())
         except FileNotFoundError:
             return None
+
+
+def take_messages(exchange: Path) -> Iterator[str]:
+    for name in names_in(folder := exchange / _MESSAGES):
+        if not name.startswith("."):  # still being written
+            yield (folder / name).read_bytes().decode()
+            remove(folder / name)
 
 
 @contextmanager

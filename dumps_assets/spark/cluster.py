@@ -1,5 +1,6 @@
 """A run's hold on Spark: started on first use, checked, and given back at the end."""
 
+import atexit
 import os
 import warnings
 from collections.abc import Callable, Iterator
@@ -94,6 +95,9 @@ class Cluster:
         with explained(f"cannot start Spark, which needs Java 17 and a master at {master} (see {log})"):
             session = self._start()
         self._stack.callback(self._stop, session)
+        # The JVM serves later runs too. It ends when its input closes, and must not outlive this process.
+        gateway: Any = SparkContext._gateway
+        atexit.register(gateway.proc.communicate)
         return session
 
     @staticmethod

@@ -10,12 +10,12 @@ from typing import Any
 
 from dumps_assets.errors import Fault, describe
 from dumps_assets.history.pieces import BuildHistory, HistoryPlanner, Order
-from dumps_assets.lake.exchange import Ticket
+from dumps_assets.lake.exchange import Ticket, take_messages
 from dumps_assets.spark import history
 from dumps_assets.spark.cluster import Cluster
 from dumps_assets.spark.failures import explained
 from dumps_assets.spark.task import run_ticket
-from dumps_assets.work.pieces import Engine, Outcome, Patience, Piece, Runner, attempt
+from dumps_assets.work.pieces import LOG, Engine, Outcome, Patience, Piece, Runner, attempt
 
 _MOST_JOBS = 1024  # each costs the driver a thread
 _JOBS_PER_CORE = 1.25  # a short queue keeps cores busy, and asks dynamic allocation for more
@@ -46,7 +46,10 @@ class SparkEngine(Engine, HistoryPlanner):
                             yield index, attempt(piece, patience)
                         else:
                             busy[threads.submit(self._run, piece, patience, group)] = index
-                    for future in wait(busy, return_when=FIRST_COMPLETED).done:
+                    done, _ = wait(busy, timeout=1, return_when=FIRST_COMPLETED)
+                    for message in take_messages(self.cluster.exchange):
+                        LOG.warning(message)
+                    for future in done:
                         index, outcome = busy.pop(future), future.result()
                         if outcome.error:
                             failed.setdefault(pieces[index].family, outcome.error)

@@ -11,7 +11,7 @@ import psutil
 from dumps_assets.errors import Fault, Transient
 from dumps_assets.farm.database import connect
 from dumps_assets.farm.source import Source
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import LOG, Piece
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Scripted(Piece):
             time.sleep(4)
         elif step == "hang":
             time.sleep(600)
+        elif step == "talk":
+            LOG.warning("waiting for the replica")
         elif step != "ok":
             raise {"blip": Transient, "fault": Fault, "bug": KeyError}[step](step)
         return self.name

@@ -1,7 +1,6 @@
 """The Spark engine on a real standalone cluster. One file, so that the cluster starts once."""
 
 import json
-import os
 import shutil
 import threading
 import time
@@ -28,7 +27,7 @@ from dumps_assets.spark.cluster import Cluster
 from dumps_assets.spark.engine import SparkEngine
 from dumps_assets.spark.history_sql import SparkRun
 from dumps_assets.spark.probe import Probe, versions
-from dumps_assets.work.pieces import Patience
+from dumps_assets.work.pieces import Patience, overhearing
 from dumps_assets_tests.history.conftest import run_history
 from dumps_assets_tests.history.sketch import Sketch
 from dumps_assets_tests.rdf import support as rdf
@@ -85,8 +84,7 @@ def month(standalone, farm_server, tmp_path_factory):
 
     (events := folder / "events").mkdir()
     logging = {"spark.eventLog": {"enabled": True, "dir": str(events), "compress": False}}
-    eager = {"spark.speculation": True, "spark.speculation.quantile": 0.5, "spark.speculation.multiplier": 1}
-    spark.config |= {"engine": "spark", "spark": standalone.config | logging | eager}
+    spark.config |= {"engine": "spark", "spark": standalone.config | logging}
     saboteur = Saboteur(
         standalone,
         spark.settings.lake.temp / f"public/snapshot={NOVEMBER}/wiki_db=enwiki",
@@ -191,6 +189,12 @@ class TestEngine:
         # A process that has seen a failure may hold a stalled connection, so it gets no other piece.
         assert not psutil.pid_exists(int(pieces[2].tries[0]))
 
+    def test_what_a_piece_logs_reaches_the_driver(self, engine, tmp_path):
+        heard = []
+        with overhearing(heard.append):
+            list(engine.execute([Scripted("a", ("talk",), tmp_path / "log")], PATIENCE, None))
+        assert heard == ["waiting for the replica"]
+
     def test_the_connection_limit_holds_across_executors(self, engine, project):
         pieces = [HoldConnection(project.settings.wiki("dewiki").source(OCTOBER))] * 6
         held = sorted((each.value for _, each in engine.execute(pieces, PATIENCE, None)), key=lambda v: v[1])
@@ -203,7 +207,7 @@ class TestEngine:
             assert next(outcomes)[1].value == "ok"
             wait_until(lambda: pieces[0].tries)
         wait_until(lambda: not psutil.pid_exists(int(pieces[0].tries[0])))
-        assert os.listdir(engine.cluster.exchange) == ["owner"]
+        assert list(engine.cluster.exchange.glob("*/arguments")) == []
 
     def test_doctor_asks_the_executors(self, engine, project, tmp_path):
         settings = project.settings

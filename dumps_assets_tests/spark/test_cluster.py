@@ -1,10 +1,11 @@
 """The Spark engine on a real standalone cluster. One file, so that the cluster starts once."""
 
+import glob
 import json
 import shutil
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
@@ -63,13 +64,13 @@ class Saboteur(threading.Thread):
 
     def run(self):
         while self.patterns and not self.done.wait(0.2):
-            try:
-                if next(self.root.glob(self.patterns[0]), None):
-                    self.commands |= {" ".join(each.cmdline()) for each in psutil.Process().children(True)}
-                    self.standalone.executors()[0].kill()
-                    del self.patterns[0]
-            except (OSError, psutil.Error):
-                continue  # a folder or a process went as we looked at it
+            # Unlike Path.glob, this bears folders that vanish as it looks.
+            if glob.glob(self.patterns[0], root_dir=self.root):
+                for process in psutil.Process().children(recursive=True):
+                    with suppress(psutil.Error):
+                        self.commands.add(" ".join(process.cmdline()))
+                self.standalone.executors()[0].kill()
+                del self.patterns[0]
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +89,7 @@ def month(standalone, farm_server, tmp_path_factory):
     saboteur = Saboteur(
         standalone,
         spark.settings.lake.temp / f"public/snapshot={NOVEMBER}/wiki_db=enwiki",
-        "pieces/**/*.parquet",
+        "pieces/*/*.parquet",
         "history/*/spark/out_mediawiki_history/_temporary/*/_temporary/*/*",
     )
     saboteur.start()

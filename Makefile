@@ -26,7 +26,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 bench: .venv/installed
 	.ci/install mariadb-server openjdk-17-jre-headless libmariadb-java mydumper lbzip2 serdi

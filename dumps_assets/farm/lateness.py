@@ -7,6 +7,10 @@ from dumps_assets.farm.session import Session
 _TIMES = {"revision": "rev_timestamp", "logging": "log_timestamp"}
 
 
+class TooLate(Fault):
+    """The database has moved on from the month that was asked for."""
+
+
 def _newest_activity(session: Session) -> str:
     """The time of the wiki's newest edit or log entry."""
     times = [
@@ -26,7 +30,7 @@ def lateness(session: Session, snapshot: str, allow_late: bool) -> str | None:
         return None
     late = f"the database has edits of {newest[:4]}-{newest[4:6]}-{newest[6:8]}"
     if not allow_late:
-        raise Fault(
+        raise TooLate(
             f"{late}, too late to stand for {snapshot}; take a newer month, read a restored backup "
             "through {snapshot} in `database`, or pass --allow-late"
         )

@@ -4,6 +4,8 @@ import pyarrow as pa
 
 from dumps_assets import months
 from dumps_assets.errors import Fault, describe
+from dumps_assets.farm.database import connect
+from dumps_assets.farm.lateness import TooLate, lateness
 from dumps_assets.farm.site_api import Refused, SiteApi
 from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.files import fresh_folder, remove_empty
@@ -27,15 +29,16 @@ def snapshot_namespaces(task: Task, api: SiteApi) -> None:
             for wiki, partition in zip(task.wikis, partitions, strict=True):
                 setbacks = {}
                 if wiki.name in due:
-                    setbacks = _tried(partition, wiki, api)
+                    setbacks = _tried(task, partition, wiki, api)
                     progress.advance()
                 note_end(partition.shelf, [DATASET], setbacks)
 
 
-def _tried(partition: Partition, wiki: Wiki, api: SiteApi) -> dict[str, Setback]:
+def _tried(task: Task, partition: Partition, wiki: Wiki, api: SiteApi) -> dict[str, Setback]:
     try:
         if partition.shelf.month.realm == "public":
             api.veto(wiki, partition.shelf.month.snapshot)
+        _refuse_false_month(task, partition, wiki)
         _take(partition, wiki, api)
     except Refused as refusal:
         advice = (
@@ -47,6 +50,21 @@ def _tried(partition: Partition, wiki: Wiki, api: SiteApi) -> dict[str, Setback]
     finally:
         remove_empty(partition.shelf.work)
     return {}
+
+
+def _refuse_false_month(task: Task, partition: Partition, wiki: Wiki) -> None:
+    """As for tables, except that a month whose tables were taken in time may still get its first map."""
+    snapshot = task.scope.snapshot
+    completes = not partition.folder.exists() and partition.shelf.partition("tables/revision").folder.exists()
+    if completes or snapshot >= months.last_month():
+        return
+    try:
+        with connect(wiki.source(snapshot, task.scope.private)) as session:
+            lateness(session, snapshot, task.allow_late)
+    except TooLate:
+        raise
+    except Fault:
+        return  # the tables report what is wrong with the database
 
 
 def _take(partition: Partition, wiki: Wiki, api: SiteApi) -> None:

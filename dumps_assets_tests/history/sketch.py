@@ -6,7 +6,6 @@ A number given as a time is a day: 5 is midnight UTC on 5 January 2021.
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
-import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -267,13 +266,3 @@ class History:
                 _line(row, title.removeprefix(":"))
             )
         return {id: "; ".join(each) for id, each in lines.items()}
-
-
-def differences(one, other):
-    """How many rows are in only one of two sets of Parquet files."""
-    first, second = (
-        f"FROM read_parquet({list(map(str, files))}, hive_partitioning = false)" for files in (one, other)
-    )
-    return duckdb.sql(
-        f"SELECT count(*) FROM (({first} EXCEPT ALL {second}) UNION ALL ({second} EXCEPT ALL {first}))"
-    ).fetchone()[0]

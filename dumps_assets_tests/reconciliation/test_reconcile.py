@@ -13,7 +13,8 @@ from dumps_assets.reconciliation.compare import REVISIONS, conformed, difference
 from dumps_assets.reconciliation.job import findings_shelf, reconcile
 from dumps_assets.tables import fetch
 from dumps_assets_tests.support import editor
-from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, rows_in
+from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, file_bytes, rows_in
+from dumps_assets_tests.support.proxy import Proxy
 
 DAY = timedelta(hours=24)
 ADD = "INSERT INTO revision (rev_id, rev_page, rev_actor, rev_timestamp) VALUES ({}, 1, 1, '{}')"
@@ -184,6 +185,20 @@ def test_a_damaged_lake_or_a_lost_database_is_named(one_wiki):
     project.sql("RENAME TABLE away TO archive")
     next(project.partition("revision", OCTOBER, "wiki").folder.glob("*.parquet")).write_bytes(b"PAR1")
     assert "damaged input" in result(project)["wiki"][1].cause
+
+
+def test_a_database_that_goes_away_leaves_the_last_findings(one_wiki, mariadb):
+    project = one_wiki(pieces={"batch_rows": 300})
+    project.snapshot(OCTOBER, ["revision"])
+    (resized,) = shown_revisions(project, 1)
+    folder = result(project)["wiki"][1].folder
+    before = file_bytes(folder)
+    project.sql(f"UPDATE revision SET rev_len = 0 WHERE rev_id = {resized}")
+    with Proxy(mariadb.port, b"`rev_sha1`", times=3) as proxy:
+        project.config["defaults"]["database"] = proxy.url(project.database)
+        assert "broke off" in result(project)["wiki"][1].cause
+        assert file_bytes(folder) == before
+        assert result(project)["wiki"][0] == {resized: ["mismatch_size"]}
 
 
 def test_the_command_fails_on_what_is_hidden_since(one_wiki):

@@ -121,9 +121,9 @@ def test_no_false_months(one_wiki):
     project.sql("UPDATE logging SET log_timestamp = '20261130235959' LIMIT 1")
     assert project.snapshot(OCTOBER) == {}
     project.sql("UPDATE logging SET log_timestamp = '20261201000000' LIMIT 1")
-    before = file_bytes(project.folder / "lake" / "tables")
+    before = file_bytes(project.folder / "lake")
     assert "--allow-late" in project.snapshot(OCTOBER, refresh=True)["wiki:page"].cause
-    assert file_bytes(project.folder / "lake" / "tables") == before
+    assert file_bytes(project.folder / "lake") == before
     assert project.snapshot(OCTOBER) == {}
 
     assert project.snapshot(NOVEMBER) == {}

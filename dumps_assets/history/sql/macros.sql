@@ -35,7 +35,7 @@ CREATE MACRO valid_from(is_first, starts) AS CASE WHEN is_first THEN 0 ELSE star
 CREATE MACRO valid_to(ends) AS coalesce(ends, 999999999999);
 
 CREATE MACRO revision_hash(rev_with_slots, of_slots, of_main) AS
-CASE WHEN rev_with_slots IS NULL THEN of_main ELSE of_slots END;
+CASE WHEN rev_with_slots IS NULL THEN nullif(of_main, '') ELSE of_slots END;
 
 -- An engine may write mediawiki_history a range of revision ids at a time, by replacing this macro.
 CREATE MACRO in_slice(rev_id) AS TRUE;

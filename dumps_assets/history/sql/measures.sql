@@ -125,7 +125,7 @@ WITH states AS (
 ), authors AS (
     SELECT wiki, rev_actor AS actor_id FROM in_revision WHERE (coalesce(rev_deleted, 0) & 4) = 0
     UNION ALL
-    SELECT wiki, ar_actor FROM in_archive WHERE (coalesce(ar_deleted, 0) & 4) = 0
+    SELECT wiki, ar_actor FROM archive_only WHERE (coalesce(ar_deleted, 0) & 4) = 0
 )
 SELECT wiki, 'broken_' || entity || '_states' AS total, count_if(is_broken) AS n FROM chained GROUP BY wiki, entity
 UNION ALL

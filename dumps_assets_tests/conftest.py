@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from dumps_assets_tests.support.farm import farm_project, load_farm
 from dumps_assets_tests.support.mariadb import MariaDB
@@ -11,6 +12,8 @@ from dumps_assets_tests.support.project import FARM, NOVEMBER, OCTOBER, Project
 os.environ["RUST_LOG"] = "off"  # connectorx logs each refused connection
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws constants from whichever modules are loaded, which would vary with the order of tests.
+providers._get_local_constants = providers.Constants
 
 
 @pytest.fixture(scope="session")

@@ -41,7 +41,9 @@ def run(arguments: Namespace) -> int:
     if settings.engine == "spark":
         from dumps_assets.spark.doctor import problems
 
-        errors += problems(settings)
+        errors += (on_spark := problems(settings))
+        if not on_spark and not arguments.quiet:
+            print("ok: Spark: the executors that are up see the lake, and run this code")
     warnings = [line for each in found.values() for line in (*each.of_server, *each.warnings)]
     warnings = list(dict.fromkeys([*warnings, *_exposure(settings, snapshot, wikis)]))
     if not arguments.quiet:

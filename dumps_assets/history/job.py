@@ -30,6 +30,7 @@ from dumps_assets.lake.state import Setback, note_end, note_start, published_amo
 from dumps_assets.work.task import Task
 
 _DATASETS = [dataset.name for dataset in HISTORY_DATASETS]
+_HOPELESS_RUNS = 8
 
 
 def build_history(task: Task) -> None:
@@ -110,18 +111,26 @@ def _build(task: Task, orders: Sequence[Order]) -> Iterator[tuple[Order, Deliver
     with task.runner.progress("history", 0) as progress:
         while pieces:
             progress.total += len(pieces)
-            smaller = []
+            failed = []
+            built = False
             for piece, outcome in task.runner.run(pieces, progress):
                 if outcome.value is not None:
+                    built = True
                     yield from zip(piece.orders, outcome.value, strict=True)
-                elif len(piece.orders) > 1:
-                    # The fault may be one wiki's.
-                    wikis = f"{len(piece.orders)} wikis"
-                    task.runner.reporter.info(f"history of {wikis} is tried in halves after: {outcome.error}")
-                    smaller += piece.halves()
                 else:
-                    _end(piece.orders[0].shelf, Setback(outcome.error or ""))
-            pieces = smaller
+                    failed.append((piece, outcome.error or ""))
+            # A shared run's fault may be one wiki's, but hardly if many runs fail and none succeeds.
+            hopeless = not built and len(pieces) >= _HOPELESS_RUNS
+            pieces = []
+            for piece, error in failed:
+                if len(piece.orders) > 1 and not hopeless:
+                    task.runner.reporter.info(
+                        f"history of {len(piece.orders)} wikis is halved after: {error}"
+                    )
+                    pieces += piece.halves()
+                else:
+                    for order in piece.orders:
+                        _end(order.shelf, Setback(error))
 
 
 def _newest_ledger(shelf: Shelf) -> Manifest | None:

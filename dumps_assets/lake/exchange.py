@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import shutil
 import stat
 import time
 import uuid
@@ -29,10 +30,19 @@ def exchange_folder(lake: Lake) -> Iterator[Path]:
         with locked([lake.private / "_locks" / "spark"]):
             for name in names_in(root):
                 if not is_locked(owner_lock(root / name)):
-                    remove(root / name)
-            stack.callback(remove, folder)
+                    for ticket in (root / name).glob("*/arguments"):
+                        Ticket(ticket.parent).revoke()  # its piece may have outlived the driver
+                    discard(root / name)
+                    for place in (lake.public, lake.private, lake.temp):
+                        remove(_marker(place, name))
+            stack.callback(discard, folder)
             stack.enter_context(locked([owner_lock(folder)]))
         yield folder
+
+
+def discard(folder: Path) -> None:
+    """Remove what can be removed. A task that was given up may still write there; a later sweep gets that."""
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def owner_lock(folder: Path) -> Path:
@@ -64,12 +74,16 @@ class Ticket:
         """Leave a message for `take_messages`."""
         write_bytes(self.folder.parent / _MESSAGES / f"{time.time_ns()}-{self.folder.name}", message.encode())
 
-    def close(self) -> Any:
-        """Wait for a task that is still at work, and shut out later ones. Gives the result, if any."""
+    def revoke(self) -> None:
+        """Wait for a task that is still at work, and shut out later ones."""
         with locked([self.folder / "turn"]):
             remove(self.folder / "arguments")
-            result = self._result()
-        remove(self.folder)
+
+    def close(self) -> Any:
+        """Revoke the ticket, and give its result, if any."""
+        self.revoke()
+        result = self._result()
+        discard(self.folder)
         return result
 
     def _arguments(self) -> bytes:
@@ -92,10 +106,14 @@ def take_messages(exchange: Path) -> Iterator[str]:
             remove(folder / name)
 
 
+def _marker(root: Path, driver: str) -> Path:
+    return root / f".marker-{driver}"
+
+
 @contextmanager
-def markers(roots: Iterable[Path]) -> Iterator[list[Path]]:
+def markers(roots: Iterable[Path], exchange: Path) -> Iterator[list[Path]]:
     """A hidden file in each root, by which another machine can tell that it has the same folder."""
-    paths = [root / f".marker-{uuid.uuid4().hex}" for root in roots]
+    paths = [_marker(root, exchange.name) for root in roots]
     try:
         for path in paths:
             write_bytes(path, b"")

@@ -4,6 +4,7 @@ import resource
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import count as count_up
 from pathlib import Path
 from urllib.parse import quote
 
@@ -47,7 +48,7 @@ def is_locked(path: Path) -> bool:
 def slot(folder: Path, name: str, count: int) -> Iterator[None]:
     """Hold one of `count` locks called `name`, waiting until one is free."""
     locks = [FileLock(_file(folder, name, number)) for number in range(count)]
-    while True:
+    for tries in count_up():
         for lock in locks:
             try:
                 held = lock.acquire(blocking=False)
@@ -56,7 +57,8 @@ def slot(folder: Path, name: str, count: int) -> Iterator[None]:
             with held:
                 yield
             return
-        time.sleep(0.02)
+        # Many waiters on a cluster must not flood the lock server.
+        time.sleep(min(1, 0.02 + tries / 500))
 
 
 def _file(folder: Path, name: str, ending: object) -> Path:

@@ -49,6 +49,7 @@ class Cluster:
         self._lake = settings.lake
         self._start = start or (lambda: SparkSession.builder.config(map=dict(self.config)).getOrCreate())
         self._stack = ExitStack()
+        self.deserted: Fault | None = None
 
     @cached_property
     def exchange(self) -> Path:
@@ -57,6 +58,8 @@ class Cluster:
     @property
     def session(self) -> SparkSession:
         """Refuses a cluster on which results, limits or privacy would not hold."""
+        if self.deserted:
+            raise self.deserted
         if isinstance(self._checked, Fault):
             raise self._checked
         return self._checked
@@ -68,7 +71,31 @@ class Cluster:
             problems = self.problems()
         except Fault as fault:
             return fault
-        return Fault(f"Spark: {problems[0]}") if problems else self._connected
+        if problems:
+            return Fault(f"Spark: {problems[0]}")
+        if not self.config["spark.master"].startswith("local"):
+            ended = Event()
+            self._stack.callback(ended.set)
+            Thread(target=self._watch_executors, args=[ended], daemon=True).start()
+        return self._connected
+
+    def _watch_executors(self, ended: Event) -> None:
+        """Cancel jobs that have waited too long for any executor, as after the workers have stopped."""
+        context = self._connected.sparkContext
+        starved = 0
+        with suppress(Fault), explained("watching executors"):  # Spark may stop at any moment
+            tracker = context.statusTracker()
+            while not ended.wait(1):
+                # The driver is listed among the executors.
+                starved = (
+                    starved + 1 if tracker.getActiveJobsIds() and len(tracker.getExecutorInfos()) < 2 else 0
+                )
+                if starved >= (wait := int(self.config[EXECUTOR_WAIT])):
+                    self.deserted = Fault(
+                        f"{context.master} has had no executor for {wait} s; check its workers"
+                    )
+                if self.deserted:
+                    context.cancelAllJobs()
 
     def problems(self, **more: Any) -> list[str]:
         """What the executors find wrong. `more` are further fields of the `Probe`."""
@@ -79,7 +106,7 @@ class Cluster:
             f"free cores and spark.executor.memory, or raise {EXECUTOR_WAIT}"
         )
         with (
-            markers([lake.public, lake.private, lake.temp]) as files,
+            markers([lake.public, lake.private, lake.temp], self.exchange) as files,
             _deadline(context, wait, late),
             explained(f"Spark's executors cannot run dumps-assets with {self.config[PYTHON]}"),
         ):

@@ -14,7 +14,18 @@ EXECUTOR_WAIT = "spark.dumps_assets.executor_wait"
 PYTHON = "spark.pyspark.python"
 
 _LOGGING = Path(__file__).parents[1] / "templates" / "spark-log4j2.properties"
-_SECRET = re.compile(r"(secret|password|token|secret\.key)$", re.IGNORECASE)
+# Kubernetes' `secrets` and `secretKeyRef` properties name a secret, and do not hold one.
+_SECRET = re.compile(
+    r"^(?!.*\.(secrets|secretKeyRef)\.).*(secret|password|pwd|token|(secret|access)[._]key)$", re.I
+)
+_SIZE = r"\d+([kmgt]b?)?", "a size, such as 4g"
+_FORMS = {
+    "spark.master": (r"local(\[.+\])?|yarn|(spark|k8s)://.+", "spark://host:7077, local[N], yarn or k8s://…"),
+    "spark.driver.memory": _SIZE,
+    "spark.executor.memory": _SIZE,
+    "spark.sql.shuffle.partitions": (r"[1-9]\d*", "a whole number"),
+    EXECUTOR_WAIT: (r"[1-9]\d*", "a whole number of seconds, from 1"),
+}
 _ON_THIS_MACHINE = re.compile(r"local|spark://(127\.0\.0\.1|localhost):")
 
 _DEFAULTS = {
@@ -55,12 +66,14 @@ def spark_config(settings: Settings) -> dict[str, str]:
                 f"[spark] {key} would show in a command line; "
                 "put it in $SPARK_CONF_DIR/spark-defaults.conf instead"
             )
+        if key.startswith("spark.dumps_assets.") and key != EXECUTOR_WAIT:
+            raise UsageError(f"[spark] unknown key {key}; did you mean {EXECUTOR_WAIT}?")
+        if key in _FORMS and not re.fullmatch(_FORMS[key][0], value, re.I):
+            raise UsageError(f"[spark] {key}: write {_FORMS[key][1]}")
         if _FIXED.get(key, value) != value:
             raise UsageError(f"[spark] {key} must be {_FIXED[key]}, as the results depend on it")
     if "spark.master" not in given:
         raise UsageError('engine = "spark" needs "spark.master" under [spark], such as "spark://host:7077"')
-    if not given.get(EXECUTOR_WAIT, "1").isdecimal():
-        raise UsageError(f"[spark] {EXECUTOR_WAIT}: write a whole number of seconds")
     placed = {
         PYTHON: os.environ.get("PYSPARK_PYTHON", sys.executable),
         "spark.local.dir": str(settings.lake.temp / "spark-local"),

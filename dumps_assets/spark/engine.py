@@ -63,15 +63,15 @@ class SparkEngine(Engine, HistoryPlanner):
 
     def _run(self, piece: Piece[Any], patience: Patience, group: str) -> Outcome[Any]:
         """Spark carries only the ticket's path. The piece and its outcome stay in the private folder."""
-        context = self.cluster.session.sparkContext
         ticket = Ticket.issue(self.cluster.exchange, (piece, patience))
         error = "Spark ended a task that left no outcome"
         try:
             with explained("Spark gave up the task"):
+                context = self.cluster.session.sparkContext
                 context.setJobGroup(group, f"{type(piece).__name__} {piece.family}")
                 context.parallelize([ticket], 1).mapPartitions(run_ticket).collect()
         except Fault as fault:
-            error = describe(fault)
+            error = describe(self.cluster.deserted or fault)
         finally:
             outcome: Outcome[Any] | None = ticket.close()
         return outcome or Outcome(error=error)

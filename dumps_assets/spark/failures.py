@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from py4j.protocol import Py4JError, Py4JJavaError  # type: ignore[import-untyped]
+from py4j.protocol import Py4JError, Py4JJavaError, Py4JNetworkError  # type: ignore[import-untyped]
 from pyspark.errors import PySparkException
 
 from dumps_assets.errors import Fault
@@ -17,7 +17,11 @@ _LONGEST = 500
 def explained(doing: str) -> Iterator[None]:
     try:
         yield
-    except (Py4JError, PySparkException, ConnectionError) as error:
+    except (Py4JNetworkError, ConnectionError):
+        raise Fault(
+            f"{doing}: the driver's JVM has ended; see spark.log, or raise spark.driver.memory"
+        ) from None
+    except (Py4JError, PySparkException) as error:
         text = str(error).strip()
         if isinstance(error, Py4JJavaError):
             text = text.partition("\n: ")[2] or text

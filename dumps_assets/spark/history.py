@@ -13,8 +13,7 @@ from dumps_assets.errors import Fault
 from dumps_assets.history.catalog import ERROR_DATASETS, HISTORY_DATASETS
 from dumps_assets.history.pieces import BuildHistory, Delivery, Order, batches
 from dumps_assets.history.source import Source
-from dumps_assets.lake.exchange import take_files
-from dumps_assets.lake.files import remove
+from dumps_assets.lake.exchange import discard, take_files
 from dumps_assets.lake.manifest import DataFile, describe_file
 from dumps_assets.lake.parquet import arrow_schema, stored_rows, write_parquet
 from dumps_assets.spark.cluster import Cluster
@@ -80,7 +79,7 @@ class SparkHistory(BuildHistory):
                     progress.advance()
                 placed = [_place(run, wiki, source) for wiki, source in enumerate(sources)]
             finally:
-                remove(folder)
+                discard(folder)
             paths = [path for outputs in placed for files in outputs.values() for path in files]
             entries = dict(zip(paths, self._map(DescribeFiles, paths, _FILES_A_PIECE, progress), strict=True))
         return [

@@ -15,8 +15,7 @@ from dumps_assets.history.counts import Counts, gather_counts
 from dumps_assets.history.source import NAMESPACE_COLUMNS, Source, sites, wikis_relation
 from dumps_assets.history.steps import BATCH_ROWS, STEPS, Function, Script, Write
 from dumps_assets.history.translate import Statement, Translator
-from dumps_assets.lake.exchange import link_by_wiki, wiki_part
-from dumps_assets.lake.files import remove
+from dumps_assets.lake.exchange import discard, link_by_wiki, wiki_part
 
 Step = Statement | Function | Write
 
@@ -57,7 +56,7 @@ class SparkRun:
                 self._keep(name, self._session.sql(query))
             case Statement("DROP", name):
                 self._session.catalog.dropTempView(name)
-                remove(self._folder / name)
+                discard(self._folder / name)
             case Function():
                 self._apply(step)
             case Write():

@@ -2,7 +2,9 @@
 
 import glob
 import json
+import os
 import shutil
+import signal
 import threading
 import time
 from contextlib import closing, suppress
@@ -222,7 +224,7 @@ class TestEngine:
         older = versions() | {"dumps-assets": "0.0.1"}
         unseen, version = Probe([tmp_path / "absent"], tmp_path / "lock", older).ask(context)
         assert f"does not see {tmp_path}" in unseen and "the driver has 0.0.1" in version
-        with markers([tmp_path]) as files:
+        with markers([tmp_path], tmp_path) as files:
             locks, code = Probe(files, tmp_path / "lock", digest="other").ask(context)
         assert "does not see the driver's file locks" in locks and "has other code" in code
 
@@ -306,6 +308,20 @@ def test_doctor_says_when_the_cluster_has_no_room(standalone, tmp_path):
     project = Project(tmp_path, "sqlite:///wiki.sqlite", {"wiki": "1"}, engine="spark", spark=spark)
     [problem] = doctor.problems(project.settings)
     assert f"{standalone.url} gave no executor in 1 s" in problem
+
+
+def test_a_run_ends_when_its_workers_have_gone(standalone, tmp_path):
+    """This one is last, as it leaves the cluster without workers."""
+    project = Project(
+        tmp_path, "sqlite:///wiki.sqlite", {"wiki": "1"}, engine="spark", spark=standalone.config
+    )
+    with closing(SparkEngine(Cluster(project.settings))) as engine:
+        assert engine.cluster.session
+        engine.cluster.config["spark.dumps_assets.executor_wait"] = "2"
+        for worker in standalone.processes[1:]:
+            os.killpg(worker.pid, signal.SIGKILL)
+        [(_, outcome)] = engine.execute([Scripted("late", ("ok",), tmp_path / "log")], PATIENCE, None)
+    assert "has had no executor for 2 s" in outcome.error
 
 
 def wait_until(condition):

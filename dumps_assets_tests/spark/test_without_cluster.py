@@ -30,6 +30,14 @@ def project(tmp_path):
         (MASTER | {"spark.authenticate.secret": "hunter2"}, "would show in a command line"),
         (MASTER | {"spark.sql.files.ignoreMissingFiles": True}, "must be false"),
         (MASTER | {"spark.dumps_assets.executor_wait": "5m"}, "whole number of seconds"),
+        (MASTER | {"spark.dumps_assets.executor_wiat": 5}, "did you mean"),
+        (MASTER | {"spark.executorEnv.AWS_SECRET_ACCESS_KEY": "hunter2"}, "would show in a command line"),
+        (
+            MASTER
+            | {"spark.kubernetes.executor.secrets.db-password": "/run", "spark.driver.memory": "4 gigs"},
+            "a size",
+        ),
+        ({"spark.master": "locl"}, "write spark://host:7077"),
     ],
 )
 def test_unsafe_and_wrong_properties_are_refused(project, spark, message):

@@ -18,7 +18,7 @@ from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, deliver
 from dumps_assets.tables.fetch import KEYS_PER_QUERY, fetch, fetch_keys
 from dumps_assets.tables.hidden import Hidden
-from dumps_assets.tables.id_sets import distinct, numbers
+from dumps_assets.tables.id_sets import NO_IDS, Ids, numbers
 from dumps_assets.tables.query import CLIP_BYTES, Query, Range
 from dumps_assets.tables.ranges import nth_key, split
 from dumps_assets.tables.receipts import Part, Receipt
@@ -27,6 +27,8 @@ from dumps_assets.tables.rules import Reference
 from dumps_assets.tables.selection import Unsafe
 from dumps_assets.tables.values import raw_batches
 from dumps_assets.work.pieces import Piece
+
+_DENSE = 1.03  # ids in a range, for each row
 
 
 @dataclass(frozen=True)
@@ -147,30 +149,29 @@ def _nothing_moved(session: Session, queries: list[Query], keys: Range, heads: l
 
     A row that moved between the reads is in both or in neither. The session's single state tells.
     """
-    first, second = (
-        distinct([numbers(head[TABLES[q.table].split])]) for q, head in zip(queries, heads, strict=True)
-    )
-    in_both = np.intersect1d(first, second, assume_unique=True)
-    if len(in_both) > KEYS_PER_QUERY:
+    first, second = (numbers(head[TABLES[q.table].split]) for q, head in zip(queries, heads, strict=True))
+    in_both = np.unique(second[np.isin(second, first)]) if len(first) and len(second) else NO_IDS
+    # Old databases do have ids in both tables.
+    if any(_count_keys(session, query, in_both) < len(in_both) for query in queries):
         return False
-    for query in queries if len(in_both) else ():
-        # Old databases do have ids in both tables.
-        if session.value(query.count([f"{query.key.bare} IN ({', '.join(map(str, in_both))})"])) < len(
-            in_both
-        ):
-            return False
-    seen = distinct([first, second])
-    holes = np.flatnonzero(np.diff(seen) > 1)
-    if not len(seen) or len(holes) > KEYS_PER_QUERY:
-        counts = (session.value(query.count(query.within(keys))) for query in queries)
-        return bool(sum(counts) == sum(head.num_rows for head in heads))
-    gaps = [
-        Range(keys.low, int(seen[0])),
-        *(Range(int(seen[hole]) + 1, int(seen[hole + 1])) for hole in holes),
-        Range(int(seen[-1]) + 1, keys.high),
-    ]
-    for query in queries:
-        anywhere = " OR ".join(f"({' AND '.join(query.within(gap))})" for gap in gaps)
-        if session.value(query.count([f"({anywhere})"], 1)):
-            return False
-    return True
+    seen = np.concatenate([first, second])
+    low, high = (int(seen.min()), int(seen.max())) if len(seen) else (0, 0)
+    if not len(seen) or high - low > len(seen) * _DENSE:
+        return bool(sum(session.value(query.count(query.within(keys))) for query in queries) == len(seen))
+    # Ids are nearly consecutive, and looking up the few that we lack is cheaper than counting all.
+    present = np.zeros(high - low + 1, np.bool_)
+    present[seen - low] = True
+    lacking, ends = np.flatnonzero(~present) + low, (Range(keys.low, low), Range(high + 1, keys.high))
+    return not any(
+        _count_keys(session, query, lacking)
+        or any(session.value(query.count(query.within(end), 1)) for end in ends)
+        for query in queries
+    )
+
+
+def _count_keys(session: Session, query: Query, ids: Ids) -> int:
+    count = 0
+    for start in range(0, len(ids), KEYS_PER_QUERY):
+        listed = ", ".join(map(str, ids[start : start + KEYS_PER_QUERY].tolist()))
+        count += session.value(query.count([f"{query.key.bare} IN ({listed})"]))
+    return count

@@ -52,6 +52,8 @@ def test_rows_that_move_between_the_two_reads_of_a_range(one_wiki, monkeypatch, 
         "INSERT INTO revision (rev_id, rev_page, rev_timestamp) "
         f"SELECT 10000 + seq * {step}, 9000 + seq % 100, '20261001000000' FROM seq_1_to_2000"
     )
+    if step == 1:
+        project.sql("DELETE FROM revision WHERE rev_id < 10000; DELETE FROM archive")
     project.sql(editor.delete(9001))
     ids_at_start = project.sql(ALL_IDS)
     read_arrow = fetch.read_arrow

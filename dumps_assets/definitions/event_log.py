@@ -12,7 +12,7 @@ from sqlalchemy.pool import Pool
 def unhurried_syncs() -> Iterator[None]:
     """Dagster opens a connection for each event, and SQLite syncs at each commit and each last close.
 
-    A run has some thousands. With one idle connection for each file it syncs at checkpoints only, which
+    A run has some thousands. With one idle connection on the index it syncs at checkpoints only, which
     in write-ahead mode is still safe from corruption.
     """
     idle: dict[str, sqlite3.Connection] = {}
@@ -23,7 +23,8 @@ def unhurried_syncs() -> Iterator[None]:
         ).fetchone() == ("wal",):
             connection.execute("PRAGMA synchronous = NORMAL")
             file = connection.execute("PRAGMA database_list").fetchone()[2]
-            if file not in idle:
+            # The UI follows a run by watching its own file change, so that one must be checkpointed at once.
+            if file.endswith("index.db") and file not in idle:
                 idle[file] = sqlite3.connect(file, check_same_thread=False)
                 idle[file].execute("SELECT count(*) FROM sqlite_master").fetchall()
 

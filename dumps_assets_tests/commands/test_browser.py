@@ -1,6 +1,7 @@
 """The Dagster UI in a real browser."""
 
 import re
+from contextlib import suppress
 
 import httpx
 from playwright.sync_api import expect
@@ -19,6 +20,19 @@ def choose(page, url, months):
     dialog.get_by_role("textbox").first.press("Enter")
     dialog.get_by_role("button", name="All", exact=True).last.click()
     return dialog
+
+
+def shows(page, text, exact=False):
+    """Waits for a text on a run's page. Its live log can miss a run's last line, so it is reloaded now and then."""
+
+    def found():
+        with suppress(AssertionError):
+            expect(page.get_by_text(text, exact=exact).first).to_be_visible(timeout=20_000)
+            return True
+        page.reload()
+        return False
+
+    wait_until(found)
 
 
 def launch(url, options):
@@ -78,11 +92,11 @@ def test_materialize_backfill_read_a_failed_check_cancel_and_accept(mariadb, scr
         options = {"wikis": ["dewiki"], "accept_reason": "a purge", "accept_by": "Ada"}
         with locked([november.shelf.lock]):
             page.goto(f"{url}/runs/{launch(url, options)}")
-            expect(page.get_by_text("dewiki: waiting for another run")).to_be_visible()
+            shows(page, "dewiki: waiting for another run")
             page.get_by_role("button", name="Terminate").click()
             page.get_by_role("dialog").get_by_role("button", name="Terminate").click()
-            expect(page.get_by_text("Canceled", exact=True).first).to_be_visible()
+            shows(page, "Canceled", exact=True)
         assert not november.folder.exists()
         page.goto(f"{url}/runs/{launch(url, options)}")
-        expect(page.get_by_text("Success", exact=True).first).to_be_visible()
+        shows(page, "Success", exact=True)
     assert (november.manifest().accepted.by, november.manifest().accepted.reason) == ("Ada", "a purge")

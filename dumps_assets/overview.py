@@ -4,7 +4,7 @@ from functools import cache
 
 from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.wiki import Wiki
-from dumps_assets.lake.layout import Realm
+from dumps_assets.lake.layout import REDACTED, Realm
 from dumps_assets.lake.roster import recorded_months
 from dumps_assets.lake.state import Standing, standings
 from dumps_assets.project import month_datasets
@@ -18,7 +18,7 @@ def _datasets(private: bool) -> list[str]:
 
 def newest_month(settings: Settings, private: bool = False) -> str:
     """The newest that was run or, failing that, could be."""
-    realms: tuple[Realm, ...] = ("private",) if private else ("public", "internal")
+    realms: tuple[Realm, ...] = ("private",) if private else REDACTED
     taken = (month for realm in realms for month in recorded_months(settings.lake, realm))
     return max(taken, default=settings.latest_snapshot)
 

@@ -11,6 +11,7 @@ from dumps_assets.definitions.partitions import partition_key
 from dumps_assets.errors import UsageError
 from dumps_assets.farm.settings import Settings
 from dumps_assets.housekeeping import keep_house
+from dumps_assets.lake.layout import REDACTED
 from dumps_assets.lake.roster import recorded_months
 from dumps_assets.overview import newest_month
 from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
@@ -27,7 +28,7 @@ def jobs_and_schedules(settings: Settings) -> tuple[list[Any], list[dg.ScheduleD
         return month if month >= settings.first_snapshot else None
 
     def newest(_: str) -> str | None:
-        taken = any(recorded_months(settings.lake, realm) for realm in ("public", "internal"))
+        taken = any(recorded_months(settings.lake, realm) for realm in REDACTED)
         return newest_month(settings) if taken else None
 
     groups, assets, crons = dg.AssetSelection.groups, dg.AssetSelection.assets, settings.schedules

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from dumps_assets.lake.layout import REALMS, Lake, Partition, Realm, Shelf, names_in
+from dumps_assets.lake.layout import REALMS, REDACTED, Lake, Partition, Realm, Shelf, names_in
 from dumps_assets.lake.roster import recorded_months
 
 
@@ -48,7 +48,7 @@ def stored_shelves(lake: Lake, wiki: str) -> list[Shelf]:
     shelves = {
         each.shelf for each in stored_partitions(lake, None, [wiki]) if each.shelf.month.realm != "private"
     }
-    for realm in ("public", "internal"):
+    for realm in REDACTED:
         candidates = (lake.month(realm, snapshot).wiki(wiki) for snapshot in recorded_months(lake, realm))
         shelves.update(shelf for shelf in candidates if shelf.held.exists())
     return sorted(shelves, key=lambda shelf: (shelf.month.snapshot, shelf.month.realm))

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from dumps_assets.lake.files import read_json, remove, write_json
-from dumps_assets.lake.layout import Lake, Month, Realm, names_in
+from dumps_assets.lake.layout import REDACTED, Lake, Month, Realm, names_in
 from dumps_assets.lake.locks import locked
 
 SUCCESS = "_SUCCESS"
@@ -37,7 +37,7 @@ def members(month: Month, listed: Collection[str], invited: Collection[str] = ()
     A wiki that is listed later joins the newest month, and earlier ones only by invitation.
     """
     lake = month.lake
-    realms: tuple[Realm, ...] = ("private",) if month.realm == "private" else ("public", "internal")
+    realms: tuple[Realm, ...] = ("private",) if month.realm == "private" else REDACTED
     known = {snapshot for realm in realms for snapshot in recorded_months(lake, realm)}
     if month.snapshot not in known or month.snapshot == max(known):
         return list(listed)

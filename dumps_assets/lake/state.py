@@ -9,7 +9,7 @@ from typing import Literal
 
 from dumps_assets.errors import Fault, describe
 from dumps_assets.lake.files import read_json, remove, write_json
-from dumps_assets.lake.layout import Partition, Shelf, names_in
+from dumps_assets.lake.layout import Shelf, names_in
 from dumps_assets.lake.locks import is_locked, locked
 from dumps_assets.lake.manifest import Manifest, read_manifest
 from dumps_assets.lake.publish import recover
@@ -99,10 +99,6 @@ def published_among(shelf: Shelf, datasets: Collection[str]) -> dict[str, bool]:
     """The published ones of these datasets, each with whether its inputs are still those it was made from."""
     published = _Published(shelf)
     return {name: not published.outdated(manifest) for name in datasets if (manifest := published[name])}
-
-
-def is_current(partition: Partition) -> bool:
-    return published_among(partition.shelf, [partition.dataset]).get(partition.dataset, False)
 
 
 @contextmanager

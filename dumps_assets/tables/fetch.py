@@ -11,8 +11,6 @@ from dumps_assets.farm.source import Source
 from dumps_assets.tables.query import Key, Query
 from dumps_assets.tables.values import raw_batches, raw_empty, raw_table
 
-KEYS_PER_QUERY = 900  # SQLite refuses an expression 1,000 levels deep
-
 
 def fetch(source: Source, query: Query, conditions: list[str], limit: int | None = None) -> pa.Table:
     """The fast way, for a bounded result. The caller holds no session."""
@@ -26,6 +24,5 @@ def fetch(source: Source, query: Query, conditions: list[str], limit: int | None
 
 def fetch_keys(session: Session, query: Query, keys: Sequence[Key]) -> Iterator[pa.Table]:
     """All rows with these keys, with nothing clipped."""
-    for start in range(0, len(keys), KEYS_PER_QUERY):
-        listed = ", ".join(map(query.literal, keys[start : start + KEYS_PER_QUERY]))
-        yield from raw_batches(query, session.stream(query.select([f"{query.key.bare} IN ({listed})"])))
+    for condition in query.among(keys):
+        yield from raw_batches(query, session.stream(query.select([condition])))

@@ -1,5 +1,6 @@
 """A table's query on one wiki, and its text for any range of keys."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from dumps_assets.farm.session import literal
@@ -9,6 +10,7 @@ Key = int | bytes
 
 # A bulk read takes this much of an unbounded value. Rows with a longer one are read again, as a stream.
 CLIP_BYTES = 1024
+_KEYS_PER_QUERY = 900
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,12 @@ class Query:
                 f"({below} OR {key} IS NULL)" if self.key_nullable and keys.low is None else below
             )
         return conditions
+
+    def among(self, keys: Sequence[Key]) -> Iterator[str]:
+        """Conditions, one for each query, that together match these keys."""
+        for start in range(0, len(keys), _KEYS_PER_QUERY):
+            listed = ", ".join(map(self.literal, keys[start : start + _KEYS_PER_QUERY]))
+            yield f"{self.key.bare} IN ({listed})"
 
     def select(self, conditions: list[str], limit: int | None = None) -> str:
         """With a `limit`, the first rows in key order, with unbounded values clipped."""

@@ -16,7 +16,7 @@ from dumps_assets.farm.source import Source
 from dumps_assets.lake.id_files import load_ids, save_ids
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, deliver
-from dumps_assets.tables.fetch import KEYS_PER_QUERY, fetch, fetch_keys
+from dumps_assets.tables.fetch import fetch, fetch_keys
 from dumps_assets.tables.hidden import Hidden
 from dumps_assets.tables.id_sets import NO_IDS, Ids, numbers
 from dumps_assets.tables.query import CLIP_BYTES, Query, Range
@@ -170,8 +170,4 @@ def _nothing_moved(session: Session, queries: list[Query], keys: Range, heads: l
 
 
 def _count_keys(session: Session, query: Query, ids: Ids) -> int:
-    count = 0
-    for start in range(0, len(ids), KEYS_PER_QUERY):
-        listed = ", ".join(map(str, ids[start : start + KEYS_PER_QUERY].tolist()))
-        count += session.value(query.count([f"{query.key.bare} IN ({listed})"]))
-    return count
+    return sum(session.value(query.count([condition])) for condition in query.among(ids.tolist()))

@@ -9,6 +9,13 @@ from dumps_assets.tables.rules import Rule
 if TYPE_CHECKING:
     from dumps_assets.tables.selection import Selection
 
+_ABSENCE = {
+    "expected": "",
+    "versioned": ". Only some MediaWiki versions have it",
+    "null": ". NULL",
+    "private": ". NULL, except in private snapshots",
+}
+
 
 @dataclass(frozen=True)
 class Column:
@@ -17,6 +24,16 @@ class Column:
     # null: never read, and there so that old queries run. private: read for private snapshots only.
     presence: Literal["expected", "versioned", "null", "private"] = "expected"
     bytes_of: str | None = None  # this repeats another column without decoding it
+    description: str = ""
+
+    def __call__(self, description: str) -> "Column":
+        """A column of this type with its description, as in `L("Id of the page")`."""
+        return replace(self, description=description)
+
+    @property
+    def meaning(self) -> str:
+        """The description, and where the column has no values."""
+        return self.description + _ABSENCE[self.presence]
 
     @property
     def is_text(self) -> bool:
@@ -46,7 +63,7 @@ def private(column: Column) -> Column:
 
 
 def bytes_of(name: str) -> Column:
-    return Column("binary", bytes_of=name)
+    return Column("binary", bytes_of=name, description=f"The exact bytes of `{name}`")
 
 
 @dataclass(frozen=True)

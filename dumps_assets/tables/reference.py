@@ -13,12 +13,6 @@ _INTRODUCTION = """\
 Names, types and column order are those of Wikimedia's lake, with further columns at the end. Every column is
 nullable. [The lake](lake.md) describes values and files, and [privacy](privacy.md) the limits of redaction.
 """
-_PRESENCE = {
-    "expected": "",
-    "versioned": "Only some MediaWiki versions have it",
-    "null": "NULL",
-    "private": "NULL, except in private snapshots",
-}
 
 
 def _section(table: Table) -> Iterator[str]:
@@ -30,10 +24,9 @@ def _section(table: Table) -> Iterator[str]:
     fall = f"over {limits.max_fall:.0%} and {limits.min_fall_rows:,} rows or more"
     yield f"- Held after a fall of {fall}{counted}."
     yield from (f"- {rule}" for rule in table.rules)
-    yield "\n| Column | Type | Note |\n|---|---|---|"
+    yield "\n| Column | Type | Meaning |\n|---|---|---|"
     for name, column in table.columns.items():
-        note = f"The exact bytes of `{column.bytes_of}`" if column.bytes_of else _PRESENCE[column.presence]
-        yield f"| `{name}` | {column.type} | {note} |"
+        yield f"| `{name}` | {column.type} | {column.meaning} |"
     yield ""
 
 

@@ -47,9 +47,10 @@ demo/dumps.toml: | .venv/installed
 	$(BIN)/dumps-assets init demo --sample --quiet
 
 .venv/installed: requirements.lock pyproject.toml
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: set PYTHON")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: set PYTHON")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements.lock
+	@echo "Installing the dependencies, which takes a minute or two."
+	$(BIN)/pip install --quiet --use-pep517 --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --editable .
 	$(BIN)/python -m compileall -q dumps_assets
 	touch $@

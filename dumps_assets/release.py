@@ -13,6 +13,11 @@ from dumps_assets.work.progress import Reporter
 from dumps_assets.work.task import Scope
 
 
+def accept_command(scope: Scope, wiki: str) -> str:
+    private = " --private" if scope.private else ""
+    return f"dumps-assets accept{private} --snapshot {scope.snapshot} --wiki {wiki} --reason TEXT"
+
+
 def release(scope: Scope, wiki: Wiki, reason: str, by: str, reporter: Reporter) -> list[str]:
     """Publish a wiki's held data, without reading its database. Returns the datasets."""
     if not reason.strip():

@@ -1,5 +1,6 @@
 """The project's Dagster instance, and runs in it that the command line starts."""
 
+import glob
 import os
 import uuid
 from collections.abc import Collection, Iterator
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
+from dagster._core.instance import config as instance_config
+from dagster_shared.yaml_utils import load_yaml_from_globs
 
 from dumps_assets.cli.scaffold import write_instance
 from dumps_assets.definitions.event_log import unhurried_syncs
@@ -18,6 +21,9 @@ from dumps_assets.lake.locks import is_locked, locked
 
 _LOCK_TAG = "dumps-assets/command"
 _UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
+
+# Dagster takes the path of dagster.yaml for a glob pattern, and so would miss it in a folder named `a[1]`.
+vars(instance_config)["load_yaml_from_globs"] = lambda path: load_yaml_from_globs(glob.escape(path))
 
 
 def dagster_home(settings: Settings) -> Path:

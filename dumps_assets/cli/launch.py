@@ -13,7 +13,9 @@ from dumps_assets.definitions.run_events import SUMMARY, troubles_in
 from dumps_assets.errors import UsageError, suggestion
 from dumps_assets.farm.settings import Settings
 from dumps_assets.housekeeping import keep_house
+from dumps_assets.release import accept_command
 from dumps_assets.work.problems import problem_lines
+from dumps_assets.work.task import Scope
 
 _DEFAULT_GROUPS = {"tables", "history", "rdf", "summary"}
 _WARNINGS = 10
@@ -53,12 +55,9 @@ def launch(
         terminal.info(
             f"{snapshot}: not complete. Mend the causes and run again; only what is listed is redone."
         )
-    if held := next((each for each in terminal.problems if each.state == "held"), None):
-        private = " --private" if options.get("private") else ""
-        terminal.info(
-            "If a change in size is real: "
-            f"dumps-assets accept{private} --snapshot {snapshot} --wiki {held.wiki} --reason TEXT"
-        )
+    scope = Scope(settings, snapshot, options.get("private", False))
+    for wiki in dict.fromkeys(each.wiki for each in terminal.problems if each.state == "held"):
+        terminal.info(f"If a change in size is real: {accept_command(scope, wiki)}")
     return 1
 
 

@@ -2,9 +2,11 @@
 
 import os
 import socket
-import sys
+import warnings
 from argparse import Namespace
 from typing import NoReturn
+
+from dagster._cli.dev import dev_command
 
 from dumps_assets.cli.instance import dagster_home, open_instance
 from dumps_assets.cli.scaffold import write_workspace
@@ -24,23 +26,13 @@ def run(arguments: Namespace) -> NoReturn:
             f"cannot use port {arguments.port}: {describe(error)}; choose another with --port"
         ) from None
     with open_instance(settings):
-        home = dagster_home(settings)
-    environment = os.environ | {
-        CONFIG_VARIABLE: str(settings.file),
-        "DAGSTER_HOME": str(home),
-        "PYTHONWARNINGS": "ignore:Function `dev_command`",
-    }
+        os.environ.update({CONFIG_VARIABLE: str(settings.file), "DAGSTER_HOME": str(dagster_home(settings))})
     print(f"The UI will be at http://{_HOST}:{arguments.port}; stop it with Ctrl-C.", flush=True)
+    workspace = str(write_workspace(settings.root))
     level = "info" if arguments.verbose else "warning"
-    options = [
-        "--workspace",
-        str(write_workspace(settings.root)),
-        "--host",
-        _HOST,
-        "--port",
-        str(arguments.port),
-    ]
     os.chdir(settings.root)
-    os.execve(
-        sys.executable, [sys.executable, "-m", "dagster", "dev", *options, "--log-level", level], environment
+    warnings.filterwarnings("ignore", "Function `dev_command`")
+    # In this process, which has loaded Dagster already and hands its instance to the services.
+    dev_command.main(
+        ["--workspace", workspace, "--host", _HOST, "--port", str(arguments.port), "--log-level", level]
     )

@@ -1,24 +1,24 @@
 """Makes the assets of datasets that one job publishes together."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
-from typing import Any
+from typing import TypeVar
 
 import dagster as dg
 
 from dumps_assets.definitions.partitions import build_partitions, snapshot_and_group
-from dumps_assets.definitions.report import materialization, table
+from dumps_assets.definitions.previews import parquet_preview
+from dumps_assets.definitions.report import materialization
 from dumps_assets.definitions.resources import Farm
+from dumps_assets.definitions.schemas import column_schema, dataset_columns
 from dumps_assets.errors import Fault, describe
 from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.dataset import Dataset
-from dumps_assets.lake.parquet import first_rows
 from dumps_assets.lake.state import Standing, standings
 from dumps_assets.work.task import Task
 
 PRIVATE = "private"
-_PREVIEW_ROWS = 5
 
+T = TypeVar("T")
 Job = Callable[[Task, list[Dataset], Farm], None]
 
 
@@ -52,10 +52,10 @@ def group_standings(
     return [each for wiki in task.scope.wikis(group) for each in standings(task.scope.shelf(wiki), datasets)]
 
 
-def perform(work: Callable[[], None]) -> None:
+def perform(work: Callable[[], T]) -> T:
     """A wiki's failure is left in the lake. Only what stops all wikis fails the step."""
     try:
-        work()
+        return work()
     except (Fault, OSError) as error:
         raise dg.Failure(describe(error), allow_retries=False) from None
 
@@ -96,7 +96,7 @@ def dataset_assets(
         for dataset in selected:
             group = found[dataset.name]
             yield materialization(
-                keys[dataset.name], dataset.checks, group, task, checks, _preview(task, group)
+                keys[dataset.name], dataset.checks, group, task, checks, parquet_preview(task.scope, group)
             )
 
     return assets
@@ -105,7 +105,6 @@ def dataset_assets(
 def dataset_spec(
     dataset: Dataset, settings: Settings, group: str, private: bool, deps: Collection[str]
 ) -> dg.AssetSpec:
-    columns = {**dataset.columns, "snapshot": "string", "wiki_db": "string"}
     return dg.AssetSpec(
         asset_key(dataset.name, private),
         description=("Private and unredacted. " if private else "") + dataset.description,
@@ -114,22 +113,5 @@ def dataset_spec(
         partitions_def=build_partitions(settings),
         kinds={"parquet"},
         skippable=True,
-        metadata={"dagster/column_schema": dg.TableSchema.from_name_type_dict(columns)},
+        metadata=column_schema(dataset_columns(dataset)),
     )
-
-
-def _preview(task: Task, group: Sequence[Standing]) -> dict[str, Any]:
-    """A few rows of one public wiki."""
-    for each in group:
-        if each.state == "published" and each.manifest and each.manifest.rows:
-            shelf = task.scope.shelf(task.settings.wikis[each.wiki])
-            if shelf.month.realm == "public":
-                folder = shelf.partition(each.dataset).folder
-                with suppress(OSError, ValueError):  # `verify` is what reports a damaged file
-                    rows = first_rows(folder / each.manifest.files[0].name, _PREVIEW_ROWS)
-                    cells = [[each.wiki, *row.values()] for row in rows.to_pylist()]
-                    return {
-                        "path": dg.MetadataValue.path(folder.parent),
-                        "preview": table(["wiki_db", *rows.column_names], cells),
-                    }
-    return {}

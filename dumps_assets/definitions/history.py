@@ -1,26 +1,23 @@
 """The assets of the `history` group, and their private twins."""
 
-from pathlib import Path
-from typing import Any
-
 import dagster as dg
 
 from dumps_assets.definitions.factory import PRIVATE, asset_key, dataset_assets, may_run, perform
 from dumps_assets.definitions.partitions import build_partitions
-from dumps_assets.definitions.report import table
+from dumps_assets.definitions.previews import lines_preview
 from dumps_assets.definitions.resources import Farm
+from dumps_assets.definitions.schemas import WIKI, column_schema
 from dumps_assets.farm.settings import Settings
 from dumps_assets.history.catalog import CHECK_ERRORS, HISTORY_DATASETS, INPUT_DATASETS
 from dumps_assets.history.job import build_history, write_check_errors
 
 _GROUP = "history"
-_PREVIEW_LINES = 20
-_LINE = {
-    "wiki_db": "string",
-    "event_entity": "string",
-    "event_type": "string",
-    "growths": "map<string,double>",
-}
+_LINE = [
+    WIKI,
+    ("event_entity", "string", "The kind of history rows"),
+    ("event_type", "string", "Their kind of event"),
+    ("growths", "map<string,double>", "Each count's change since the baseline month, as a share of it"),
+]
 
 
 def history_assets(settings: Settings, private: bool) -> list[dg.AssetsDefinition]:
@@ -42,21 +39,17 @@ def history_assets(settings: Settings, private: bool) -> list[dg.AssetsDefinitio
         deps=tables.keys,
         partitions_def=build_partitions(settings),
         kinds={"json"},
-        metadata={"dagster/column_schema": dg.TableSchema.from_name_type_dict(_LINE)},
+        metadata=column_schema(_LINE),
         required_resource_keys={"farm"},
         output_required=False,
     )
     def check_errors(context: dg.AssetExecutionContext):  # type: ignore[no-untyped-def]
         if may_run(context, private):
             farm: Farm = context.resources.farm
-            written: dict[Path, list[dict[str, Any]]] = {}
-            perform(lambda: written.update(write_check_errors(farm.task(context, private))))
-            yield dg.MaterializeResult(metadata=_summary(written))
+            task = farm.task(context, private)
+            written = perform(lambda: write_check_errors(task))
+            rows = [[line[name] for name, _, _ in _LINE] for lines in written.values() for line in lines]
+            counts = {"dagster/row_count": len(rows), "wikis": len(written)}
+            yield dg.MaterializeResult(metadata=counts | lines_preview(task.scope, _LINE, rows))
 
     return [tables, check_errors]
-
-
-def _summary(written: dict[Path, list[dict[str, Any]]]) -> dict[str, Any]:
-    rows = [[*line.values(), path] for path, lines in written.items() for line in lines]
-    preview = {"preview": table([*_LINE, "file"], rows[:_PREVIEW_LINES])} if rows else {}
-    return {"dagster/row_count": len(rows), "wikis": len(written), **preview}

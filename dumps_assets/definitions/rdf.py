@@ -7,8 +7,10 @@ import dagster as dg
 
 from dumps_assets.definitions.factory import asset_key, check_specs, perform
 from dumps_assets.definitions.partitions import build_partitions, snapshot_and_group
+from dumps_assets.definitions.previews import TRIPLE, dump_preview
 from dumps_assets.definitions.report import materialization, table
 from dumps_assets.definitions.resources import Farm
+from dumps_assets.definitions.schemas import column_schema
 from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.state import Standing, standings
 from dumps_assets.rdf import job, published
@@ -24,7 +26,6 @@ _CHECKS = {
     "size": "The dump has its minimum of entities and bytes.",
     "growth": "Entities, triples and bytes have changed within bounds since the last dump.",
 }
-_TRIPLE = {"subject": "IRI or blank node", "predicate": "IRI", "object": "IRI, blank node or literal"}
 _COUNTS = {
     "dagster/row_count": "triples",
     "entities": "entities",
@@ -44,7 +45,7 @@ def rdf_assets(settings: Settings) -> list[dg.AssetsDefinition]:
             partitions_def=build_partitions(settings),
             kinds={"python", "rdf"},
             skippable=True,
-            metadata={"dagster/column_schema": dg.TableSchema.from_name_type_dict(_TRIPLE)},
+            metadata=column_schema(TRIPLE),
         )
         for dataset, description in _DUMPS.items()
     ]
@@ -71,7 +72,8 @@ def rdf_assets(settings: Settings) -> list[dg.AssetsDefinition]:
         for dataset in selected:
             found = [standing for standing in everything if standing.dataset == dataset]
             checks = context.selected_asset_check_keys
-            yield materialization(asset_key(dataset), _CHECKS, found, task, checks, _metadata(found))
+            metadata = _metadata(found) | dump_preview(task.scope, found)
+            yield materialization(asset_key(dataset), _CHECKS, found, task, checks, metadata)
 
     return [rdf]
 

@@ -7,6 +7,7 @@ import dagster as dg
 from dumps_assets import months
 from dumps_assets.definitions.factory import asset_key, check_specs, dataset_spec, perform
 from dumps_assets.definitions.partitions import snapshot_and_group
+from dumps_assets.definitions.previews import PRIVATE_ROWS
 from dumps_assets.definitions.report import materialization
 from dumps_assets.definitions.resources import Farm
 from dumps_assets.farm.settings import Settings
@@ -48,6 +49,7 @@ def _asset(dataset: Dataset, settings: Settings) -> dg.AssetsDefinition:
             name.replace("_", " "): sum(each[name] for each in stats)
             for name in ("rows_in_database", "rows_in_target")
         }
-        yield materialization(key, dataset.checks, found, task, context.selected_asset_check_keys, counts)
+        checks = context.selected_asset_check_keys
+        yield materialization(key, dataset.checks, found, task, checks, counts | PRIVATE_ROWS)
 
     return asset

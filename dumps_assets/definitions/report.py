@@ -12,10 +12,15 @@ from dumps_assets.history.catalog import CHECK_ERRORS
 from dumps_assets.lake.manifest import Finding
 from dumps_assets.lake.state import Standing
 from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
+from dumps_assets.release import accept_command
 from dumps_assets.work.task import Task
 
 FAILING = "failing wikis in full"
 NEXT_STEP = "next step"
+_IF_HELD = (
+    "If rows were lost, mend the database and materialize again. If a change is real, open the launchpad and "
+    "set `wikis` and `accept_reason` under resources.farm.config, or run:"
+)
 _WORST = 20
 _RANK = {"error": 0, "warning": 1, "ok": 2}
 _COLUMNS = ("wiki", "result", "baseline month", "baseline", "this month", "change", "finding")
@@ -126,26 +131,27 @@ def _in_full(standing: Standing, finding: Finding, task: Task) -> dict[str, Any]
 
 
 def _next_step(group: Sequence[Standing], task: Task) -> dict[str, str]:
+    """A line for each thing to do."""
     month = f"{'--private ' if task.scope.private else ''}--snapshot {task.scope.snapshot}"
+    remedies, held, lacking = [], [], None
     for each in group:
         errors = each.manifest.errors if each.manifest else []
         if errors and each.state == "published":
-            return {NEXT_STEP: errors[0].message.rpartition("run: ")[2]}
-        if errors and all(error.acceptable for error in errors):
-            return {
-                NEXT_STEP: "If rows were lost, mend the database and materialize again. If the change is "
-                f"real, run `dumps-assets accept {month} --wiki {each.wiki} --reason TEXT`, or open the "
-                f"launchpad and set `wikis: [{each.wiki}]` and `accept_reason` under resources.farm.config."
-            }
-    if lacking := next((each for each in group if each.state != "published"), None):
+            remedies.append(errors[0].message.rpartition("run: ")[2])
+        elif errors and all(error.acceptable for error in errors):
+            held.append(accept_command(task.scope, each.wiki))
+        elif each.state != "published":
+            lacking = lacking or each
+    steps = [*remedies, *([_IF_HELD, *held] if held else [])]
+    if lacking:
         command = {ALL_TIME.name: "reconcile", RECENT.name: "reconcile --since 24h"}.get(
             lacking.dataset, "run"
         )
         again = (
             f"dumps-assets {command} {month} --group {shlex.quote(task.settings.wikis[lacking.wiki].group)}"
         )
-        return {NEXT_STEP: f"Mend the cause, then materialize again or run `{again}`. What is done stays."}
-    return {}
+        steps.insert(0, f"Mend the cause, then materialize again or run `{again}`. What is done stays.")
+    return {NEXT_STEP: "\n".join(dict.fromkeys(steps))} if steps else {}
 
 
 def table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> dg.TableMetadataValue:

@@ -51,4 +51,4 @@ def _add_check(found: Troubles, check: dg.AssetCheckEvaluation) -> None:
         found.problems.append(Problem(each["wiki"], dataset, each["state"], each["cause"]))
         found.paths += each["paths"]
     if step := check.metadata.get(NEXT_STEP):
-        found.next_steps.append(str(step.value))
+        found.next_steps += str(step.value).splitlines()

@@ -6,7 +6,6 @@ import os
 import shutil
 import signal
 import threading
-import time
 from contextlib import closing, suppress
 from itertools import pairwise
 from pathlib import Path
@@ -39,6 +38,7 @@ from dumps_assets_tests.spark.pieces import HoldConnection, Scripted
 from dumps_assets_tests.spark.standalone import Standalone
 from dumps_assets_tests.support.mariadb import PASSWORD
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Inline, Project, contents, rows_in
+from dumps_assets_tests.support.ui import wait_until
 
 PATIENCE = Patience(3, 0)
 
@@ -322,13 +322,6 @@ def test_a_run_ends_when_its_workers_have_gone(standalone, tmp_path):
             os.killpg(worker.pid, signal.SIGKILL)
         [(_, outcome)] = engine.execute([Scripted("late", ("ok",), tmp_path / "log")], PATIENCE, None)
     assert "has had no executor for 2 s" in outcome.error
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def wait_for_both_executors(engine):

@@ -1,0 +1,97 @@
+"""What the UI shows of each asset, and what a run with several held wikis tells."""
+
+import sqlite3
+import tomllib
+from types import SimpleNamespace
+
+import pytest
+
+from dumps_assets.cli import main
+from dumps_assets.cli.instance import open_instance
+from dumps_assets.definitions.graph import build_definitions
+from dumps_assets.definitions.run_events import troubles_in
+from dumps_assets.definitions.sensors import compose
+from dumps_assets.lake.manifest import read_manifest
+from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project
+
+INTERNAL, HELD = ("simplewiki", "commonswiki"), ("dewiki", "arwiki")
+
+
+def latest(project):
+    """Each asset's newest metadata, by name."""
+    keys = build_definitions(project.settings).resolve_asset_graph().get_all_asset_keys()
+    with open_instance(project.settings) as instance:
+        events = instance.get_latest_materialization_events(keys)
+    return {key.to_user_string(): event.asset_materialization.metadata for key, event in events.items()}
+
+
+def shown_wikis(metadata):
+    preview = metadata["preview"]
+    return {record.data["wiki_db"] for record in getattr(preview, "records", ())}
+
+
+@pytest.fixture(scope="module")
+def sample(tmp_path_factory):
+    """Every asset in October. Then November, in which two wikis have lost revisions."""
+    folder = tmp_path_factory.mktemp("assets") / "farm [1]"
+    assert main(["init", str(folder), "--sample", "--quiet"]) == 0
+    config = tomllib.loads((folder / "dumps.toml").read_text())
+    overrides = config.pop("wikis")
+    for wiki in INTERNAL:
+        overrides.setdefault(wiki, {})["visibility"] = "internal"
+    # Those that must not show come first.
+    wikis = dict.fromkeys([*INTERNAL, *HELD, "wikidatawiki"], "all")
+    overrides = {wiki: each for wiki, each in overrides.items() if wiki in wikis}
+    project = Project(folder, "", wikis, overrides=overrides, **config)
+    everything = project.cli("run", "--snapshot", OCTOBER, "--select", "*")
+    assert everything.returncode == 0, everything.stderr
+    assert project.cli("run", "--snapshot", OCTOBER, "--private").returncode == 0
+    october = latest(project)
+    for wiki in HELD:
+        with sqlite3.connect(folder / "wikis" / NOVEMBER / f"{wiki}.sqlite") as database:
+            database.execute("DELETE FROM revision WHERE rev_id % 10 = 0")
+    run = project.cli("run", "--snapshot", NOVEMBER, "--select", "tables/revision")
+    return SimpleNamespace(project=project, october=october, november=latest(project), told=run.stderr)
+
+
+def test_every_asset_describes_itself_and_previews_public_rows_only(sample):
+    graph = build_definitions(sample.project.settings).resolve_asset_graph()
+    for node in graph.asset_nodes:
+        name, columns = node.key.to_user_string(), node.metadata["dagster/column_schema"].columns
+        metadata = sample.october[name]
+        assert node.description and columns, name
+        assert [column.name for column in columns if len(column.description.strip(". ")) < 3] == [], name
+        assert metadata.keys() & {"dagster/row_count", "rows"}, name
+        assert shown_wikis(metadata).isdisjoint(INTERNAL), name
+        if node.group_name in ("private", "reconciliation"):
+            assert metadata["preview"].text == "None: these rows are private.", name
+        elif shown_wikis(metadata):
+            assert {*metadata["preview"].records[0].data} <= {"wiki_db", *(each.name for each in columns)}
+        elif node.group_name in ("tables", "history") and name != "history_check_errors":
+            public = (*HELD, "wikidatawiki")
+            assert not any(sample.project.rows(name, OCTOBER, wiki) for wiki in public), name
+        else:
+            assert name in ("rdf/mediainfo", "history_check_errors")
+
+    assert shown_wikis(sample.october["snapshot_complete"]) == {*HELD, "wikidatawiki"}
+    assert "wikidata.org" in sample.october["rdf/truthy"]["preview"].records[0].data["subject"]
+    assert sample.october["rdf/mediainfo"]["dagster/row_count"].value > 0
+    assert shown_wikis(sample.october["tables/revision"]) == {HELD[0]}
+    assert shown_wikis(sample.november["tables/revision"]) == {"wikidatawiki"}
+
+
+def test_the_terminal_and_the_mail_give_the_command_for_each_held_wiki(sample):
+    with open_instance(sample.project.settings) as instance:
+        run = instance.get_runs(limit=1)[0]
+        events = [each.dagster_event for each in instance.all_logs(run.run_id) if each.dagster_event]
+    _, body = compose(run, troubles_in(events), "")
+    for wiki in HELD:
+        assert read_manifest(sample.project.partition("revision", NOVEMBER, wiki).held).errors
+        command = f"dumps-assets accept --snapshot {NOVEMBER} --wiki {wiki} --reason TEXT\n"
+        assert (body.count(command), sample.told.count(command)) == (1, 1)
+
+
+def test_dagster_reads_its_settings_in_a_folder_with_brackets(sample):
+    with open_instance(sample.project.settings) as instance:
+        assert instance.get_concurrency_config().run_queue_config.max_concurrent_runs == 1
+        assert not instance.telemetry_enabled

@@ -1,5 +1,6 @@
 """The `dumps-assets` command. Each subcommand is a module, imported only when it is run."""
 
+import gc
 import os
 import sys
 import traceback
@@ -14,6 +15,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """0: done. 1: a job or an error-level check failed. 2: bad usage or settings."""
     arguments = parse_arguments(argv)
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    # Imports and manifests make many lasting objects, which the collector would scan over and over.
+    gc.set_threshold(100_000)
     try:
         status: int = import_module(f"dumps_assets.cli.{arguments.command}").run(arguments)
         sys.stdout.flush()

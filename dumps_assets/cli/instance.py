@@ -13,7 +13,7 @@ from dagster._core.instance import config as instance_config
 from dagster_shared.yaml_utils import load_yaml_from_globs
 
 from dumps_assets.cli.scaffold import write_instance
-from dumps_assets.definitions.event_log import unhurried_syncs
+from dumps_assets.definitions.event_log import kept_connections
 from dumps_assets.definitions.partitions import partition_key
 from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.files import remove
@@ -68,7 +68,7 @@ def execute(
         "loggers": {"console": {"config": {"log_level": "DEBUG" if verbose else "CRITICAL"}}},
     }
     try:
-        with locked([_lock(settings, name)]), unhurried_syncs():
+        with locked([_lock(settings, name)]), kept_connections():
             return job.execute_in_process(
                 config,
                 instance,

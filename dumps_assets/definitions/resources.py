@@ -8,7 +8,7 @@ import dagster as dg
 from pydantic import Field
 
 from dumps_assets import months
-from dumps_assets.definitions.event_log import unhurried_syncs
+from dumps_assets.definitions.event_log import kept_connections
 from dumps_assets.definitions.partitions import snapshot_and_group
 from dumps_assets.errors import Fault, UsageError, describe
 from dumps_assets.farm.settings import Settings
@@ -155,7 +155,7 @@ def farm_resource(settings: Settings, terminal: Reporter | None) -> dg.ResourceD
     def farm(context: dg.InitResourceContext) -> Iterator[Farm]:
         resource = Farm(settings, RunOptions(**context.resource_config), context.resources.engine, terminal)
         # The command line has done the latter already, before the run's first event.
-        with closing(resource.api), nullcontext() if terminal else unhurried_syncs():
+        with closing(resource.api), nullcontext() if terminal else kept_connections():
             try:
                 yield resource
             finally:

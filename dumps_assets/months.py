@@ -25,6 +25,11 @@ def last_month() -> str:
     return shift(f"{now():%Y-%m}", -1)
 
 
+def stamp(time: datetime) -> str:
+    """As MediaWiki writes it."""
+    return f"{time.year:04}{time:%m%d%H%M%S}"
+
+
 def start(month: str) -> str:
     """The month's first second, as a MediaWiki timestamp."""
     return month.replace("-", "") + "01000000"
@@ -36,7 +41,7 @@ def timestamp(text: str) -> str:
         time = datetime.fromisoformat(f"{text[:8]}T{text[8:]}" if re.fullmatch(r"\d{14}", text) else text)
     except ValueError:
         raise UsageError(f"{text!r} is not a time; write 20261130000000 or 2026-11-30T00:00:00Z") from None
-    return f"{time.astimezone(UTC) if time.tzinfo else time:%Y%m%d%H%M%S}"
+    return stamp(time.astimezone(UTC) if time.tzinfo else time)
 
 
 def duration(text: str) -> timedelta:

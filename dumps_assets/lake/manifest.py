@@ -75,6 +75,10 @@ class Manifest:
         return [each for each in self.findings if each.level == "error" and not self.accepted]
 
 
+def part_name(number: int) -> str:
+    return f"part-{number:05}.parquet"
+
+
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -59,10 +59,10 @@ def differences(
     ours, theirs = numbers(database["rev_id"]), numbers(target["rev_id"])
     first = np.diff(theirs, prepend=-1) != 0
     repeated = (np.diff(theirs, append=-1) == 0)[first]
-    target, theirs = _where(target, first), theirs[first]
+    target, theirs = where(target, first), theirs[first]
     in_target, in_database = np.isin(ours, theirs), np.isin(theirs, ours)
 
-    left, right = _where(database, in_target), _where(target, in_database)
+    left, right = where(database, in_target), where(target, in_database)
     # What either side hides is NULL there, or should be, so it is not compared.
     shown = (numbers(left["rev_deleted"]) | numbers(right["rev_deleted"])) & TEXT == 0
     flags = {"duplicate_in_target": repeated[in_database]}
@@ -70,7 +70,7 @@ def differences(
         differs = differ(left[column], right[column])
         flags[MISMATCHES[column]] = differs & shown if column in ("rev_len", "rev_sha1") else differs
 
-    absent = _where(database, ~in_target)
+    absent = where(database, ~in_target)
     newer = (
         pc.greater_equal(absent["rev_timestamp"], pa.scalar(read_until, pa.large_binary()))
         .fill_null(False)
@@ -81,7 +81,7 @@ def differences(
         [
             flagged(left, flags),
             flagged(absent, {"missing_from_target": ~newer, NEWER: newer}),
-            flagged(_where(target, ~in_database), gone | {"duplicate_in_target": repeated[~in_database]}),
+            flagged(where(target, ~in_database), gone | {"duplicate_in_target": repeated[~in_database]}),
         ]
     )
 
@@ -103,5 +103,5 @@ def _by_id(rows: pa.Table) -> pa.Table:
     return rows if (ids[1:] >= ids[:-1]).all() else rows.take(ids.argsort(kind="stable"))
 
 
-def _where(rows: pa.Table, keep: Rows) -> pa.Table:
+def where(rows: pa.Table, keep: Rows) -> pa.Table:
     return rows if keep.all() else rows.filter(pa.array(keep))

@@ -1,21 +1,24 @@
 """The job: reconcile the wikis of a task, and store what was found, even if that is nothing."""
 
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from dumps_assets import months
 from dumps_assets.errors import Fault, describe
 from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.files import fresh_folder, move_file, remove, remove_empty
 from dumps_assets.lake.layout import REDACTED, Partition, Shelf
-from dumps_assets.lake.manifest import Finding, Manifest, write_manifest
+from dumps_assets.lake.manifest import Finding, Manifest, part_name, write_manifest
 from dumps_assets.lake.publish import move_into_place
 from dumps_assets.lake.roster import recorded_months
 from dumps_assets.lake.state import Setback, note_end, note_start, writing
 from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
 from dumps_assets.reconciliation.compare import MISMATCHES, NEWER
+from dumps_assets.reconciliation.exposure import Exposed, FindExposed
 from dumps_assets.reconciliation.pieces import Compared, Window
 from dumps_assets.reconciliation.planning import PlanComparison, Planned
 from dumps_assets.tables.catalog import TABLES
@@ -23,6 +26,8 @@ from dumps_assets.tables.hiding import FindHiding
 from dumps_assets.tables.neighbours import hidden_by_neighbours
 from dumps_assets.tables.policy import Policy
 from dumps_assets.work.exposure import still_public
+from dumps_assets.work.pieces import Piece
+from dumps_assets.work.progress import Progress
 from dumps_assets.work.task import Task
 
 MAX_CONNECTIONS = 8
@@ -38,55 +43,79 @@ def reconcile(task: Task, since: timedelta | None = None, against: Path | None =
     dataset = (RECENT if since else ALL_TIME).name
     now = months.now()
     end = now - timedelta(minutes=1)
-    window = Window(f"{end - since:%Y%m%d%H%M%S}", f"{end:%Y%m%d%H%M%S}") if since else None
+    window = Window(months.stamp(end - since), months.stamp(end)) if since else None
     partitions = {wiki.name: findings_shelf(task, wiki).partition(dataset) for wiki in task.wikis}
-    at_once = (
-        min(MAX_CONNECTIONS, task.settings.workers) if task.settings.engine == "local" else MAX_CONNECTIONS
-    )
-    runner = task.runner
     with (
-        writing([each.shelf for each in partitions.values()], [dataset], runner.reporter.info),
-        runner.progress(dataset, len(task.wikis)) as progress,
+        writing([each.shelf for each in partitions.values()], [dataset], task.runner.reporter.info),
+        task.runner.progress(dataset) as progress,
     ):
-        causes: dict[str, Setback] = {}
-        planners = []
+        run = _Run(task, progress)
+        planners, searches = [], {}
         for name, elsewhere in hidden_by_neighbours(task, partitions, progress).items():
             note_start(partitions[name].shelf, [dataset])
+            policy = Policy(task.settings.wikis[name], task.scope.snapshot)
+            stored = _stored(task, policy.wiki, every_month=window is not None)
             if isinstance(elsewhere, Fault):
-                causes[name] = Setback(describe(elsewhere))
-                continue
-            wiki = task.settings.wikis[name]
-            stored = _stored(task, wiki, every_month=window is not None)
-            if not stored and not against:
-                causes[name] = Setback(f"waits for revision; run {task.scope.snapshot} first", "waiting")
-                continue
-            today = FindHiding(Policy(wiki, task.scope.snapshot), elsewhere)
-            rows, alone = task.settings.pieces.batch_rows, len(task.wikis) == 1
-            work = partitions[name].work
-            planners.append(PlanComparison(today, stored, work, now, window, rows, against, alone))
-        plans: dict[str, Planned] = {}
-        for planner, planned in runner.run(planners, progress, at_once):
-            if planned.value:
-                plans[planner.family] = planned.value
+                run.causes[name] = Setback(describe(elsewhere))
+            elif target := against or (stored[-1] if stored else None):
+                work, alone = partitions[name].work, len(task.wikis) == 1
+                planners.append(PlanComparison(policy, target, work, now, window, run.rows, alone))
+                searches[name] = FindExposed(FindHiding(policy, elsewhere), stored, window)
             else:
-                causes[planner.family] = Setback(planned.error or "")
-        pieces = [piece for plan in plans.values() for piece in plan.pieces]
-        progress.total += len(pieces)
-        results: dict[str, list[Compared]] = {name: [] for name in plans}
-        for piece, outcome in runner.run(pieces, progress, at_once):
-            if outcome.value:
-                results[piece.family].append(outcome.value)
-            else:
-                causes[piece.family] = Setback(outcome.error or "")
+                run.causes[name] = Setback(f"waits for revision; run {task.scope.snapshot} first", "waiting")
+        found = run.compare(planners, searches)
         facts = {"window": window and [window.start, window.end], "against": against and str(against)}
         for name, partition in partitions.items():
-            if name not in causes:
-                _store(
-                    task, partition, plans[name], results[name], Manifest(now.isoformat(), [], stats=facts)
-                )
+            if name not in run.causes:
+                _store(task, partition, found[name], Manifest(now.isoformat(), [], stats=facts))
             remove(partition.work)
             remove_empty(partition.shelf.work)
-            note_end(partition.shelf, [dataset], {dataset: causes[name]} if name in causes else {})
+            note_end(partition.shelf, [dataset], {dataset: run.causes[name]} if name in run.causes else {})
+
+
+@dataclass
+class _Found:
+    plan: Planned
+    results: list[Compared] = field(default_factory=list)
+    exposed: dict[Shelf, dict[str, int]] = field(default_factory=dict)
+
+
+class _Run:
+    def __init__(self, task: Task, progress: Progress) -> None:
+        self.rows = task.settings.pieces.batch_rows
+        self.causes: dict[str, Setback] = {}
+        self._runner, self._progress = task.runner, progress
+        local = task.settings.engine == "local"
+        self._at_once = min(MAX_CONNECTIONS, task.settings.workers) if local else MAX_CONNECTIONS
+
+    def compare(self, planners: list[PlanComparison], searches: dict[str, FindExposed]) -> dict[str, _Found]:
+        found = {name: _Found(plan) for name, plan in self._values(planners)}
+        # A search is one long piece, so it starts first and runs beside the comparison.
+        pieces: list[Piece[Any]] = [
+            searches[name].reading(each.plan.sides.source)
+            for name, each in found.items()
+            if searches[name].stored
+        ]
+        pieces += [piece for each in found.values() for piece in each.plan.pieces]
+        while pieces:
+            more: list[Piece[Any]] = []
+            for name, value in self._values(pieces):
+                if isinstance(value, Exposed):
+                    found[name].exposed = value.counts
+                    more += found[name].plan.pieces_for(value.revisions, self.rows)
+                else:
+                    found[name].results.append(value)
+            pieces = more
+        return found
+
+    def _values(self, pieces: Sequence[Piece[Any]]) -> Iterator[tuple[str, Any]]:
+        """What the pieces that succeed give, each with its wiki."""
+        self._progress.total += len(pieces)
+        for piece, outcome in self._runner.run(pieces, self._progress, self._at_once):
+            if outcome.value:
+                yield piece.family, outcome.value
+            else:
+                self.causes[piece.family] = Setback(outcome.error or "")
 
 
 def _stored(task: Task, wiki: Wiki, every_month: bool) -> list[Shelf]:
@@ -102,24 +131,22 @@ def _stored(task: Task, wiki: Wiki, every_month: bool) -> list[Shelf]:
     return [shelf for shelf in shelves if shelf.partition(TABLES["revision"].dataset).folder.exists()]
 
 
-def _store(
-    task: Task, partition: Partition, plan: Planned, results: list[Compared], manifest: Manifest
-) -> None:
-    wiki = task.settings.wikis[partition.shelf.wiki]
+def _store(task: Task, partition: Partition, found: _Found, manifest: Manifest) -> None:
+    wiki, results = task.settings.wikis[partition.shelf.wiki], found.results
     staged = fresh_folder(partition.work / "staged")
     files = []
     for number, file in enumerate([each.file for each in results if each.file.rows] or [results[0].file]):
-        files.append(replace(file, name=f"part-{number:05}.parquet"))
+        files.append(replace(file, name=part_name(number)))
         move_file(partition.work / "found" / file.name, staged / files[-1].name)
     in_database, in_target = (
         sum(each.in_database for each in results),
         sum(each.in_target for each in results),
     )
     reasons = sum((each.reasons for each in results), Counter[str]())
-    exposure = _exposure(task, wiki, plan)
+    exposure = _exposure(task, wiki, found.exposed)
     if exposure.level == "error":
         task.runner.reporter.problem(wiki.name, partition.dataset, "exposed", exposure.message)
-    match = _match(reasons, plan, in_database, in_target)
+    match = _match(reasons, found.plan, in_database, in_target)
     task.runner.reporter.info(f"{wiki.name}: {match.message}")
     stats = {"rows_in_database": in_database, "rows_in_target": in_target, "reasons": dict(reasons)}
     stats |= manifest.stats
@@ -127,19 +154,19 @@ def _store(
     move_into_place(staged, partition.folder)
 
 
-def _exposure(task: Task, wiki: Wiki, plan: Planned) -> Finding:
+def _exposure(task: Task, wiki: Wiki, exposed: dict[Shelf, dict[str, int]]) -> Finding:
     if wiki.visibility == "internal" and (warnings := still_public(task.settings, [wiki])):
         return Finding("hidden_since", "error", warnings[0])
-    if not plan.exposed:
+    if not exposed:
         return Finding("hidden_since", "ok", "")
     shown = "; ".join(
         f"{shelf.month.snapshot} shows "
         + ", ".join(f"{count:,} {_NOUNS[table]}" for table, count in counts.items())
-        for shelf, counts in plan.exposed.items()
+        for shelf, counts in exposed.items()
     )
     return Finding(
         "hidden_since",
-        "error" if any(shelf.month.realm == "public" for shelf in plan.exposed) else "warning",
+        "error" if any(shelf.month.realm == "public" for shelf in exposed) else "warning",
         f"{shown} that the wiki has hidden since; run: dumps-assets redact --wiki {wiki.name}",
     )
 
@@ -147,7 +174,7 @@ def _exposure(task: Task, wiki: Wiki, plan: Planned) -> Finding:
 def _match(reasons: Counter[str], plan: Planned, in_database: int, in_target: int) -> Finding:
     found = ", ".join(f"{count:,} {reason}" for reason, count in sorted(reasons.items())) or "no difference"
     message = f"{found}, of {in_database:,} revisions in the database and {in_target:,} in the target"
-    if skipped := [column for column in MISMATCHES if column not in plan.compared]:
+    if skipped := [column for column in MISMATCHES if column not in plan.sides.compared]:
         message += f"; not compared, as one side lacks it: {', '.join(skipped)}"
     return Finding(
         "revisions_match", "warning" if reasons.keys() - {NEWER} else "ok", message, in_database, in_target

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +17,7 @@ from dumps_assets.farm.source import Source
 from dumps_assets.lake.manifest import DataFile
 from dumps_assets.lake.parquet import ParquetFile, RowGroup, arrow_schema
 from dumps_assets.reconciliation.catalog import COLUMNS
-from dumps_assets.reconciliation.compare import NEWER, REVISIONS, conformed, differences
+from dumps_assets.reconciliation.compare import NEWER, REVISIONS, Rows, conformed, differences, where
 from dumps_assets.tables.fetch import fetch, fetch_keys
 from dumps_assets.tables.id_sets import Ids, numbers
 from dumps_assets.tables.query import Query, Range
@@ -116,9 +115,9 @@ class Compare(Piece[Compared]):
         with connect(self.sides.source) as session:
             return pa.concat_tables([raw_empty(query), *fetch_keys(session, query, ids.tolist())])
 
-    def _stored(self, groups: Sequence[RowGroup], keep: Callable[[pa.Table], Any]) -> pa.Table:
+    def _stored(self, groups: Sequence[RowGroup], keep: Callable[[pa.Table], Rows]) -> pa.Table:
         parts = (conformed(group.read(REVISIONS.names)) for group in groups)
-        return pa.concat_tables([REVISIONS.empty_table(), *(part.filter(keep(part)) for part in parts)])
+        return pa.concat_tables([REVISIONS.empty_table(), *(where(part, keep(part)) for part in parts)])
 
 
 @dataclass(frozen=True)
@@ -139,12 +138,12 @@ class CompareRange(Compare):
             keys = replace(keys, low=covered.high)
 
 
-def _within(keys: Range, rows: pa.Table) -> pa.Array:
+def _within(keys: Range, rows: pa.Table) -> Rows:
     ids = numbers(rows["rev_id"])
     low, high = (
         int(key) if key is not None else end for key, end in ((keys.low, -(2**63)), (keys.high, 2**63 - 1))
     )
-    return pa.array((ids >= low) & (ids < high))
+    return (ids >= low) & (ids < high)
 
 
 @dataclass(frozen=True)
@@ -166,7 +165,7 @@ class CompareSlice(Compare):
 
         target = self._stored(
             list(filter(matters, self.target)),
-            lambda rows: pc.or_(self.slice.holds(rows), pa.array(np.isin(numbers(rows["rev_id"]), wanted))),
+            lambda rows: self.slice.holds(rows).to_numpy() | np.isin(numbers(rows["rev_id"]), wanted),
         )
         strays = np.setdiff1d(numbers(target["rev_id"]), numbers(database["rev_id"]))
         elsewhere = conformed(self._look_up(self.sides.revisions, strays))

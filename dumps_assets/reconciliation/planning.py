@@ -1,13 +1,12 @@
-"""The first pieces of a wiki's reconciliation: what is exposed, and how to cut the comparison."""
+"""The first piece of a wiki's reconciliation, which cuts the comparison into more."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
-
+from dumps_assets import months
 from dumps_assets.errors import Fault
 from dumps_assets.farm.database import connect, for_long_read
 from dumps_assets.farm.session import Session
@@ -15,61 +14,61 @@ from dumps_assets.lake.files import fresh_folder
 from dumps_assets.lake.foreign_revisions import copy_revisions
 from dumps_assets.lake.layout import Shelf
 from dumps_assets.lake.manifest import sound_files
-from dumps_assets.lake.parquet import RowGroup, read_columns, row_groups
-from dumps_assets.reconciliation.compare import REVISIONS, conformed
+from dumps_assets.lake.parquet import RowGroup, row_groups
+from dumps_assets.reconciliation.compare import REVISIONS
 from dumps_assets.reconciliation.pieces import Compare, CompareRange, CompareSlice, Sides, Window
 from dumps_assets.tables.catalog import TABLES
-from dumps_assets.tables.hiding import BITS, FindHiding, Hiding, narrow
-from dumps_assets.tables.id_sets import NO_IDS, Ids, among, distinct, numbers
+from dumps_assets.tables.hiding import narrow
+from dumps_assets.tables.id_sets import NO_IDS, Ids
+from dumps_assets.tables.policy import Policy
 from dumps_assets.tables.query import Query, Range
 from dumps_assets.tables.ranges import on_index
-from dumps_assets.tables.rules import COMMENT, SUPPRESSED, TEXT, USER
 from dumps_assets.tables.selection import Schema
 from dumps_assets.work.pieces import Piece
-
-_STAMP = "%Y%m%d%H%M%S"
 
 
 @dataclass(frozen=True)
 class Planned:
+    sides: Sides
     pieces: list[Compare]
-    exposed: dict[Shelf, dict[str, int]]  # rows that are stored and that the wiki now hides, by table
-    compared: tuple[str, ...]
+    timeless: CompareSlice | None = None  # a slice of no time, where a window leaves out revisions
+
+    def pieces_for(self, revisions: Ids, rows: int) -> list[Compare]:
+        """Those that compare these revisions too, whatever their age."""
+        if not self.timeless:
+            return []
+        starts = range(0, len(revisions), rows)
+        return [replace(self.timeless, also=revisions[start : start + rows]) for start in starts]
 
 
 @dataclass(frozen=True)
 class PlanComparison(Piece[Planned]):
-    today: FindHiding
-    stored: list[Shelf]  # the months to search for what is hidden now; the last is also compared
+    policy: Policy
+    against: Shelf | Path  # a month of the lake, or the operator's own table
     work: Path
     run_at: datetime
     window: Window | None
     rows: int
-    against: Path | None
     alone: bool
 
     @property
     def family(self) -> str:
-        return self.today.policy.wiki.name
+        return self.policy.wiki.name
 
     def run(self) -> Planned:
-        policy = self.today.policy
+        policy = self.policy
         source = for_long_read(policy.wiki.source(policy.snapshot), fresh_folder(self.work) / "copy")
-        hiding = self.today.run() if self.stored else None
-        found = {shelf: self._exposed(shelf, hiding) for shelf in self.stored if hiding}
-        exposed = {shelf: counts for shelf, (counts, _) in found.items() if counts}
-        if self.against:
+        if isinstance(self.against, Path):
             files = [self.work / "theirs.parquet"]
             theirs = copy_revisions(self.against, self.family, self.alone, policy.snapshot, files[0])
-            read_until, revisions = self.run_at - timedelta(minutes=1), NO_IDS
+            read_until = self.run_at - timedelta(minutes=1)
         else:
-            partition = self.stored[-1].partition(TABLES["revision"].dataset)
+            partition = self.against.partition(TABLES["revision"].dataset)
             if not (manifest := partition.manifest()):
                 raise Fault(f"{partition.folder} is gone")
             files, theirs = sound_files(partition.folder, manifest), manifest.stats["columns"]
             # A replica may have lacked the last edits before the read began.
             read_until = datetime.fromisoformat(manifest.read_at) - timedelta(seconds=policy.wiki.max_lag)
-            revisions = found[self.stored[-1]][1]
         target = row_groups(files, ["rev_id", "rev_timestamp"])
         with connect(source) as session:
             schema = Schema.of(session)
@@ -80,48 +79,18 @@ class PlanComparison(Piece[Planned]):
                 on_index(session, query),
                 on_index(session, narrow(schema, policy, "archive", ["ar_rev_id"])),
                 tuple(name for name in query.expressions if name in theirs),
-                f"{read_until:{_STAMP}}",
+                months.stamp(read_until),
                 self.window,
-                f"{self.run_at:{_STAMP}}",
+                months.stamp(self.run_at),
                 self.work / "found",
             )
             if not self.window:
-                return Planned(list(self._ranges(sides, target)), exposed, sides.compared)
+                return Planned(sides, list(self._ranges(sides, target)))
             by_time = on_index(session, query, "rev_timestamp")
             slices = list(self._slices(session, by_time, self.window))
         pieces: list[Compare] = [CompareSlice(sides, target, each, by_time, NO_IDS) for each in slices]
-        # Hidden revisions of any age go in slices of no time.
-        for start in range(0, len(revisions), self.rows):
-            pieces.append(
-                CompareSlice(sides, target, Window("0", "0"), by_time, revisions[start : start + self.rows])
-            )
-        return Planned(pieces, exposed, sides.compared)
-
-    def _exposed(self, shelf: Shelf, hiding: Hiding) -> tuple[dict[str, int], Ids]:
-        """Also the ids of those among live revisions, where the window does not cover them."""
-        counts = {}
-        revisions = []
-        for table in (*BITS, "actor"):
-            partition = shelf.partition(TABLES[table].dataset)
-            manifest = partition.manifest()
-            counts[table] = 0
-            for path in sound_files(partition.folder, manifest) if manifest else ():
-                if table == "actor":
-                    shown = among(
-                        numbers(read_columns(path, ["actor_user"])["actor_user"]), [hiding.hidden.users]
-                    )
-                else:
-                    rows = read_columns(path, [TABLES[table].split, BITS[table]])
-                    # Suppression alone hides nothing more of a live revision.
-                    telling = TEXT | COMMENT | USER | (0 if table == "revision" else SUPPRESSED)
-                    shown = hiding.bits(table, rows) & ~numbers(rows[BITS[table]]) & telling != 0
-                    if table == "revision" and self.window and shown.any():
-                        times = conformed(read_columns(path, ["rev_timestamp"]))
-                        revisions.append(
-                            numbers(rows["rev_id"])[shown & ~self.window.holds(times).to_numpy()]
-                        )
-                counts[table] += int(np.count_nonzero(shown))
-        return {table: count for table, count in counts.items() if count}, distinct(revisions)
+        timeless = CompareSlice(sides, target, Window("0", "0"), by_time, NO_IDS)
+        return Planned(sides, pieces, timeless if isinstance(self.against, Shelf) else None)
 
     def _ranges(self, sides: Sides, target: list[RowGroup]) -> Iterator[Compare]:
         """Cut where the target's own row groups begin, so that each is read about once."""

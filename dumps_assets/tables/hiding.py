@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from dumps_assets.farm.database import connect
+from dumps_assets.farm.source import Source
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.hidden import Hidden, find_hidden
 from dumps_assets.tables.id_sets import Ids, distinct, numbers
@@ -53,13 +54,14 @@ class FindHiding(Piece[Hiding]):
 
     policy: Policy
     hidden_elsewhere: Ids | None = None
+    copy: Source | None = None  # to read in place of the wiki's own database
 
     @property
     def family(self) -> str:
         return self.policy.wiki.name
 
     def run(self) -> Hiding:
-        with connect(self.policy.wiki.source(self.policy.snapshot)) as session:
+        with connect(self.copy or self.policy.wiki.source(self.policy.snapshot)) as session:
             schema = Schema.of(session)
             hidden = find_hidden(schema, self.policy)
             revisions, log = (

@@ -26,19 +26,21 @@ class Counts:
 def gather_counts(wikis: int, rows_of: Callable[[str], Iterable[Mapping[str, Any]]]) -> list[Counts]:
     """Collect the small relations that the last script leaves, given a way to read one."""
     counts = [Counts() for _ in range(wikis)]
-    for relation in ("user_history_metrics", "page_history_metrics", "history_metrics"):
+    for relation in ("user_history_metrics", "page_history_metrics", "history_metrics", "history_distincts"):
         for row in rows_of(relation):
             metrics = {
                 name: int(n or 0) for name, n in row.items() if name.startswith(("count_", "distinct_"))
             }
-            counts[row["wiki"]].metrics[f"{row['entity']}/{row['event_type']}"] = metrics
+            counts[row["wiki"]].metrics.setdefault(_group(row), {}).update(metrics)
     for row in rows_of("rows_by_month"):
-        counts[row["wiki"]].months.setdefault(f"{row['entity']}/{row['event_type']}", {})[row["month"]] = row[
-            "n"
-        ]
+        counts[row["wiki"]].months.setdefault(_group(row), {})[row["month"]] = row["n"]
     for row in rows_of("totals"):
         wiki = counts[row["wiki"]]
         wiki.totals[row["total"]] = wiki.total(row["total"]) + int(row["n"] or 0)
     for row in rows_of("statistics"):
         counts[row["wiki"]].totals[row["statistic"]] = row["value"]
     return counts
+
+
+def _group(row: Mapping[str, Any]) -> str:
+    return f"{row['entity']}/{row['event_type']}"

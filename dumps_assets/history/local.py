@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -27,9 +28,17 @@ _SAME_WIKI = re.compile(r"\b\w+\.\w*wiki = \w+\.\w*wiki AND |(?<=PARTITION BY )(
 
 def build(sources: Sequence[Source], spill: Path, threads: int = 1, large: bool = False) -> list[Built]:
     """Build these wikis' history in one run. Several small wikis cost little more than one."""
-    with workbench(spill, threads, large) as database:
+    with workbench(spill, threads, large) as database, ThreadPoolExecutor(1) as aside:
         run = _Run(database, sources)
+        # Python uses one core, so with a second the scripts go on until one needs what Python makes.
+        unfinished: dict[str, Future[None]] = {}
         for step in STEPS:
+            if isinstance(step, Function) and threads > 1:
+                unfinished[step.target] = aside.submit(run.take, step)
+                continue
+            for relation in list(unfinished):
+                if not isinstance(step, Script) or step.names(relation):
+                    unfinished.pop(relation).result()
             run.take(step)
         counts = gather_counts(len(sources), run.rows_of)
         return [Built(*parts) for parts in zip(run.files, counts, strict=True)]
@@ -46,6 +55,8 @@ class _Run:
         mappings = scan([source.namespace_mapping for source in sources], NAMESPACE_COLUMNS)
         database.execute(f"CREATE TABLE in_namespace_mapping AS {mappings}")
         self.sites = sites(sources, self.rows_of("in_namespace_mapping"))
+        [(catalog,)] = database.execute("SELECT current_database()").fetchall()
+        self._cursors = [database.cursor().execute(f"USE {catalog}") for _ in range(2)]
 
     def rows_of(self, relation: str) -> list[dict[str, Any]]:
         rows: list[dict[str, Any]] = self.database.table(relation).to_arrow_table().to_pylist()
@@ -63,12 +74,10 @@ class _Run:
     def _apply(self, step: Function) -> None:
         order = ", ".join(("wiki", *step.order_by))
         query = f"SELECT {', '.join(step.reads)} FROM {step.source} ORDER BY {order}"
-        self.database.from_arrow(step.schema.empty_table()).create(step.target)
-        [(catalog,)] = self.database.execute("SELECT current_database()").fetchall()
-        with self.database.cursor() as reader:
-            reader.execute(f"USE {catalog}")
-            for batch in step.apply(reader.sql(query).to_arrow_reader(BATCH_ROWS), self.sites):
-                self.database.from_arrow(pa.table(batch)).insert_into(step.target)
+        reader, writer = self._cursors
+        writer.from_arrow(step.schema.empty_table()).create(step.target)
+        for batch in step.apply(reader.sql(query).to_arrow_reader(BATCH_ROWS), self.sites):
+            writer.from_arrow(pa.table(batch)).insert_into(step.target)
 
     def _write(self, step: Write) -> None:
         output = step.output

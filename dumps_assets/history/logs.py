@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from dumps_assets import months
 from dumps_assets.farm.php import unserialize
 from dumps_assets.history.expiry import UnreadableError, block_expiry, from_digits
 from dumps_assets.history.site import Site
@@ -256,7 +257,7 @@ def _block(entry: _Entry, facts: Facts) -> None:
     except UnreadableError as error:
         facts.error = str(error)
         return
-    facts.block_expiration = f"{end.year:04}{end:%m%d%H%M%S}" if end else "indefinite"
+    facts.block_expiration = months.stamp(end) if end else "indefinite"
     facts.expiries = [int(end.timestamp())] if end else None
 
 

@@ -4,6 +4,7 @@ import math
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -83,17 +84,18 @@ class BuildHistory(Piece[list[Delivery]]):
 
         sources = [order.source() for order in self.orders]
         results = build(sources, sources[0].folder / "spill", self.threads, _rows(self.orders) > _LARGE_ROWS)
-        return [
-            Delivery(
-                source.folder,
-                {
-                    name: [describe_file(*file) for file in files.items()]
-                    for name, files in built.files.items()
-                },
-                built.counts,
-            )
-            for source, built in zip(sources, results, strict=True)
-        ]
+        with ThreadPoolExecutor(self.threads) as threads:
+            return [
+                Delivery(
+                    source.folder,
+                    {
+                        name: list(threads.map(describe_file, files, files.values()))
+                        for name, files in built.files.items()
+                    },
+                    built.counts,
+                )
+                for source, built in zip(sources, results, strict=True)
+            ]
 
 
 class HistoryPlanner(ABC):

@@ -13,6 +13,7 @@ from dumps_assets.errors import Fault
 from dumps_assets.history.counts import Counts
 from dumps_assets.history.expiry import from_digits
 from dumps_assets.history.site import Site
+from dumps_assets.lake.manifest import part_name
 
 NAMESPACE_COLUMNS = {
     "namespace": "INTEGER",
@@ -40,7 +41,7 @@ class Source:
     """Whether to withhold what the visibility bits hide. Only a private snapshot does not."""
 
     def path(self, output: str, part: int) -> Path:
-        return self.folder / output / f"part-{part:05}.parquet"
+        return self.folder / output / part_name(part)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ An engine starts with the relations `in_<table>` for each of `columns.INPUTS`,
 `in_namespace_mapping` and `wikis`. Each has the column `wiki`, so one run can hold any number of wikis.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -29,6 +30,9 @@ class Script:
     @property
     def text(self) -> str:
         return (files(__package__) / "sql" / f"{self.name}.sql").read_text(encoding="utf-8")
+
+    def names(self, relation: str) -> bool:
+        return re.search(rf"\b{relation}\b", self.text) is not None
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,6 @@ STEPS: tuple[Script | Function | Write, ...] = (
         ("rev_id", "role_name"),
     ),
     Script("revisions"),
-    Script("reverts"),
     Script("log_events"),
     Function(components.connect, "links", components.Link, "components", components.COMPONENTS),
     Script("walks"),
@@ -125,6 +128,7 @@ STEPS: tuple[Script | Function | Write, ...] = (
         ("component",),
         (*_NEWEST_FIRST, "page_id DESC"),
     ),
+    Script("reverts"),
     Script("states"),
     Script("events"),
     *map(Write, columns.TABLES),

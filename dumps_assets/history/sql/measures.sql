@@ -31,8 +31,43 @@ JOIN wikis AS w ON w.wiki = h.wiki
 WHERE is_through(start_timestamp, w.snapshot_month)
 GROUP BY h.wiki, caused_by_event_type;
 
--- Distinct counts are dear, so they skip the later revisions of users and pages that kept their name.
+-- An unknown time is month ''.
+CREATE TABLE history_months AS
+SELECT
+    wiki, event_entity AS entity, event_type, coalesce(left(event_timestamp, 7), '') AS month,
+    count(*) AS events,
+    count_if(list_contains(event_user_groups_historical, 'bot')) AS by_bots,
+    count_if(event_user_is_anonymous) AS anonymous,
+    count_if(event_user_is_temporary) AS by_temporary,
+    count_if(event_user_is_permanent) AS by_permanent,
+    count_if(event_user_is_created_by_self) AS by_self_created,
+    count_if(page_is_redirect) AS on_redirects,
+    count_if(revision_is_deleted_by_page_deletion) AS deleted,
+    count_if(revision_is_identity_reverted) AS reverted,
+    count_if(revision_is_identity_revert) AS reverts
+FROM out_mediawiki_history
+GROUP BY ALL;
+
 CREATE VIEW history_metrics AS
+SELECT
+    m.wiki, entity, event_type,
+    sum(events) AS count_denorm_event,
+    sum(by_bots) AS count_user_group_bot,
+    sum(anonymous) AS count_user_anonymous,
+    sum(by_temporary) AS count_user_temporary,
+    sum(by_permanent) AS count_user_permanent,
+    sum(by_self_created) AS count_user_self_created,
+    sum(on_redirects) AS count_page_redirect,
+    sum(deleted) AS count_revision_deleted,
+    sum(reverted) AS count_revision_reverted,
+    sum(reverts) AS count_revision_revert
+FROM history_months AS m
+JOIN wikis AS w ON w.wiki = m.wiki
+WHERE m.month <= w.snapshot_month
+GROUP BY m.wiki, entity, event_type;
+
+-- Distinct counts are dear, so they skip the later revisions of users and pages that kept their name.
+CREATE VIEW history_distincts AS
 WITH renamed AS (
     SELECT DISTINCT wiki, user_id FROM out_mediawiki_user_history WHERE caused_by_event_type = 'rename'
 ), moved AS (
@@ -50,39 +85,29 @@ WITH renamed AS (
 )
 SELECT
     h.wiki, event_entity AS entity, event_type,
-    count(*) AS count_denorm_event,
     count(DISTINCT CASE WHEN user_may_be_new THEN event_user_id END) AS distinct_user_id,
     count(DISTINCT CASE WHEN user_may_be_new THEN event_user_text_historical END) AS distinct_user_text,
-    count_if(list_contains(event_user_groups_historical, 'bot')) AS count_user_group_bot,
-    count_if(event_user_is_anonymous) AS count_user_anonymous,
-    count_if(event_user_is_temporary) AS count_user_temporary,
-    count_if(event_user_is_permanent) AS count_user_permanent,
-    count_if(event_user_is_created_by_self) AS count_user_self_created,
     count(DISTINCT CASE WHEN page_may_be_new THEN page_id END) AS distinct_page_id,
     count(DISTINCT CASE WHEN page_may_be_new THEN page_title_historical END) AS distinct_page_title,
-    count(DISTINCT CASE WHEN page_may_be_new THEN page_namespace_historical END) AS distinct_page_namespace,
-    count_if(page_is_redirect) AS count_page_redirect,
-    count_if(revision_is_deleted_by_page_deletion) AS count_revision_deleted,
-    count_if(revision_is_identity_reverted) AS count_revision_reverted,
-    count_if(revision_is_identity_revert) AS count_revision_revert
+    count(DISTINCT CASE WHEN page_may_be_new THEN page_namespace_historical END) AS distinct_page_namespace
 FROM events AS h
 JOIN wikis AS w ON w.wiki = h.wiki
-WHERE is_through(event_timestamp, w.snapshot_month)
+WHERE (user_may_be_new OR page_may_be_new) AND is_through(event_timestamp, w.snapshot_month)
 GROUP BY h.wiki, event_entity, event_type;
 
--- With these a later check can count any snapshot through any month. An unknown time is month ''.
+-- With these a later check can count any snapshot through any month.
 CREATE VIEW rows_by_month AS
 WITH dated AS (
-    SELECT wiki, 'userHistory' AS entity, caused_by_event_type AS event_type, start_timestamp AS written_time
+    SELECT wiki, 'userHistory' AS entity, caused_by_event_type AS event_type, start_timestamp
     FROM out_mediawiki_user_history
     UNION ALL
     SELECT wiki, 'pageHistory', caused_by_event_type, start_timestamp FROM out_mediawiki_page_history
-    UNION ALL
-    SELECT wiki, event_entity, event_type, event_timestamp FROM out_mediawiki_history
 )
-SELECT wiki, entity, event_type, coalesce(left(written_time, 7), '') AS month, count(*) AS n
+SELECT wiki, entity, event_type, coalesce(left(start_timestamp, 7), '') AS month, count(*) AS n
 FROM dated
-GROUP BY ALL;
+GROUP BY ALL
+UNION ALL
+SELECT wiki, entity, event_type, month, events FROM history_months;
 
 CREATE VIEW totals AS
 WITH states AS (

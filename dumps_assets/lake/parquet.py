@@ -28,6 +28,13 @@ def arrow_schema(columns: Mapping[str, str]) -> pa.Schema:
     return pa.schema([(name, _TYPES[kind]) for name, kind in columns.items()])
 
 
+def _encoding(field: pa.Field) -> str:
+    """Ids rise, and hashes do not repeat. Flags, namespaces and words are quicker left to zstd."""
+    if field.type == pa.int64():
+        return "DELTA_BINARY_PACKED"
+    return "DELTA_LENGTH_BYTE_ARRAY" if field.name.endswith("_sha1") else "PLAIN"
+
+
 class ParquetFile:
     """A file that is written batch by batch, as a context manager. `indexed` columns get statistics."""
 
@@ -40,9 +47,7 @@ class ParquetFile:
             schema,
             compression="zstd",
             use_dictionary=False,
-            column_encoding={
-                field.name: "DELTA_BINARY_PACKED" for field in schema if pa.types.is_integer(field.type)
-            },
+            column_encoding={field.name: _encoding(field) for field in schema if not field.type.num_fields},
             write_statistics=list(indexed),
             write_batch_size=8192,
             store_schema=False,

@@ -10,7 +10,7 @@ from dumps_assets.farm.site_api import Refused, SiteApi
 from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.files import fresh_folder, remove_empty
 from dumps_assets.lake.layout import Partition
-from dumps_assets.lake.manifest import Finding, Manifest
+from dumps_assets.lake.manifest import Finding, Manifest, part_name
 from dumps_assets.lake.parquet import arrow_schema, write_parquet
 from dumps_assets.lake.publish import Staged, settle
 from dumps_assets.lake.state import Setback, note_end
@@ -88,7 +88,7 @@ def _take(partition: Partition, wiki: Wiki, api: SiteApi) -> None:
         findings.append(
             Finding("integrity", "warning", f"the namespaces {gone} are gone", len(rows), before.rows)
         )
-    file = write_parquet(fresh_folder(partition.work) / "part-00000.parquet", table)
+    file = write_parquet(fresh_folder(partition.work) / part_name(0), table)
     stats: dict[str, object] = {"namespaces": numbers}
     if isinstance(statistics := siteinfo.get("statistics"), dict):
         stats["statistics"] = {name: count for name, count in statistics.items() if isinstance(count, int)}

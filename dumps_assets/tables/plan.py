@@ -9,7 +9,7 @@ from dumps_assets.errors import Fault, Transient, describe
 from dumps_assets.farm.settings import Pieces
 from dumps_assets.lake.files import fresh_folder, move_file
 from dumps_assets.lake.layout import Partition, Shelf
-from dumps_assets.lake.manifest import DataFile, Manifest
+from dumps_assets.lake.manifest import DataFile, Manifest, part_name
 from dumps_assets.lake.parquet import stored_rows, write_parquet
 from dumps_assets.lake.publish import Staged, settle
 from dumps_assets.lake.state import Setback
@@ -90,7 +90,7 @@ class Plan:
         for tally, file in parts:
             total.add(tally)
             if file and file.rows:
-                files.append(replace(file, name=file_name(len(files))))
+                files.append(replace(file, name=part_name(len(files))))
                 move_file(source / file.name, folder / files[-1].name)
         return Finished(read_at, total, files)
 
@@ -116,7 +116,7 @@ class Plan:
         if result and result.files:
             return result
         folder = fresh_folder(self.order.partition(table).work)
-        empty = write_parquet(folder / file_name(0), lake_schema(table).empty_table())
+        empty = write_parquet(folder / part_name(0), lake_schema(table).empty_table())
         return replace(result or Finished(self.read_at, Tally(), []), files=[empty])
 
     def _measure(self, table: str, result: Finished) -> checks.Measured:
@@ -165,7 +165,3 @@ class Plan:
     def watermark(self, table: str) -> int | None:
         baselines = [self.baselines[name] for name in unit_of(table)]
         return max((int(each[1].stats["highest_key"]) for each in baselines if each), default=None)
-
-
-def file_name(number: int) -> str:
-    return f"part-{number:05}.parquet"

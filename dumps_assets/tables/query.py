@@ -77,9 +77,10 @@ class Query:
 
     def among(self, keys: Sequence[Key]) -> Iterator[str]:
         """Conditions, one for each query, that together match these keys."""
+        column = self.key
         for start in range(0, len(keys), _KEYS_PER_QUERY):
-            listed = ", ".join(map(self.literal, keys[start : start + _KEYS_PER_QUERY]))
-            yield f"{self.key.bare} IN ({listed})"
+            listed = ", ".join([literal(key, column.sqlite) for key in keys[start : start + _KEYS_PER_QUERY]])
+            yield f"{column.bare} IN ({listed})"
 
     def select(self, conditions: list[str], limit: int | None = None) -> str:
         """With a `limit`, the first rows in key order, with unbounded values clipped."""

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from dumps_assets.tables.delivery import Reading, deliver
 from dumps_assets.tables.fetch import fetch, fetch_keys
 from dumps_assets.tables.hidden import Hidden
 from dumps_assets.tables.id_sets import NO_IDS, Ids, numbers
-from dumps_assets.tables.query import CLIP_BYTES, Query, Range
+from dumps_assets.tables.query import CLIP_BYTES, Key, Query, Range
 from dumps_assets.tables.ranges import nth_key, split
 from dumps_assets.tables.receipts import Part, Receipt
 from dumps_assets.tables.redact import Knowledge
@@ -66,9 +66,10 @@ class ReadRange(Piece[Receipt | Unsafe]):
                 heads = None
             if heads is None:
                 return self._deliver([_streamed(session, query, keys) for query in self.queries], rest)
-            if any(_clipped_keys(query, head) for query, head in zip(self.queries, heads, strict=True)):
+            clipped = list(map(_clipped_keys, self.queries, heads))
+            if any(clipped):
                 return self._deliver(
-                    [_unclipped(session, *each) for each in zip(self.queries, heads, strict=True)], rest
+                    list(map(partial(_unclipped, session), self.queries, heads, clipped)), rest
                 )
         return self._deliver([iter([head]) for head in heads], rest)
 
@@ -127,7 +128,7 @@ def _streamed(session: Session, query: Query, keys: Range) -> Iterator[pa.Table]
     yield from raw_batches(query, session.stream(query.select(query.within(keys))))
 
 
-def _clipped_keys(query: Query, head: pa.Table) -> list[int | bytes]:
+def _clipped_keys(query: Query, head: pa.Table) -> list[Key]:
     keys = head[TABLES[query.table].split]
     found = set()
     for name, expression in query.expressions.items():
@@ -136,9 +137,8 @@ def _clipped_keys(query: Query, head: pa.Table) -> list[int | bytes]:
     return sorted(found)
 
 
-def _unclipped(session: Session, query: Query, head: pa.Table) -> Iterator[pa.Table]:
-    """The head, with the rows of any key that has a clipped value read again in full."""
-    keys = _clipped_keys(query, head)
+def _unclipped(session: Session, query: Query, head: pa.Table, keys: list[Key]) -> Iterator[pa.Table]:
+    """The head, with the rows of these keys read again in full."""
     column = head[TABLES[query.table].split]
     yield head.filter(pc.invert(pc.is_in(column, pa.array(keys, column.type))))
     yield from fetch_keys(session, query, keys)

@@ -12,11 +12,12 @@ from dumps_assets.farm.lateness import lateness
 from dumps_assets.farm.session import Session
 from dumps_assets.farm.source import Source
 from dumps_assets.lake.files import fresh_folder
+from dumps_assets.lake.manifest import part_name
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, deliver
 from dumps_assets.tables.hidden import find_hidden
 from dumps_assets.tables.id_sets import Ids
-from dumps_assets.tables.plan import Finished, Order, Plan, file_name
+from dumps_assets.tables.plan import Finished, Order, Plan
 from dumps_assets.tables.policy import Unit, unit_of
 from dumps_assets.tables.query import Range
 from dumps_assets.tables.ranges import on_index, split
@@ -119,7 +120,7 @@ def _read_whole(session: Session, plan: Plan, counts: dict[str, int]) -> dict[st
         if table in plan.setbacks:
             continue
         with plan.trying(table), closing(session.stream(reading.query.select([]))) as rows:
-            path = fresh_folder(plan.order.partition(table).work) / file_name(0)
+            path = fresh_folder(plan.order.partition(table).work) / part_name(0)
             delivery = deliver(reading, raw_batches(reading.query, rows), known, path)
             ids |= delivery.ids
             finished[table] = Finished(

@@ -1,5 +1,6 @@
 """The local engine: worker processes that start on first use and never outlive their run."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -18,6 +19,11 @@ from dumps_assets.work.pieces import LOG, Engine, Outcome, Patience, Piece, Runn
 from dumps_assets.work.progress import Reporter
 
 _DIED = "the worker process died; it may have run out of memory"
+# Reading rows allocates millions of small values, and glibc by default keeps only seven of a size at hand.
+_ALLOCATOR = (
+    "glibc.malloc.tcache_count=1024:glibc.malloc.hugetlb=1:"
+    f"glibc.malloc.mmap_threshold={32 << 20}:glibc.malloc.trim_threshold={128 << 20}"
+)
 
 
 class _WithoutPandas:
@@ -41,6 +47,7 @@ def _serve(pipe: Connection, module: str) -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
     sys.meta_path.insert(0, _WithoutPandas())
     import_module(module)
+    gc.freeze()
     with suppress(EOFError, ConnectionError), overhearing(pipe.send):
         while True:
             pipe.send(attempt(*pipe.recv()))
@@ -50,6 +57,7 @@ class _Worker:
     """One process with its own pipe. In the standard pool, one death would break every running piece."""
 
     def __init__(self, like: Piece[Any]) -> None:
+        os.environ.setdefault("GLIBC_TUNABLES", _ALLOCATOR)  # read when a process starts
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(theirs, type(like).__module__), daemon=True)

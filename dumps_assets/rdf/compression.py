@@ -1,14 +1,16 @@
 """gzip, bzip2 and zstd. In all three, files joined end to end are one valid file."""
 
 import bz2
+import os
 import shutil
-import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from subprocess import PIPE, Popen
 from typing import IO, Any, cast
 
 import deflate
+import indexed_bzip2
 import zstandard
 from zlib_ng import gzip_ng, zlib_ng
 
@@ -16,7 +18,6 @@ from dumps_assets.errors import Fault, Transient, describe
 
 _CHUNK = 2**20
 _GZIP = 31  # zlib's code for a gzip header and the largest window
-_OPENERS: dict[str, Any] = {"gz": gzip_ng.open, "bz2": bz2.open, "zst": zstandard.open}
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,11 @@ class Codecs:
     def gzip(self, text: bytes) -> bytes:
         return zlib_ng.compress(text, self.gzip_level, _GZIP)
 
-    def _program(self) -> str | None:
-        return shutil.which("lbzip2") if self.lbzip2 is None else self.lbzip2
-
     def compress(self, compression: str, chunks: Iterable[bytes], file: IO[bytes]) -> None:
         """Write one stream of `bz2` or `zst`."""
-        if compression == "bz2" and (program := self._program()):
-            with _running([program, "-c", "-9"], subprocess.PIPE, file) as process:
-                process.stdin.writelines(chunks)
+        program = shutil.which("lbzip2") if self.lbzip2 is None else self.lbzip2
+        if compression == "bz2" and program:
+            _lbzip2(program, chunks, file)
             return
         compressor: Any = bz2.BZ2Compressor()
         if compression == "zst":
@@ -43,13 +41,37 @@ class Codecs:
         file.writelines(map(compressor.compress, chunks))
         file.write(compressor.flush())
 
-    def decompress(self, compression: str, file: IO[bytes]) -> Iterator[bytes]:
-        """Read one stream of `bz2` or `zst`."""
-        if compression == "bz2" and (program := self._program()):
-            with _running([program, "-c", "-d"], file, subprocess.PIPE) as process:
-                yield from iter(lambda: process.stdout.read(_CHUNK), b"")
-            return
-        yield from read_text(compression, file)
+
+def _lbzip2(program: str, chunks: Iterable[bytes], file: IO[bytes]) -> None:
+    try:
+        # One thread: a piece has one CPU, and the workers run side by side.
+        process = Popen([program, "-c", "-9", "-n", "1"], stdin=PIPE, stdout=file, stderr=PIPE)
+    except OSError as error:
+        raise Fault(f"cannot run lbzip2: {describe(error)}; check rdf.lbzip2") from None
+    try:
+        with suppress(BrokenPipeError):  # it has ended early, and says why below
+            cast(IO[bytes], process.stdin).writelines(chunks)
+    except BaseException:
+        process.kill()
+        raise
+    finally:
+        _, complaint = process.communicate()
+    if process.returncode:
+        said = complaint.decode(errors="replace").strip()[-300:]
+        raise Transient(f"{program} ended with status {process.returncode}{said and ': '}{said}")
+
+
+@contextmanager
+def _open_bzip2(file: IO[bytes]) -> Iterator[IO[bytes]]:
+    """Over twice as fast as `bz2` and lbzip2. Like them, it stops quietly at what is no stream."""
+    with indexed_bzip2.open(file, parallelization=1) as reader:
+        yield reader
+        if max(reader.block_offsets()) != 8 * file.seek(0, os.SEEK_END):
+            raise OSError("something follows its last stream")
+
+
+_OPENERS: dict[str, Any] = {"gz": gzip_ng.open, "bz2": _open_bzip2, "zst": zstandard.open}
+_DAMAGE: Any = OSError, EOFError, RuntimeError, ValueError, zlib_ng.error, zstandard.ZstdError
 
 
 def read_text(compression: str, file: IO[bytes]) -> Iterator[bytes]:
@@ -57,7 +79,7 @@ def read_text(compression: str, file: IO[bytes]) -> Iterator[bytes]:
     try:
         with _OPENERS[compression](file) as reader:
             yield from iter(lambda: reader.read(_CHUNK), b"")
-    except (OSError, EOFError, zlib_ng.error, zstandard.ZstdError) as error:  # type: ignore[misc]
+    except _DAMAGE as error:
         raise Transient(f"{file.name} does not decompress: {describe(error)}") from None
 
 
@@ -67,23 +89,3 @@ def gunzip(member: bytes, size: int) -> bytes:
         return cast(bytes, deflate.gzip_decompress(member, size))  # a bytearray, which serves as well
     except (deflate.DeflateError, ValueError) as error:
         raise Transient(f"a gz part does not decompress: {error}") from None
-
-
-@contextmanager
-def _running(command: list[str], stdin: Any, stdout: Any) -> Iterator[Any]:
-    try:
-        # One thread: a piece has one CPU, and the workers run side by side.
-        process = subprocess.Popen([*command, "-n", "1"], stdin=stdin, stdout=stdout, stderr=subprocess.PIPE)
-    except OSError as error:
-        raise Fault(f"cannot run lbzip2: {describe(error)}; check rdf.lbzip2") from None
-    try:
-        with suppress(BrokenPipeError):  # it has ended early, and says why below
-            yield process
-    except BaseException:
-        process.kill()
-        raise
-    finally:
-        _, complaint = process.communicate()
-    if process.returncode:
-        said = complaint.decode(errors="replace").strip()[-300:]
-        raise Transient(f"{command[0]} ended with status {process.returncode}{said and ': '}{said}")

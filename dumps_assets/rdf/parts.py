@@ -9,7 +9,7 @@ from zlib_ng import zlib_ng
 
 from dumps_assets.errors import Transient
 from dumps_assets.lake.dump_parts import PartFolder, Stored, size_and_crc
-from dumps_assets.rdf.compression import Codecs
+from dumps_assets.rdf.compression import Codecs, read_text
 from dumps_assets.rdf.members import Member, texts
 
 EXAMPLES = 5
@@ -77,7 +77,7 @@ def finish_part(
         with folder.open(gz) as source, folder.create(name) as target:
             codecs.compress(compression, texts(source, members), target)
         with folder.open(name) as file:
-            if size_and_crc(codecs.decompress(compression, file)) != (size, crc):
+            if size_and_crc(read_text(compression, file)) != (size, crc):
                 raise Transient(f"{name} does not decompress to what was written")
         files[compression] = folder.describe(name)
     return files, lines

@@ -126,7 +126,7 @@ def wrap_lbzip2(farm, script):
     program, calls = farm.folder / "lbzip2.sh", farm.folder / "calls"
     calls.write_text("")
     counted = f"echo >> {calls}; n=$(wc -l < {calls}); {script}"
-    program.write_text(f'#!/bin/sh\nif [ "$2" != -d ]; then {counted}; fi\nexec lbzip2 "$@"\n')
+    program.write_text(f'#!/bin/sh\n{counted}\nexec lbzip2 "$@"\n')
     program.chmod(0o755)
     farm.wikidata["compressions"] = ["gz", "bz2"]
     farm.rdf |= {"lbzip2": "./lbzip2.sh", "workers": 1, "batch_size": 40}
@@ -135,7 +135,13 @@ def wrap_lbzip2(farm, script):
 
 @pytest.mark.parametrize(
     "fault",
-    ["exit 3", "lbzip2 | head -c 900; exit", "head -c 900 | lbzip2; cat > /dev/null; exit", "kill -9 $PPID"],
+    [
+        "exit 3",
+        "lbzip2 | head -c 900; exit",
+        "head -c 900 | lbzip2; cat > /dev/null; exit",
+        "lbzip2; echo done; exit",  # readers of the joined file would stop at this text
+        "kill -9 $PPID",
+    ],
 )
 def test_a_batch_that_fails_once_is_tried_again_alone(farm, fault):
     calls = wrap_lbzip2(farm, f"if [ $n = 2 ]; then {fault}; fi")

@@ -56,9 +56,6 @@ class DumpFile:
     compression: str
     path: Path
     bytes: int
-    triples: int
-    md5: str
-    sha1: str
     read_at: str
 
 
@@ -131,9 +128,6 @@ class DumpStore:
                 file.name.split(".")[-1],
                 self.root / date / file.name,
                 file.bytes,
-                file.rows,
-                manifest.stats["md5"][file.name],
-                manifest.stats["sha1"][file.name],
                 manifest.read_at,
             )
             for date, dump, manifest in self.published()

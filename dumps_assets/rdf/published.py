@@ -1,16 +1,11 @@
-"""What operators do with dumps once they are made: list, accept, prune and catalogue them."""
+"""What operators do with dumps once they are made: find, accept and catalogue them."""
 
 from dumps_assets.farm.settings import Settings
 from dumps_assets.lake import publish
-from dumps_assets.lake.dumps import DumpFile, DumpShelf, DumpStore
+from dumps_assets.lake.dumps import DumpShelf, DumpStore
 from dumps_assets.lake.locks import locked
 from dumps_assets.rdf.catalog import catalog
 from dumps_assets.rdf.project import Project, projects
-
-
-def public_files(settings: Settings) -> dict[str, list[DumpFile]]:
-    """The published files of each public wiki, with their sizes and checksums, oldest first."""
-    return {each.wiki.name: each.store.files() for each in projects(settings) if each.store.realm == "public"}
 
 
 def shelves(settings: Settings, snapshot: str) -> dict[DumpShelf, list[str]]:

@@ -9,7 +9,7 @@ from dumps_assets.farm.database import connect
 from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.source import Source
 from dumps_assets.lake.dump_parts import PartFolder
-from dumps_assets.lake.dumps import Copy, DumpFile, DumpStore
+from dumps_assets.lake.dumps import Copy, DumpStore
 from dumps_assets.lake.locks import locked
 from dumps_assets.rdf.compression import read_text
 from dumps_assets.rdf.parts import Receipt, receipt_name, receipt_ranges
@@ -94,10 +94,8 @@ def withdraw(settings: Settings, wiki: str, dumps: Collection[Tainted]) -> None:
                 write_catalog(project, store)
 
 
-def unpublish(settings: Settings, wiki: str) -> list[DumpFile]:
+def unpublish(settings: Settings, wiki: str) -> None:
     """Remove all that a wiki has under the public dumps root, whatever its settings say now."""
     store, _ = _stores(settings, wiki)
     with locked([store.lock]):
-        files = store.files()
         store.erase()
-    return files

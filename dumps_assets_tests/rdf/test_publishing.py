@@ -46,12 +46,11 @@ def test_default_layout(farm):
     assert_sums(farm.dated("2026-10"))
     assert_sums(farm.dated("2026-10", "mediainfo"))
 
-    listed = published.public_files(farm.settings)["wikidatawiki"]
+    store = Project(farm.settings, "wikidata").store
+    listed = store.files()
     assert len(listed) == len(names)
     for file in listed:
         assert file.bytes == file.path.stat().st_size
-        assert subprocess.check_output(["md5sum", file.path], text=True).startswith(file.md5)
-    store = Project(farm.settings, "wikidata").store
     assert store.damage() == []
     listed[0].path.write_bytes(b"")
     assert [str(listed[0].path) in found for found in store.damage()] == [True]
@@ -134,7 +133,7 @@ def test_pruning_spares_the_young_and_the_linked(farm):
         age(farm.dated(month), days)
     age(farm.folder / "private/_logs", 71)
     farm.publish("lexemes", month="2026-11")
-    assert [(file.date, file.dump) for file in published.public_files(farm.settings)["wikidatawiki"]] == [
+    assert [(file.date, file.dump) for file in Project(farm.settings, "wikidata").store.files()] == [
         ("20260901", "truthy"),
         ("20261101", "lexemes"),
         ("20261201", "lexemes"),
@@ -172,7 +171,6 @@ def test_internal_wikis_stay_off_the_public_root(farm):
     assert "internal wikidatawiki" in found["mediainfo"].cause
     assert (farm.folder / "private/internal/wikibase/wikidatawiki/latest-lexemes.nt.gz").exists()
     assert not (farm.folder / "dumps").exists()
-    assert published.public_files(farm.settings) == {"commonswiki": []}
 
 
 def test_an_api_that_refuses_readers_vetoes_the_dump(farm):

@@ -54,7 +54,7 @@ def test_dumps_with_a_hidden_revision_are_withdrawn(farm, form, compression):
     farm.publish("truthy")
     assert tainted() == []
 
-    assert len(takedown.unpublish(farm.settings, "wikidatawiki")) == 3
+    takedown.unpublish(farm.settings, "wikidatawiki")
     assert tree(farm.folder / "dumps") == []
 
 

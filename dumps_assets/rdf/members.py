@@ -64,28 +64,29 @@ class MemberWriter:
         self._file = file
         self._codecs = codecs
         self._open: dict[Key, bytes] = {}
-        self._open_bytes = self._waiting_bytes = 0
-        self._waiting = [self._open]
+        self._open_bytes = 0
+        self._waiting: list[tuple[bytes, list[Key], list[int]]] = []
 
     def add(self, key: Key, text: bytes) -> None:
         # Members end before an entity, so the nodes that an entity brings stay close to it.
         if self._open_bytes >= MEMBER_BYTES and (type(key) is int or self._open_bytes >= 4 * MEMBER_BYTES):
-            self._waiting_bytes += self._open_bytes
-            if self._waiting_bytes >= _BYTES_AT_ONCE:
+            self._end_member()
+            if sum(len(each[0]) for each in self._waiting) >= _BYTES_AT_ONCE:
                 self.flush()
-            else:
-                self._open, self._open_bytes = {}, 0
-                self._waiting.append(self._open)
         self.keys.add(key)
         self._open[key] = text
         self._open_bytes += len(text)
 
+    def _end_member(self) -> None:
+        if texts := self._open.values():
+            self._waiting.append((b"".join(texts), list(self._open), list(map(len, texts))))
+            self._open, self._open_bytes = {}, 0
+
     def flush(self) -> None:
-        for entries in filter(None, self._waiting):
-            size = self._file.write(self._codecs.gzip(b"".join(entries.values())))
-            self.members.append(Member(size, list(entries), list(map(len, entries.values()))))
-        self._open, self._open_bytes, self._waiting_bytes = {}, 0, 0
-        self._waiting = [self._open]
+        self._end_member()
+        for text, keys, lengths in self._waiting:
+            self.members.append(Member(self._file.write(self._codecs.gzip(text)), keys, lengths))
+        self._waiting.clear()
 
     def carry_over(self, file: IO[bytes], members: list[Member], records: Mapping[int, Record]) -> None:
         """Take these entities, and the shared nodes that they link to, from an earlier part."""

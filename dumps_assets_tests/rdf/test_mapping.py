@@ -122,13 +122,17 @@ def test_any_part_of_an_entity_may_be_anything(junk):
     assert readable > 20  # a bad value costs its own triple, not the entity
 
 
-def test_a_coordinate_keeps_the_sign_of_zero():
-    entity = with_snaks(snak("P9", {"latitude": 777, "longitude": 0, "globe": EARTH}, "globecoordinate"))
+@pytest.mark.parametrize("oldest", [False, True])
+def test_a_coordinate_keeps_the_sign_of_zero(oldest):
+    place = {"globe": EARTH, "latitude": 777, "longitude": 777}
+    entity = with_snaks(snak("P9", place, "globecoordinate"))
+    if oldest:
+        entity = OLDEST | {"claims": [{"m": ["value", 9, "globecoordinate", place], "g": "q1$1"}]}
     stored = json.dumps(entity, separators=(",", ":")).replace("777", "-0").encode()
     found = Converter(Context(Options((SOURCE,)), {}, {})).convert(
         Revision("item", "Q1", 1, "2" * 14), stored
     )
-    assert b'"Point(0 -0)"' in ntriples(found.truthy)
+    assert b'"Point(-0 -0)"' in ntriples(found.truthy)
 
 
 def test_an_entity_that_would_swell_past_the_limit_is_refused():

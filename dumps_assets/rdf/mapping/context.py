@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from dumps_assets.rdf.mapping.vocabulary import PREFIXES, Node, Source
 
+# A kind ("datatype", "broken" or "strict") and what it concerns.
+Note = tuple[str, str]
+
 
 @dataclass(frozen=True)
 class Options:
@@ -60,7 +63,7 @@ class Citation:
     nodes: dict[str, Node]
     names: str  # those of `nodes`, with spaces between
     facts: str  # with NULs between
-    notes: tuple[tuple[str, str], ...]
+    notes: tuple[Note, ...]
 
 
 @dataclass(slots=True)
@@ -75,8 +78,7 @@ class Graph:
     # The properties ("P1") and sites ("@enwiki") that were looked up, whether or not they exist.
     # Those of references are in `citations`.
     facts: set[str] = field(default_factory=set)
-    # Pairs of a kind ("datatype", "broken" or "strict") and what it concerns.
-    notes: list[tuple[str, str]] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     redirect: bool = False
 
     def add(self, node: Node) -> None:

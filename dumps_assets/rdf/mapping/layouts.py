@@ -3,15 +3,15 @@
 import re
 from typing import Annotated, Any
 
-from msgspec import Meta, Raw, Struct, ValidationError, json
+from msgspec import Meta, Raw, Struct, ValidationError, field, json
 
 from dumps_assets.rdf.mapping.ids import LETTERS
 
 # The oldest layout is terse, and grows many times over when it is spelled out.
 MAX_OLDEST_BYTES = 4 * 2**20
 
-# PHP reads -0 as a float, and its sign shows in a coordinate.
-_NEGATIVE_ZERO = re.compile(rb'-0,(?<=itude":-0,)')
+# Spelling out the oldest layout would turn a coordinate's -0 into 0.
+_NEGATIVE_ZERO = re.compile(rb'(?<=itude":)-0(?=[,}])')
 _RANKS = {0: "deprecated", 1: "normal", 2: "preferred"}
 
 # PHP stores an empty map as a list.
@@ -27,9 +27,33 @@ class Term(_Record):
     value: str
 
 
+class Fields(_Record):
+    """Those of every type of value. Any may be missing or wrong, which costs only that value's triples."""
+
+    entity_type: Any = field(default=None, name="entity-type")
+    numeric_id: Any = field(default=None, name="numeric-id")
+    id: Any = None
+    time: Any = None
+    timezone: Any = None
+    before: Any = None
+    after: Any = None
+    precision: Any = None
+    calendarmodel: Any = None
+    amount: Any = None
+    unit: Any = None
+    upper_bound: Any = None
+    lower_bound: Any = None
+    text: Any = None
+    language: Any = None
+    # Unparsed, as PHP reads -0 as a float, and its sign shows in a coordinate.
+    latitude: Raw = Raw()
+    longitude: Raw = Raw()
+    globe: Any = None
+
+
 class DataValue(_Record):
+    value: Fields | str | list[Any] | int | float | bool | None = None
     type: str = ""
-    value: Any = None
 
 
 class Snak(_Record):
@@ -100,7 +124,6 @@ parse_reference = json.Decoder(Reference).decode
 
 
 def parse(stored: bytes) -> Entity:
-    stored = _NEGATIVE_ZERO.sub(b"-0.0,", stored)
     try:
         entity = _decode(stored)
         if entity.type or entity.redirect:
@@ -112,7 +135,7 @@ def parse(stored: bytes) -> Entity:
             raise
     if len(stored) > MAX_OLDEST_BYTES:
         raise ValueError(f"JSON in the oldest layout is over the limit of {MAX_OLDEST_BYTES} bytes")
-    return _decode(json.encode(_from_oldest(json.decode(stored))))
+    return _decode(json.encode(_from_oldest(json.decode(_NEGATIVE_ZERO.sub(b"-0.0", stored)))))
 
 
 def _snak(snak: list[Any]) -> dict[str, Any]:

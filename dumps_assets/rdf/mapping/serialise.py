@@ -26,40 +26,46 @@ class Turtle:
         self.preamble = "".join(f"@prefix {name}: <{iri}> .\n" for name, iri in prefixes.items()).encode()
         self._prefixes = {iri: f"{name}:" for name, iri in prefixes.items()}
         self._by_folder = {f"<{iri[:-1]}": name for iri, name in self._prefixes.items() if iri.endswith("/")}
-        self._recurring = Memo(self._any_name)
+        self._recurring = Memo(self._name)
         self._predicates = Memo(self._predicate)
-        self._constants = {pair: self._pair(pair) for pair in list(T.values()) if " " in pair}
+        constants = (pair.split(" ") for pair in list(T.values()) if " " in pair)
+        self._constants = {f"{p} {o}": self._predicate(p) + self._name(o) for p, o in constants}
 
-    def _any_name(self, term: str) -> str:
+    def _name(self, term: str) -> str:
         match = _split_name(term)
         return self._prefixes[match[1]] + match[2] if match and match[1] in self._prefixes else term
 
     def _predicate(self, term: str) -> str:
-        return "a" if term == T["a"] else self._any_name(term)
+        return "a " if term == T["a"] else f"{self._name(term)} "
 
-    def _name(self, term: str) -> str:
-        """As `_any_name`, but quicker for the names of entities and nodes, which rarely recur."""
-        folder, _, local = term.rpartition("/")
-        if (prefix := self._by_folder.get(folder)) and _is_local_name(local):
-            return prefix + local[:-1]
-        return self._recurring[term]
-
-    def _pair(self, pair: str) -> str:
-        predicate, _, term = pair.partition(" ")
+    def _term(self, term: str) -> str:
         if term[0] == "<":
-            term = self._name(term)
-        elif term[-1] == ">":
+            # The names of entities and nodes rarely recur, so they go round the cache.
+            folder, _, local = term.rpartition("/")
+            if (prefix := self._by_folder.get(folder)) and _is_local_name(local):
+                return prefix + local[:-1]
+            return self._recurring[term]
+        if term[-1] == ">":
             text, _, datatype = term.rpartition("^")
-            term = f"{text}^{self._recurring[datatype]}"
-        elif "\\" in term:
+            return f"{text}^{self._recurring[datatype]}"
+        if "\\" in term:
             text, _, tag = term.rpartition('"')
-            term = encode_basestring(unicode_escape_decode(text[1:])[0]) + tag
-        return f"{self._predicates[predicate]} {term}"
+            return encode_basestring(unicode_escape_decode(text[1:])[0]) + tag
+        return term
 
     def __call__(self, nodes: Iterable[Node]) -> bytes:
-        pieces: list[str] = []
-        constant, shorten = self._constants.get, self._pair
+        pieces: list[bytes] = []
+        seen: dict[str, str] = {}  # an entity repeats its labels, its best values and its statements' names
+        constant, predicates, shorten = self._constants.get, self._predicates, self._term
         for subject, pairs in nodes:
-            lines = [constant(pair) or shorten(pair) for pair in pairs]
-            pieces += self._name(subject), " ", " ;\n\t".join(lines), " .\n"
-        return "".join(pieces).encode()
+            lines = []
+            for pair in pairs:
+                if not (line := constant(pair)):
+                    predicate, _, term = pair.partition(" ")
+                    if not (short := seen.get(term)):
+                        short = seen[term] = shorten(term)
+                    line = predicates[predicate] + short
+                lines.append(line)
+            body = " ;\n\t".join(lines)
+            pieces.append(f"{seen.get(subject) or shorten(subject)} {body} .\n".encode())
+        return b"".join(pieces)

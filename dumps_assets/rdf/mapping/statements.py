@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from sys import intern
 
 from dumps_assets.rdf.mapping import hashes
 from dumps_assets.rdf.mapping.context import Citation, Context, Graph, PropertyInfo
@@ -23,7 +24,7 @@ _UNSAFE_IN_NAME = re.compile(rb"[^A-Za-z0-9_-]")
 _NAME_BYTES = _UNSAFE_IN_NAME.sub(b"-", bytes(range(256)))
 _is_hash = re.compile("[0-9a-f]{40}").fullmatch
 _DELETED = PropertyInfo("")
-_NO_DATA = DataValue("bad")
+_NO_DATA = DataValue(type="bad")
 
 
 @dataclass(slots=True)
@@ -204,5 +205,5 @@ class Statements:
         for snak in snaks:
             prop = self._properties[snak.property]
             self._snak(graph, pairs, snak, prop, prop.reference, name)
-        link, names, facts = f"{_DERIVED_FROM} {node}", " ".join(graph.shared), "\0".join(graph.facts)
+        link, names, facts = f"{_DERIVED_FROM} {node}", " ".join(graph.shared), intern("\0".join(graph.facts))
         return Citation(key, link, graph.shared, names, facts, tuple(graph.notes))

@@ -28,8 +28,7 @@ _WIKI = ["+" if each == "%20" else each for each in _percent_table(";@$!*(),/:")
 
 def literal(text: str) -> str:
     # Quick for text that needs no escapes. JSON spells the others differently.
-    quoted = encode_basestring_ascii(text)
-    if "\\" not in quoted:
+    if text.isascii() and "\\" not in (quoted := encode_basestring_ascii(text)):
         return quoted
     try:
         return f'"{charmap_encode(text, "strict", _ESCAPES)[0].decode()}"'

@@ -6,7 +6,8 @@ from typing import Any
 import orjson
 
 from dumps_assets.rdf.mapping import dates, hashes, quantities
-from dumps_assets.rdf.mapping.context import Graph, Options
+from dumps_assets.rdf.mapping.context import Graph, Note, Options
+from dumps_assets.rdf.mapping.layouts import Fields
 from dumps_assets.rdf.mapping.memo import Memo
 from dumps_assets.rdf.mapping.strictness import checked_iri
 from dumps_assets.rdf.mapping.terms import float_text, json_float, literal, trim
@@ -37,7 +38,7 @@ def some_text(text: Any) -> str:
     return text
 
 
-def _known_iri(text: Any) -> tuple[str, list[tuple[str, str]]]:
+def _known_iri(text: Any) -> tuple[str, list[Note]]:
     graph = Graph()
     return checked_iri(graph, trim(some_text(text))), graph.notes
 
@@ -51,43 +52,38 @@ class ValueNodes:
         self._unit_base = options.source_of("item").concept_uri
         self._units = options.units
         self._iris = Memo(_known_iri)  # calendars, units and globes
-        self._times: dict[bytes, tuple[Objects, str, str, Node]] = Memo(self._time_node, room=2_000_000)
+        self._times = Memo(self._time_node, room=8_000_000)
 
     def _iri(self, graph: Graph, text: str) -> str:
         term, notes = self._iris[text]
         graph.notes += notes
         return term
 
-    def _time(self, graph: Graph, value: Any) -> tuple[Objects, str]:
-        objects, layout, name, node = self._times[orjson.dumps(value)]
+    def _time(self, graph: Graph, value: Fields) -> tuple[Objects, str]:
+        fields = value.time, value.timezone, value.before, value.after, value.precision, value.calendarmodel
+        objects, layout, name, node, notes = self._times[orjson.dumps(fields)]
         graph.shared[name] = node
-        graph.notes += self._iris[value["calendarmodel"]][1]
+        graph.notes += notes
         return objects, layout
 
-    def _time_node(self, json: bytes) -> tuple[Objects, str, str, Node]:
-        value = orjson.loads(json)
-        time, calendar = dates.normalise(value["time"]), value["calendarmodel"]
-        zone, precision, before, after = (
-            value["timezone"],
-            value["precision"],
-            value["before"],
-            value["after"],
-        )
+    def _time_node(self, fields: bytes) -> tuple[Objects, str, str, Node, list[Note]]:
+        stored, zone, before, after, precision, calendar = orjson.loads(fields)
+        time = dates.normalise(stored)
         if not type(zone) is type(precision) is type(before) is type(after) is int:
             raise ValueError("a time has a number that is not whole")
         if not (-12 * 3600 <= zone <= 14 * 3600 and 0 <= precision <= 14 and before >= 0 and after >= 0):
             raise ValueError("a time has a number out of range")
         layout = hashes.time_layout(time, zone, before, after, precision, calendar)
         name, simple = hashes.md5(layout), dates.time_literal(time, precision, calendar)
-        subject = f"<{self._namespace}{name}>"
+        subject, (calendar_iri, notes) = f"<{self._namespace}{name}>", self._iris[calendar]
         pairs = [
             _A_TIME,
             f"{_TIME} {simple}",
             f'{_TIME_PRECISION} "{precision}"{INTEGER}',
             f'{_ZONE} "{zone}"{INTEGER}',
-            f"{_CALENDAR} {self._iris[calendar][0]}",
+            f"{_CALENDAR} {calendar_iri}",
         ]
-        return (simple, subject, ""), layout, name, (subject, pairs)
+        return (simple, subject, ""), layout, name, (subject, pairs), notes
 
     def _node(self, graph: Graph, name: str, pairs: list[str]) -> str:
         subject = f"<{self._namespace}{name}>"
@@ -102,11 +98,11 @@ class ValueNodes:
             pairs += f'{_UPPER} "{numbers[1]}"{DECIMAL}', f'{_LOWER} "{numbers[2]}"{DECIMAL}'
         return self._node(graph, hashes.md5(layout), pairs), layout
 
-    def _quantity(self, graph: Graph, value: Any) -> tuple[Objects, str]:
-        amount, unit = quantities.decimal(value["amount"]), value["unit"]
+    def _quantity(self, graph: Graph, value: Fields) -> tuple[Objects, str]:
+        amount, unit = quantities.decimal(value.amount), value.unit
         numbers: tuple[str, ...] = (amount,)
-        if value.get("upperBound") is not None or value.get("lowerBound") is not None:
-            upper, lower = quantities.decimal(value["upperBound"]), quantities.decimal(value["lowerBound"])
+        if value.upper_bound is not None or value.lower_bound is not None:
+            upper, lower = quantities.decimal(value.upper_bound), quantities.decimal(value.lower_bound)
             if not Decimal(lower) <= Decimal(amount) <= Decimal(upper):
                 raise ValueError("the amount is outside its bounds")
             numbers = amount, upper, lower
@@ -123,10 +119,10 @@ class ValueNodes:
                 graph.shared[hashes.md5(linked + normalized)] = linked, [f"{_NORMALIZED} {normalized}"]
         return (f'"{amount}"{DECIMAL}', node, normalized), layout
 
-    def _coordinate(self, graph: Graph, value: Any) -> tuple[Objects, str]:
-        latitude, longitude = _degrees(value["latitude"]), _degrees(value["longitude"])
-        precision = None if value.get("precision") is None else _degrees(value["precision"])
-        globe = EARTH if value.get("globe") is None else value["globe"]
+    def _coordinate(self, graph: Graph, value: Fields) -> tuple[Objects, str]:
+        latitude, longitude = _degrees(float(value.latitude)), _degrees(float(value.longitude))
+        precision = None if value.precision is None else _degrees(value.precision)
+        globe = EARTH if value.globe is None else value.globe
         north, east = float_text(latitude), float_text(longitude)
         step = "" if precision is None else float_text(precision)
         point = f"Point({east} {north})"

@@ -5,6 +5,7 @@ from typing import Any
 from dumps_assets.rdf.mapping import hashes
 from dumps_assets.rdf.mapping.context import Graph, Options, PropertyInfo
 from dumps_assets.rdf.mapping.ids import LETTERS, EntityIris, checked_id, type_of
+from dumps_assets.rdf.mapping.layouts import Fields
 from dumps_assets.rdf.mapping.mathml import MATHML, mathml
 from dumps_assets.rdf.mapping.strictness import checked_iri, tagged
 from dumps_assets.rdf.mapping.terms import literal, strict_encode, trim, wiki_encode
@@ -28,8 +29,8 @@ class UnknownValueType(Exception):
     """A kind of data value that the mapping has no rule for."""
 
 
-def _id_from_number(value: Any) -> str:
-    return f"{LETTERS[value['entity-type']]}{int(value['numeric-id'])}"
+def _id_from_number(value: Fields) -> str:
+    return f"{LETTERS[value.entity_type]}{int(value.numeric_id)}"
 
 
 def file_iri(name: str) -> str:
@@ -58,7 +59,7 @@ class Values:
     def objects(self, graph: Graph, info: PropertyInfo, kind: str, value: Any) -> Objects:
         """Raises UnknownValueType, or one of MALFORMED for a value that Wikibase cannot parse."""
         if kind == "wikibase-entityid":
-            return self.entity(value.get("id") or _id_from_number(value)), "", ""
+            return self.entity(value.id or _id_from_number(value)), "", ""
         if kind == "string":
             datatype, pattern = info
             if datatype != "external-id":
@@ -69,19 +70,19 @@ class Values:
         if kind in self._with_node:
             return self._with_node[kind](graph, value)[0]
         if kind == "monolingualtext":
-            return tagged(graph, value["text"], some_text(value["language"])), "", ""
+            return tagged(graph, value.text, some_text(value.language)), "", ""
         raise ValueError("stored as unparsable") if kind in ("bad", "") else UnknownValueType
 
     def layout(self, graph: Graph, kind: str, value: Any) -> str | None:
         """What stands for the value in a snak's hash, or None if that cannot be known."""
         try:
             if kind == "wikibase-entityid":
-                entity_id = checked_id(value.get("id") or _id_from_number(value))
+                entity_id = checked_id(value.id or _id_from_number(value))
                 return hashes.entity_layout(type_of(entity_id), entity_id)
             if kind == "string":
                 return hashes.string_layout(value)
             if kind == "monolingualtext":
-                return hashes.monolingual_layout(value["language"], value["text"])
+                return hashes.monolingual_layout(value.language, value.text)
             return self._with_node[kind](graph, value)[1]
         except MALFORMED:
             return None

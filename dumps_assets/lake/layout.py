@@ -90,8 +90,12 @@ class Shelf:
     month: Month
     wiki: str
 
+    @property
+    def name(self) -> str:
+        return f"wiki_db={self.wiki}"
+
     def _under(self, root: Path, suffix: str = "") -> Path:
-        return root / f"{self.month.realm}/snapshot={self.month.label}/wiki_db={self.wiki}{suffix}"
+        return root / f"{self.month.realm}/snapshot={self.month.label}/{self.name}{suffix}"
 
     @property
     def lock(self) -> Path:
@@ -121,9 +125,9 @@ class Partition:
     shelf: Shelf
     dataset: str
 
-    @cached_property
+    @property
     def folder(self) -> Path:
-        return self.shelf.month.folder(self.dataset) / f"wiki_db={self.shelf.wiki}"
+        return self.shelf.month.folder(self.dataset) / self.shelf.name
 
     @property
     def held(self) -> Path:
@@ -135,7 +139,7 @@ class Partition:
 
     def manifest(self) -> Manifest | None:
         """The published manifest, if this is published."""
-        return read_manifest(self.folder)
+        return read_manifest(f"{self.shelf.month.folder(self.dataset)}/{self.shelf.name}")
 
     def baseline(self, read_at: str) -> tuple[str, Manifest] | None:
         """The latest earlier month that was read before `read_at`, and its manifest."""

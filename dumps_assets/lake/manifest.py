@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
+
 from dumps_assets.errors import Fault
-from dumps_assets.lake.files import read_json, write_json
+from dumps_assets.lake.files import write_json
 
 FORMAT = 1
 MANIFEST = "_manifest.json"
@@ -93,23 +95,25 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
     write_json(folder / MANIFEST, totals | vars(manifest))
 
 
-def read_manifest(folder: Path) -> Manifest | None:
-    raw = read_json(folder / MANIFEST)
-    if raw is None:
-        return None
+class _Stored(msgspec.Struct):
+    format: int
+
+
+def read_manifest(folder: Path | str) -> Manifest | None:
+    """None if there is none. A large group reads ten thousand of these, so this stays clear of `Path`."""
     try:
-        if (version := raw.pop("format")) > FORMAT:
+        with open(f"{folder}/{MANIFEST}", "rb", buffering=0) as file:
+            text = file.readall()
+        if (version := msgspec.json.decode(text, type=_Stored).format) > FORMAT:
             raise Fault(
                 f"{folder} is in lake format {version}, and this release reads format {FORMAT}; "
                 "upgrade dumps-assets"
             )
-        del raw["rows"], raw["bytes"]
-        raw["files"] = [DataFile(**file) for file in raw["files"]]
-        raw["findings"] = [Finding(**finding) for finding in raw["findings"]]
-        raw["accepted"] = raw["accepted"] and Acceptance(**raw["accepted"])
-        return Manifest(**raw)
-    except (KeyError, TypeError, AttributeError):
-        raise Fault(f"{folder / MANIFEST} is damaged: it is not a manifest") from None
+        return msgspec.json.decode(text, type=Manifest)
+    except FileNotFoundError:
+        return None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise Fault(f"{folder}/{MANIFEST} is damaged: {error}") from None
 
 
 def damage(folder: Path, manifest: Manifest) -> list[str]:

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
 from dumps_assets.errors import Fault, describe
 from dumps_assets.lake.files import read_json, remove, write_json
-from dumps_assets.lake.layout import Shelf, names_in
+from dumps_assets.lake.layout import Partition, Shelf, names_in
 from dumps_assets.lake.locks import is_locked, locked
 from dumps_assets.lake.manifest import Manifest, read_manifest
 from dumps_assets.lake.publish import recover
@@ -33,17 +32,24 @@ class Standing:
     state: State
     manifest: Manifest | None = None  # of the held copy if there is one, else of the published
     cause: str = ""
-    folder: Path | None = None  # where the manifest lies
+    partition: Partition | None = None
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the manifest lies."""
+        if not (self.manifest and self.partition):
+            return None
+        return self.partition.held if self.state in ("held", "waiting") else self.partition.folder
 
 
 class _Published(dict[str, Manifest | None]):
     """A shelf's published manifests, each read once."""
 
     def __init__(self, shelf: Shelf) -> None:
-        self.partition = cache(shelf.partition)
+        self._shelf = shelf
 
     def __missing__(self, dataset: str) -> Manifest | None:
-        return self.setdefault(dataset, self.partition(dataset).manifest())
+        return self.setdefault(dataset, self._shelf.partition(dataset).manifest())
 
     def outdated(self, manifest: Manifest) -> list[str]:
         """The inputs that are not published in the version that this was made from."""
@@ -82,10 +88,7 @@ def standings(shelf: Shelf, datasets: Collection[str]) -> list[Standing]:
     found = []
     for dataset in datasets:
         try:
-            state, manifest, cause = standing(dataset)
-            partition = published.partition(dataset)
-            folder = partition.held if state in ("held", "waiting") else partition.folder
-            found.append(Standing(shelf.wiki, dataset, state, manifest, cause, folder if manifest else None))
+            found.append(Standing(shelf.wiki, dataset, *standing(dataset), shelf.partition(dataset)))
         except (Fault, OSError) as error:
             found.append(Standing(shelf.wiki, dataset, "failed", None, describe(error)))
     return found

@@ -8,6 +8,7 @@ from dumps_assets.errors import Fault
 from dumps_assets.lake.avro import write_avro
 from dumps_assets.lake.dataset import Dataset
 from dumps_assets.lake.files import fresh_folder, remove, write_bytes
+from dumps_assets.lake.inventory import stored_wikis
 from dumps_assets.lake.layout import Month, Partition, names_in
 from dumps_assets.lake.manifest import DataFile, Manifest, is_intact, write_manifest
 from dumps_assets.lake.publish import move_into_place
@@ -42,10 +43,8 @@ def export_avro(month: Month, wikis: Sequence[str], directory: Path, runner: Run
     manifests: dict[Partition, Manifest] = {}
     pieces = []
     for dataset in datasets:
-        stored = (
-            name.removeprefix("wiki_db=") for name in names_in(month.folder(dataset.name)) if "=" in name
-        )
-        for partition in (month.wiki(wiki).partition(dataset.name) for wiki in wikis or stored):
+        for wiki in wikis or stored_wikis(month, dataset.name):
+            partition = month.wiki(wiki).partition(dataset.name)
             if manifest := partition.manifest():
                 manifests[partition] = manifest
                 folder = staging / partition.folder.relative_to(root)

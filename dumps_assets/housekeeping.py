@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.files import fresh_folder, remove, remove_empty
-from dumps_assets.lake.inventory import stored_datasets
-from dumps_assets.lake.layout import REDACTED, Lake, Realm, Shelf
+from dumps_assets.lake.inventory import stored_datasets, taken_months
+from dumps_assets.lake.layout import Lake, Shelf
+from dumps_assets.lake.manifest import part_name
 from dumps_assets.lake.parquet import write_parquet
 from dumps_assets.lake.publish import Staged, settle, unpublish
-from dumps_assets.lake.roster import recorded, recorded_months
+from dumps_assets.lake.roster import recorded
 from dumps_assets.lake.state import published_among, writing
-from dumps_assets.project import month_datasets
+from dumps_assets.project import month_dataset_names
 from dumps_assets.status_page.board import forget_month, recover_pages
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.policy import has_expired
@@ -23,9 +24,8 @@ Say = Callable[[str], None]
 def keep_house(settings: Settings, say: Say) -> None:
     lake = settings.lake
     recover_pages(settings)
-    for snapshot in recorded_months(lake, "private"):
-        for table in (name for name in TABLES if has_expired(name, snapshot)):
-            month = lake.month("private", snapshot)
+    for month in taken_months(lake, private=True):
+        for table in (name for name in TABLES if has_expired(name, month.snapshot)):
             for wiki in recorded(month):
                 _empty(month.wiki(wiki), table, say)
     if settings.keep_snapshots:
@@ -47,7 +47,7 @@ def _empty(shelf: Shelf, table: str, say: Say) -> None:
             remove(path)
         if manifest:
             file = write_parquet(
-                fresh_folder(partition.work) / "part-00000.parquet", lake_schema(table).empty_table()
+                fresh_folder(partition.work) / part_name(0), lake_schema(table).empty_table()
             )
             settle(
                 [
@@ -66,13 +66,9 @@ def _superseded(lake: Lake, keep: int) -> list[Shelf]:
     """A wiki's month goes only once `keep` later ones are complete, so failures never cost good data."""
     found = []
     for private in (False, True):
-        datasets = [dataset.name for dataset in month_datasets(private)]
-        realms: tuple[Realm, ...] = ("private",) if private else REDACTED
-        months = [
-            lake.month(realm, snapshot) for realm in realms for snapshot in recorded_months(lake, realm)
-        ]
+        datasets = month_dataset_names(private)
         complete: dict[str, set[str]] = {}
-        for month in sorted(months, key=lambda month: month.snapshot, reverse=True):
+        for month in reversed(taken_months(lake, private)):
             for shelf in map(month.wiki, recorded(month)):
                 published, later = published_among(shelf, datasets), complete.setdefault(shelf.wiki, set())
                 if len(later - {month.snapshot}) >= keep and (published or shelf.held.exists()):

@@ -6,7 +6,7 @@ from dumps_assets.errors import UsageError
 from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.publish import accept
 from dumps_assets.lake.state import writing
-from dumps_assets.project import month_datasets
+from dumps_assets.project import month_dataset_names
 from dumps_assets.rdf import published
 from dumps_assets.status_page.board import update_pages
 from dumps_assets.work.progress import Reporter
@@ -22,7 +22,7 @@ def release(scope: Scope, wiki: Wiki, reason: str, by: str, reporter: Reporter) 
     """Publish a wiki's held data, without reading its database. Returns the datasets."""
     if not reason.strip():
         raise UsageError("give the reason for accepting")
-    datasets = [dataset.name for dataset in month_datasets(scope.private)]
+    datasets = month_dataset_names(scope.private)
     shelf = scope.shelf(wiki)
     with writing([shelf], datasets, reporter.info):
         released = accept(shelf, reason, by)

@@ -4,10 +4,9 @@ import sys
 from argparse import Namespace
 
 from dumps_assets.cli.terminal import Terminal
-from dumps_assets.overview import wiki_standings
+from dumps_assets.overview import standing_lines, wiki_standings
 from dumps_assets.project import load_settings
 from dumps_assets.release import release
-from dumps_assets.work.problems import Problem, problem_lines
 from dumps_assets.work.task import Scope
 
 
@@ -24,7 +23,8 @@ def run(arguments: Namespace) -> int:
         terminal.info(f"To build what waited for this, and update the UI: {again}")
     else:
         print(f"{wiki.name}: no size or growth check holds anything in {scope.snapshot}", file=sys.stderr)
-    left = [each for each in wiki_standings(scope, wiki) if each.state in ("held", "failed")]
-    for line in problem_lines(Problem(each.wiki, each.dataset, each.state, each.cause) for each in left):
+    for line in standing_lines(
+        each for each in wiki_standings(scope, wiki) if each.state in ("held", "failed")
+    ):
         print(f"cannot be accepted: {line}", file=sys.stderr)
     return 0 if released else 1

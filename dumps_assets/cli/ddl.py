@@ -2,14 +2,12 @@
 
 import re
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from dumps_assets.errors import UsageError
 from dumps_assets.lake.dataset import Dataset
 from dumps_assets.namespaces.mapping import NAMESPACE_MAPPING
-from dumps_assets.project import load_settings, month_datasets
-
-_KEYS = {"snapshot": "string", "wiki_db": "string"}
+from dumps_assets.project import PATH_COLUMNS, load_settings, month_datasets
 
 
 def run(arguments: Namespace) -> int:
@@ -29,11 +27,10 @@ def statements(database: str, root: str, private: bool, dialect: str) -> Iterato
     for dataset in month_datasets(private):
         table = f"`{database}`.`{table_name(dataset, private)}`"
         if dialect == "hive":
-            form = f"{_columns(dict(dataset.columns))}\nPARTITIONED BY {_columns(_KEYS)}\nSTORED AS PARQUET"
+            form = f"{_columns(dataset.columns)}\nPARTITIONED BY {_columns(PATH_COLUMNS)}\nSTORED AS PARQUET"
         else:
-            form = (
-                f"{_columns({**dataset.columns, **_KEYS})}\nUSING PARQUET\nPARTITIONED BY (snapshot, wiki_db)"
-            )
+            columns = _columns({**dataset.columns, **PATH_COLUMNS})
+            form = f"{columns}\nUSING PARQUET\nPARTITIONED BY ({', '.join(PATH_COLUMNS)})"
         location = _text(f"{root.rstrip('/')}/{dataset.name}")
         yield f"CREATE EXTERNAL TABLE IF NOT EXISTS {table} {form}\nLOCATION {location}"
         yield f"MSCK REPAIR TABLE {table} SYNC PARTITIONS"
@@ -44,7 +41,7 @@ def table_name(dataset: Dataset, private: bool) -> str:
     return f"mediawiki_{'private_' if private else ''}{name.removeprefix('mediawiki_')}"
 
 
-def _columns(types: dict[str, str]) -> str:
+def _columns(types: Mapping[str, str]) -> str:
     return "(\n" + ",\n".join(f"  `{name}` {kind}" for name, kind in types.items()) + "\n)"
 
 

@@ -9,12 +9,11 @@ from dumps_assets.farm.wiki_list import WIKI_NAME
 from dumps_assets.history.catalog import HISTORY_DATASETS
 from dumps_assets.lake.inventory import stored_shelves
 from dumps_assets.lake.state import standings
-from dumps_assets.overview import newest_month
+from dumps_assets.overview import newest_month, standing_lines
 from dumps_assets.project import load_settings
 from dumps_assets.status_page.board import forget_wiki, update_pages
 from dumps_assets.takedown.job import Confirm, redact_wiki, withdraw_wiki
 from dumps_assets.work.pool import local_runner
-from dumps_assets.work.problems import Problem, problem_lines
 from dumps_assets.work.task import Scope, Task
 
 
@@ -70,8 +69,6 @@ def _redact(
     for scope in scopes or ():
         update_pages(scope, [wiki])
         found = standings(scope.shelf(wiki), [dataset.name for dataset in HISTORY_DATASETS])
-        problems = [
-            Problem(s.wiki, s.dataset, s.state, s.cause) for s in found if s.state in ("held", "failed")
-        ]
-        lines += [f"{scope.snapshot}: {line}" for line in problem_lines(problems)]
+        stopped = (each for each in found if each.state in ("held", "failed"))
+        lines += [f"{scope.snapshot}: {line}" for line in standing_lines(stopped)]
     return scopes is not None, lines

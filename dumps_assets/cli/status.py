@@ -8,10 +8,9 @@ import orjson
 
 from dumps_assets.cli.choices import chosen_wikis
 from dumps_assets.lake.state import Standing
-from dumps_assets.overview import newest_month, wiki_standings
+from dumps_assets.overview import newest_month, standing_lines, wiki_standings
 from dumps_assets.project import load_settings
 from dumps_assets.work.exposure import still_public
-from dumps_assets.work.problems import Problem, problem_lines
 from dumps_assets.work.task import Scope
 
 
@@ -21,29 +20,30 @@ def run(arguments: Namespace) -> int:
         settings, arguments.snapshot or newest_month(settings, arguments.private), arguments.private
     )
     wikis = chosen_wikis(settings, arguments.wiki) if arguments.wiki else scope.wikis()
-    found = {wiki.name: wiki_standings(scope, wiki) for wiki in wikis}
-    done = sum(all(each.state == "published" for each in assets) for assets in found.values())
+    # One wiki at a time, as a large farm's manifests would fill hundreds of megabytes.
+    found = ((wiki, wiki_standings(scope, wiki)) for wiki in wikis)
     if arguments.json:
-        by_wiki = {name: {each.dataset: _facts(each) for each in assets} for name, assets in found.items()}
-        report = {"snapshot": scope.snapshot, "complete": done == len(found), "wikis": by_wiki}
+        by_wiki = {wiki.name: {each.dataset: _facts(each) for each in assets} for wiki, assets in found}
+        complete = all(
+            each["state"] == "published" for assets in by_wiki.values() for each in assets.values()
+        )
+        report = {"snapshot": scope.snapshot, "complete": complete, "wikis": by_wiki}
         print(orjson.dumps(report, option=orjson.OPT_INDENT_2).decode())
         return 0
-    print(
-        f"{scope.snapshot}{' (private)' if scope.private else ''}: {done} of {len(found)} wikis are complete"
-    )
-    width = max(map(len, found), default=0)
-    for wiki in wikis:
-        counts = Counter(each.state for each in found[wiki.name])
+    width = max((len(wiki.name) for wiki in wikis), default=0)
+    done, lines = 0, []
+    problems: list[Standing] = []
+    for wiki, assets in found:
+        counts = Counter(each.state for each in assets)
+        done += counts["published"] == len(assets)
         states = ", ".join(f"{count} {state}" for state, count in counts.most_common())
-        print(f"  {wiki.name:{width}}  group {wiki.group}, {wiki.visibility}: {states}")
-    problems = [
-        Problem(each.wiki, each.dataset, each.state, each.cause)
-        for assets in found.values()
-        for each in assets
-        if each.state not in ("published", "running")
-        and (each.state != "missing" or any(a.manifest for a in assets))
-    ]
-    for line in (*problem_lines(problems), *still_public(settings)):
+        lines.append(f"  {wiki.name:{width}}  group {wiki.group}, {wiki.visibility}: {states}")
+        begun = any(each.manifest for each in assets)
+        untold = ("published", "running") if begun else ("published", "running", "missing")
+        problems += [each for each in assets if each.state not in untold]
+    month = f"{scope.snapshot} (private)" if scope.private else scope.snapshot
+    print(f"{month}: {done} of {len(wikis)} wikis are complete")
+    for line in (*lines, *standing_lines(problems), *still_public(settings)):
         print(line)
     return 0
 

@@ -11,9 +11,7 @@ from dumps_assets.definitions.partitions import partition_key
 from dumps_assets.errors import UsageError
 from dumps_assets.farm.settings import Settings
 from dumps_assets.housekeeping import keep_house
-from dumps_assets.lake.layout import REDACTED
-from dumps_assets.lake.roster import recorded_months
-from dumps_assets.overview import newest_month
+from dumps_assets.lake.inventory import taken_months
 from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
 
 # From the month that has just ended, the month to run, if there is one.
@@ -28,8 +26,7 @@ def jobs_and_schedules(settings: Settings) -> tuple[list[Any], list[dg.ScheduleD
         return month if month >= settings.first_snapshot else None
 
     def newest(_: str) -> str | None:
-        taken = any(recorded_months(settings.lake, realm) for realm in REDACTED)
-        return newest_month(settings) if taken else None
+        return max((month.snapshot for month in taken_months(settings.lake)), default=None)
 
     groups, assets, crons = dg.AssetSelection.groups, dg.AssetSelection.assets, settings.schedules
     every = settings.groups

@@ -14,6 +14,7 @@ from dumps_assets.errors import Fault, UsageError, describe
 from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.farm.wiki import Wiki
+from dumps_assets.project import runs_wikibase
 from dumps_assets.release import release
 from dumps_assets.status_page.live import LivePage
 from dumps_assets.status_page.summary import JOBS
@@ -118,11 +119,7 @@ class Farm:
     ) -> None:
         job = next(iter(context.assets_def.group_names_by_key.values()))
         if job == "rdf":
-            wikis = [
-                wiki
-                for wiki in wikis
-                if any(each.wiki == wiki.name for each in self.settings.wikibase.values())
-            ]
+            wikis = [wiki for wiki in wikis if runs_wikibase(self.settings, wiki.name)]
         if job in JOBS:
             with _optional(context.log):
                 self.page.show(scope, wikis, job, progress)

@@ -12,8 +12,8 @@ from dumps_assets.errors import Fault
 from dumps_assets.farm.discovery import discover
 from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.manifest import Manifest
-from dumps_assets.project import month_datasets
-from dumps_assets.work.problems import Problem, problem_lines
+from dumps_assets.overview import standing_lines
+from dumps_assets.project import month_dataset_names
 
 _LINES = 30
 _COVERAGE = {"coverage": "Warns of wikis on the servers, or in the site matrix, that the wiki list lacks."}
@@ -27,7 +27,7 @@ _TOTALS = [
 
 
 def summary_asset(settings: Settings, private: bool) -> dg.AssetsDefinition:
-    datasets = [dataset.name for dataset in month_datasets(private)]
+    datasets = month_dataset_names(private)
     key = asset_key(SUMMARY, private)
 
     @dg.asset(
@@ -48,9 +48,7 @@ def summary_asset(settings: Settings, private: bool) -> dg.AssetsDefinition:
         farm: Farm = context.resources.farm
         task = farm.task(context, private)
         found = group_standings(context, task, datasets)
-        lacking = [Problem(s.wiki, s.dataset, s.state, s.cause) for s in found if s.state != "published"]
-        if lacking:
-            lines = problem_lines(lacking)
+        if lines := standing_lines(each for each in found if each.state != "published"):
             more = (
                 [f"and {len(lines) - _LINES} more; see `dumps-assets status`"] if len(lines) > _LINES else []
             )

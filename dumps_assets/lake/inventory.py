@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from dumps_assets.lake.layout import REALMS, REDACTED, Lake, Partition, Realm, Shelf, names_in
+from dumps_assets.lake.layout import REALMS, REDACTED, Lake, Month, Partition, Realm, Shelf, names_in
 from dumps_assets.lake.roster import recorded_months
 
 
@@ -29,6 +29,11 @@ def stored_datasets(lake: Lake, realm: Realm) -> list[str]:
     return [dataset for name in tops for dataset in below(name)]
 
 
+def stored_wikis(month: Month, dataset: str) -> list[str]:
+    names = names_in(month.folder(dataset))
+    return [name.removeprefix("wiki_db=") for name in names if name.startswith("wiki_db=")]
+
+
 def stored_partitions(
     lake: Lake, snapshot: str | None = None, wikis: Collection[str] | None = None
 ) -> Iterator[Partition]:
@@ -37,10 +42,20 @@ def stored_partitions(
             for label in lake.snapshots(realm, dataset):
                 labelled = [lake.month(realm, label), *([lake.findings(label)] if realm == "private" else [])]
                 for month in labelled if snapshot in (None, label) else ():
-                    for name in names_in(month.folder(dataset)):
-                        key, _, wiki = name.partition("=")
-                        if key == "wiki_db" and (wikis is None or wiki in wikis):
-                            yield month.wiki(wiki).partition(dataset)
+                    if wikis is None:
+                        yield from (
+                            month.wiki(wiki).partition(dataset) for wiki in stored_wikis(month, dataset)
+                        )
+                    else:
+                        asked = (month.wiki(wiki).partition(dataset) for wiki in sorted(wikis))
+                        yield from (each for each in asked if each.folder.exists())
+
+
+def taken_months(lake: Lake, private: bool = False) -> list[Month]:
+    """The private or the redacted months that were ever run, oldest first."""
+    realms: tuple[Realm, ...] = ("private",) if private else REDACTED
+    taken = (lake.month(realm, snapshot) for realm in realms for snapshot in recorded_months(lake, realm))
+    return sorted(taken, key=lambda month: month.snapshot)
 
 
 def stored_shelves(lake: Lake, wiki: str) -> list[Shelf]:
@@ -48,7 +63,5 @@ def stored_shelves(lake: Lake, wiki: str) -> list[Shelf]:
     shelves = {
         each.shelf for each in stored_partitions(lake, None, [wiki]) if each.shelf.month.realm != "private"
     }
-    for realm in REDACTED:
-        candidates = (lake.month(realm, snapshot).wiki(wiki) for snapshot in recorded_months(lake, realm))
-        shelves.update(shelf for shelf in candidates if shelf.held.exists())
+    shelves.update(month.wiki(wiki) for month in taken_months(lake) if month.wiki(wiki).held.exists())
     return sorted(shelves, key=lambda shelf: (shelf.month.snapshot, shelf.month.realm))

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from glob import escape
+from glob import escape, glob
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import duckdb
 from dumps_assets.history.catalog import ERROR_DATASETS
 from dumps_assets.lake.dataset import Dataset
 from dumps_assets.lake.layout import Lake
-from dumps_assets.project import month_datasets
+from dumps_assets.project import PATH_COLUMNS, month_datasets
 from dumps_assets.reconciliation.catalog import RECONCILIATION_DATASETS
 from dumps_assets.tables.catalog import TABLES
 
@@ -83,15 +83,15 @@ def _view(dataset: Dataset, roots: Sequence[Path], datasets: Sequence[Dataset]) 
 
 def _scan(dataset: Dataset, roots: Sequence[Path]) -> str:
     pattern = f"{dataset.name}/snapshot=*/wiki_db=*"
-    stored = [{folder.relative_to(root) for folder in root.glob(pattern)} for root in roots]
+    stored = [set(glob(pattern, root_dir=root)) for root in roots]
     globs = []
     for place, (root, folders) in enumerate(zip(roots, stored, strict=True)):
         # A month that was taken before and after a change of visibility counts once.
         own = folders.difference(*stored[:place])
-        parts = [pattern] if own and own == folders else [escape(str(folder)) for folder in sorted(own)]
+        parts = [pattern] if own and own == folders else map(escape, sorted(own))
         globs += [f"{escape(str(root))}/{part}/*.parquet" for part in parts]
     if not globs:
-        types = {**dataset.columns, "snapshot": "string", "wiki_db": "string"}
+        types = {**dataset.columns, **PATH_COLUMNS}
         nulls = ", ".join(f'NULL::{_TYPES.get(kind, kind)} AS "{name}"' for name, kind in types.items())
         return f"SELECT {nulls} WHERE false"
     files = ", ".join("'" + each.replace("'", "''") + "'" for each in globs)

@@ -16,6 +16,7 @@ from dumps_assets.lake.layout import REDACTED, Partition, Shelf
 from dumps_assets.lake.publish import accept, move_into_place, unpublish
 from dumps_assets.lake.roster import make_internal, mark_success, recorded
 from dumps_assets.lake.state import writing
+from dumps_assets.project import runs_wikibase
 from dumps_assets.rdf import takedown as dumps
 from dumps_assets.tables.catalog import FIRST, TABLES
 from dumps_assets.tables.hiding import FindHiding, Hiding
@@ -96,7 +97,7 @@ def _todays_hiding(task: Task, wiki: Wiki, progress: Progress) -> Hiding:
 
 def _hidden_entities(task: Task, wiki: Wiki) -> set[int]:
     stored = any(DumpStore(task.settings.lake, realm, wiki.name).dates() for realm in REDACTED)
-    if not stored and not any(project.wiki == wiki.name for project in task.settings.wikibase.values()):
+    if not stored and not runs_wikibase(task.settings, wiki.name):
         return set()
     return dumps.hidden_revisions(wiki.source(task.scope.snapshot))
 

@@ -9,6 +9,10 @@ concurrency:
   runs:
     max_concurrent_runs: 1
 
+# By default each run would wait up to 5 s in the queue, and a backfill is a run for each month and group.
+run_queue:
+  dequeue_interval_seconds: 1
+
 # Marks a killed run as failed, so that the queue moves on.
 run_monitoring:
   enabled: true

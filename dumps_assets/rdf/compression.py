@@ -26,7 +26,7 @@ class Codecs:
     zstd_level: int
     lbzip2: str | None  # None: from PATH, if it is there. Empty: never.
 
-    def gzip(self, text: bytes) -> bytes:
+    def gzip(self, text: memoryview) -> bytes:
         return zlib_ng.compress(text, self.gzip_level, _GZIP)
 
     def compress(self, compression: str, chunks: Iterable[bytes], file: IO[bytes]) -> None:

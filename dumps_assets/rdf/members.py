@@ -5,6 +5,7 @@ the live entries out of the others. An entry is an entity (by page id) or a shar
 """
 
 from collections.abc import Collection, Iterator, Mapping
+from io import BytesIO
 from typing import IO
 
 from msgspec import Struct
@@ -63,30 +64,37 @@ class MemberWriter:
         self.members: list[Member] = []
         self._file = file
         self._codecs = codecs
-        self._open: dict[Key, bytes] = {}
+        self._waiting: list[Member] = []  # their text is in the buffer, and their size is not known yet
+        self._buffer = BytesIO()  # written over, as fresh memory is slow to get
+        self._open = Member(0, [], [])
         self._open_bytes = 0
-        self._waiting: list[tuple[bytes, list[Key], list[int]]] = []
 
     def add(self, key: Key, text: bytes) -> None:
         # Members end before an entity, so the nodes that an entity brings stay close to it.
         if self._open_bytes >= MEMBER_BYTES and (type(key) is int or self._open_bytes >= 4 * MEMBER_BYTES):
             self._end_member()
-            if sum(len(each[0]) for each in self._waiting) >= _BYTES_AT_ONCE:
+            if self._buffer.tell() >= _BYTES_AT_ONCE:
                 self.flush()
         self.keys.add(key)
-        self._open[key] = text
-        self._open_bytes += len(text)
+        self._open.keys.append(key)
+        self._open.lengths.append(length := self._buffer.write(text))
+        self._open_bytes += length
 
     def _end_member(self) -> None:
-        if texts := self._open.values():
-            self._waiting.append((b"".join(texts), list(self._open), list(map(len, texts))))
-            self._open, self._open_bytes = {}, 0
+        if self._open.keys:
+            self._waiting.append(self._open)
+            self._open, self._open_bytes = Member(0, [], []), 0
 
     def flush(self) -> None:
         self._end_member()
-        for text, keys, lengths in self._waiting:
-            self.members.append(Member(self._file.write(self._codecs.gzip(text)), keys, lengths))
+        end = 0
+        with self._buffer.getbuffer() as text:
+            for member in self._waiting:
+                start, end = end, end + sum(member.lengths)
+                member.size = self._file.write(self._codecs.gzip(text[start:end]))
+        self.members += self._waiting
         self._waiting.clear()
+        self._buffer.seek(0)
 
     def carry_over(self, file: IO[bytes], members: list[Member], records: Mapping[int, Record]) -> None:
         """Take these entities, and the shared nodes that they link to, from an earlier part."""

@@ -8,6 +8,8 @@ from dumps_assets.rdf.mapping.vocabulary import DATE_TIME, GREGORIAN, JULIAN
 YEAR, MONTH, DAY = 9, 10, 11
 
 _TIME = re.compile(r"([-+])(\d{1,16})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)Z", re.ASCII)
+# A day of the common era that every month has.
+_is_plain = re.compile(r"\+(?!0000)\d+-\d\d-(?!00|29|3)").match
 _MONTH_DAYS = (31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 # The years that PHP's calendar functions convert.
 _FIRST_YEAR, _LAST_YEAR = -4713, 1465072
@@ -55,6 +57,8 @@ def _date(year: int, month: int, day: int, precision: int, julian: bool) -> tupl
 
 def time_literal(time: str, precision: int, calendar: str) -> str:
     """The literal for a normalised time: a plain one where no Gregorian date can be given."""
+    if precision >= DAY and calendar == GREGORIAN and _is_plain(time):
+        return f'"{time[1:]}"{DATE_TIME}'
     year, month, day = int(time[:-16]), int(time[-15:-13]), int(time[-12:-10])
     if year == 0 or (precision >= DAY and calendar not in (GREGORIAN, JULIAN)):
         return f'"{time}"'

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
+from dumps_assets import months
 from dumps_assets.rdf.mapping import layouts
 from dumps_assets.rdf.mapping.context import Context, Graph
 from dumps_assets.rdf.mapping.layouts import Empty, Entity, LexemePart, Term
@@ -42,7 +43,7 @@ def header(licence: str, read_at: datetime) -> Node:
         T["a owl:Ontology"],
         f"{T['cc:license']} {iri(licence)}",
         f'{T["schema:softwareVersion"]} "1.0.0"',
-        _modified(f"{read_at:%Y%m%d%H%M%S}"),
+        _modified(months.stamp(read_at)),
         f"{T['owl:imports']} <http://wikiba.se/ontology-1.0.owl>",
     ]
 

@@ -13,6 +13,7 @@ _ID_CLASSES = {
     "sense": "Wikibase\\Lexeme\\Domain\\Model\\SenseId",
     "mediainfo": "Wikibase\\MediaInfo\\DataModel\\MediaInfoId",
 }
+_VALUE_SNAK = _MODEL + "Snak\\PropertyValueSnak"
 _EMPTY_SNAKS = {"somevalue": "PropertySomeValueSnak", "novalue": "PropertyNoValueSnak"}
 
 
@@ -33,7 +34,7 @@ def _object(name: str, body: str) -> str:
 
 
 def _decimal(number: str) -> str:
-    return _object("DataValues\\DecimalValue", _string(number))
+    return _object("DataValues\\DecimalValue", f's:{len(number)}:"{number}";')
 
 
 def _json_string(text: str) -> str:
@@ -53,12 +54,12 @@ def time_layout(time: str, zone: int, before: int, after: int, precision: int, c
     return _object("DataValues\\TimeValue", body)
 
 
-def quantity_layout(amount: str, unit: str, bounds: tuple[str, ...]) -> str:
-    """`bounds` is empty, or upper then lower."""
-    body = f"i:0;{_decimal(amount)}i:1;{_string(unit)}"
-    if not bounds:
+def quantity_layout(numbers: tuple[str, ...], unit: str) -> str:
+    """`numbers` is an amount, or an amount with its upper and lower bound."""
+    body = f"i:0;{_decimal(numbers[0])}i:1;{_string(unit)}"
+    if len(numbers) == 1:
         return _object("DataValues\\UnboundedQuantityValue", f"a:2:{{{body}}}")
-    upper, lower = bounds
+    _, upper, lower = numbers
     return _object("DataValues\\QuantityValue", f"a:4:{{{body}i:2;{_decimal(upper)}i:3;{_decimal(lower)}}}")
 
 
@@ -74,9 +75,7 @@ def entity_layout(entity_type: str, entity_id: str) -> str | None:
 
 
 def value_snak(property_id: str, layout: str) -> str:
-    return sha1(
-        _object(_MODEL + "Snak\\PropertyValueSnak", f"a:2:{{i:0;{_string(property_id)}i:1;{layout}}}")
-    )
+    return sha1(_object(_VALUE_SNAK, f'a:2:{{i:0;s:{len(property_id)}:"{property_id}";i:1;{layout}}}'))
 
 
 def empty_snak(snak_type: str, property_id: str) -> str:

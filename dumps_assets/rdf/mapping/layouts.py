@@ -1,7 +1,7 @@
 """Stored JSON, in any of its layouts, as typed records. Fields that the mapping ignores are skipped."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw, Struct, ValidationError, field, json
 
@@ -57,7 +57,7 @@ class DataValue(_Record):
 
 
 class Snak(_Record):
-    snaktype: str
+    snaktype: Literal["value", "somevalue", "novalue"]
     property: str
     datavalue: DataValue | None = None
 
@@ -70,7 +70,7 @@ class Reference(_Record):
 class Statement(_Record):
     id: Annotated[str, Meta(max_length=255)]
     mainsnak: Snak
-    rank: str = "normal"
+    rank: Literal["deprecated", "normal", "preferred"] = "normal"
     qualifiers: dict[str, list[Snak]] | Empty = None
     references: list[Raw] | None = None  # most are repeats, which need no parsing
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from sys import intern
 
 from dumps_assets.rdf.mapping import hashes
 from dumps_assets.rdf.mapping.context import Citation, Context, Graph, PropertyInfo
@@ -171,28 +170,25 @@ class Statements:
         if snak_type == "somevalue":
             label = hashes.somevalue_label(parent, self._namespaces[role], self._own["v"], property_id)
             return [f"{position.simple}_:{label}"]
-        if snak_type != "value":
-            raise ValueError("a snak is of an unknown type")
         if not self._context.options.mark_broken_values:
             return []
         source = self._property_source
         prefix = (source.node_prefix if role == "t" else source.predicate_prefix) + role
         return [f'{T["rdfs:comment"]} "broken {prefix}:{property_id} triple, please ignore"@en']
 
-    def _snak_hash(self, graph: Graph, snak: Snak) -> str | None:
-        property_id = self._properties[snak.property].id
+    def _snak_hash(self, snak: Snak, property_id: str) -> str | None:
         if snak.snaktype != "value":
             return hashes.empty_snak(snak.snaktype, property_id)
         data = snak.datavalue or _NO_DATA
-        layout = self._values.layout(graph, data.type, data.value)
+        layout = self._values.layout(data.type, data.value)
         return layout and hashes.value_snak(property_id, layout)
 
     def _reference(self, json: bytes) -> Citation | None:
         reference, graph = parse_reference(json), Graph()
-        snaks = _snaks(reference.snaks)
+        snaks = [(snak, self._properties[snak.property]) for snak in _snaks(reference.snaks)]
         if not snaks:
             return None
-        snak_hashes = [snak_hash for snak in snaks if (snak_hash := self._snak_hash(graph, snak))]
+        snak_hashes = [snak_hash for snak, prop in snaks if (snak_hash := self._snak_hash(snak, prop.id))]
         if len(snak_hashes) == len(snaks):
             key = name = hashes.reference(snak_hashes)
         else:
@@ -202,8 +198,7 @@ class Statements:
         pairs = [_REFERENCE]
         node = f"<{self._own['ref']}{name}>"
         graph.shared[key] = node, pairs
-        for snak in snaks:
-            prop = self._properties[snak.property]
+        for snak, prop in snaks:
             self._snak(graph, pairs, snak, prop, prop.reference, name)
-        link, names, facts = f"{_DERIVED_FROM} {node}", " ".join(graph.shared), intern("\0".join(graph.facts))
+        link, names, facts = f"{_DERIVED_FROM} {node}", " ".join(graph.shared), "\0".join(graph.facts)
         return Citation(key, link, graph.shared, names, facts, tuple(graph.notes))

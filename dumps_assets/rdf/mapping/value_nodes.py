@@ -1,9 +1,12 @@
 """Times, quantities and coordinates: the values that have a node of their own."""
 
+from collections.abc import Callable
 from decimal import Decimal
+from sys import intern
 from typing import Any
 
 import orjson
+from msgspec import Struct
 
 from dumps_assets.rdf.mapping import dates, hashes, quantities
 from dumps_assets.rdf.mapping.context import Graph, Note, Options
@@ -43,11 +46,50 @@ def _known_iri(text: Any) -> tuple[str, list[Note]]:
     return checked_iri(graph, trim(some_text(text))), graph.notes
 
 
+class _Time(Struct, gc=False):
+    objects: Objects
+    name: str
+    node: Node
+    notes: list[Note]
+    layout: str
+
+
+def _numbers(quantity: Fields) -> tuple[str, ...]:
+    """The amount, with its upper and lower bound if it has them."""
+    amount = quantities.decimal(quantity.amount)
+    if quantity.upper_bound is None and quantity.lower_bound is None:
+        return (amount,)
+    upper, lower = quantities.decimal(quantity.upper_bound), quantities.decimal(quantity.lower_bound)
+    if not Decimal(lower) <= Decimal(amount) <= Decimal(upper):
+        raise ValueError("the amount is outside its bounds")
+    return amount, upper, lower
+
+
+def _place(coordinate: Fields) -> tuple[float, float, float | None, str]:
+    return (
+        _degrees(float(coordinate.latitude)),
+        _degrees(float(coordinate.longitude)),
+        None if coordinate.precision is None else _degrees(coordinate.precision),
+        EARTH if coordinate.globe is None else some_text(coordinate.globe),
+    )
+
+
+def _coordinate_layout(value: Fields) -> str:
+    latitude, longitude, precision, globe = _place(value)
+    step = "null" if precision is None else json_float(precision)
+    return hashes.coordinate_layout(json_float(latitude), json_float(longitude), step, globe)
+
+
 class ValueNodes:
-    """Each reader adds a value's nodes to a graph, and gives its objects and its layout for hashes."""
+    """By type: `readers` add a value's nodes to a graph and give its objects; `layouts` go into hashes."""
 
     def __init__(self, options: Options) -> None:
         self.readers = {"time": self._time, "quantity": self._quantity, "globecoordinate": self._coordinate}
+        self.layouts: dict[str, Callable[[Fields], str]] = {
+            "time": lambda value: self._known_time(value).layout,
+            "quantity": lambda value: hashes.quantity_layout(_numbers(value), some_text(value.unit)),
+            "globecoordinate": _coordinate_layout,
+        }
         self._namespace = options.sources[0].namespaces()["v"]
         self._unit_base = options.source_of("item").concept_uri
         self._units = options.units
@@ -59,14 +101,17 @@ class ValueNodes:
         graph.notes += notes
         return term
 
-    def _time(self, graph: Graph, value: Fields) -> tuple[Objects, str]:
+    def _known_time(self, value: Fields) -> _Time:
         fields = value.time, value.timezone, value.before, value.after, value.precision, value.calendarmodel
-        objects, layout, name, node, notes = self._times[orjson.dumps(fields)]
-        graph.shared[name] = node
-        graph.notes += notes
-        return objects, layout
+        return self._times[orjson.dumps(fields)]
 
-    def _time_node(self, fields: bytes) -> tuple[Objects, str, str, Node, list[Note]]:
+    def _time(self, graph: Graph, value: Fields) -> Objects:
+        time = self._known_time(value)
+        graph.shared[time.name] = time.node
+        graph.notes += time.notes
+        return time.objects
+
+    def _time_node(self, fields: bytes) -> _Time:
         stored, zone, before, after, precision, calendar = orjson.loads(fields)
         time = dates.normalise(stored)
         if not type(zone) is type(precision) is type(before) is type(after) is int:
@@ -79,50 +124,42 @@ class ValueNodes:
         pairs = [
             _A_TIME,
             f"{_TIME} {simple}",
-            f'{_TIME_PRECISION} "{precision}"{INTEGER}',
-            f'{_ZONE} "{zone}"{INTEGER}',
-            f"{_CALENDAR} {calendar_iri}",
+            # Nearly all times share these three, so the cache holds each once.
+            intern(f'{_TIME_PRECISION} "{precision}"{INTEGER}'),
+            intern(f'{_ZONE} "{zone}"{INTEGER}'),
+            intern(f"{_CALENDAR} {calendar_iri}"),
         ]
-        return (simple, subject, ""), layout, name, (subject, pairs), notes
+        return _Time((simple, subject, ""), name, (subject, pairs), notes, layout)
 
     def _node(self, graph: Graph, name: str, pairs: list[str]) -> str:
         subject = f"<{self._namespace}{name}>"
         graph.shared[name] = subject, pairs
         return subject
 
-    def _quantity_node(self, graph: Graph, numbers: tuple[str, ...], unit: str) -> tuple[str, str]:
-        layout = hashes.quantity_layout(numbers[0], unit, numbers[1:])
+    def _quantity_node(self, graph: Graph, numbers: tuple[str, ...], unit: str) -> str:
         unit_iri = self._iri(graph, UNIT_ONE if unit == "1" else unit)
         pairs = [_A_QUANTITY, f'{_AMOUNT} "{numbers[0]}"{DECIMAL}', f"{_UNIT} {unit_iri}"]
         if len(numbers) > 1:
             pairs += f'{_UPPER} "{numbers[1]}"{DECIMAL}', f'{_LOWER} "{numbers[2]}"{DECIMAL}'
-        return self._node(graph, hashes.md5(layout), pairs), layout
+        return self._node(graph, hashes.md5(hashes.quantity_layout(numbers, unit)), pairs)
 
-    def _quantity(self, graph: Graph, value: Fields) -> tuple[Objects, str]:
-        amount, unit = quantities.decimal(value.amount), value.unit
-        numbers: tuple[str, ...] = (amount,)
-        if value.upper_bound is not None or value.lower_bound is not None:
-            upper, lower = quantities.decimal(value.upper_bound), quantities.decimal(value.lower_bound)
-            if not Decimal(lower) <= Decimal(amount) <= Decimal(upper):
-                raise ValueError("the amount is outside its bounds")
-            numbers = amount, upper, lower
-        node, layout = self._quantity_node(graph, numbers, unit)
+    def _quantity(self, graph: Graph, value: Fields) -> Objects:
+        numbers, unit = _numbers(value), value.unit
+        node = self._quantity_node(graph, numbers, unit)
         normalized = ""
         if (unit_id := unit.removeprefix(self._unit_base)) in self._units:
             factor, standard = self._units[unit_id]
             normalized = node
             if standard != unit_id:
                 converted = quantities.convert(numbers, factor)
-                normalized, _ = self._quantity_node(graph, converted, self._unit_base + standard)
+                normalized = self._quantity_node(graph, converted, self._unit_base + standard)
             # The links have names of their own: another entity may hold one of the nodes without its link.
             for linked in (node, normalized):
                 graph.shared[hashes.md5(linked + normalized)] = linked, [f"{_NORMALIZED} {normalized}"]
-        return (f'"{amount}"{DECIMAL}', node, normalized), layout
+        return f'"{numbers[0]}"{DECIMAL}', node, normalized
 
-    def _coordinate(self, graph: Graph, value: Fields) -> tuple[Objects, str]:
-        latitude, longitude = _degrees(float(value.latitude)), _degrees(float(value.longitude))
-        precision = None if value.precision is None else _degrees(value.precision)
-        globe = EARTH if value.globe is None else value.globe
+    def _coordinate(self, graph: Graph, value: Fields) -> Objects:
+        latitude, longitude, precision, globe = _place(value)
         north, east = float_text(latitude), float_text(longitude)
         step = "" if precision is None else float_text(precision)
         point = f"Point({east} {north})"
@@ -138,6 +175,4 @@ class ValueNodes:
         if precision is None:
             pairs.append(T["a wikibase:GeoAutoPrecision"])
         node = self._node(graph, hashes.md5(f"{north}|{east}|{step}|{globe}"), pairs)
-        exact_step = "null" if precision is None else json_float(precision)
-        layout = hashes.coordinate_layout(json_float(latitude), json_float(longitude), exact_step, globe)
-        return (f"{literal(point)}^^{T['geo:wktLiteral']}", node, ""), layout
+        return f"{literal(point)}^^{T['geo:wktLiteral']}", node, ""

@@ -1,5 +1,6 @@
 """Data values as objects of triples. To add a datatype, name it here and give it a branch."""
 
+from functools import lru_cache
 from typing import Any
 
 from dumps_assets.rdf.mapping import hashes
@@ -33,6 +34,12 @@ def _id_from_number(value: Fields) -> str:
     return f"{LETTERS[value.entity_type]}{int(value.numeric_id)}"
 
 
+@lru_cache(maxsize=10_000)  # most references name one of a few sources
+def _entity_layout(stored_id: str) -> str | None:
+    entity_id = checked_id(stored_id)
+    return hashes.entity_layout(type_of(entity_id), entity_id)
+
+
 def file_iri(name: str) -> str:
     return f"<{COMMONS_FILE}{strict_encode(name)}>"
 
@@ -54,7 +61,8 @@ def _string(graph: Graph, datatype: str, text: str) -> str:
 class Values:
     def __init__(self, options: Options) -> None:
         self.entity = EntityIris(options).of
-        self._with_node = ValueNodes(options).readers
+        nodes = ValueNodes(options)
+        self._with_node, self._node_layouts = nodes.readers, nodes.layouts
 
     def objects(self, graph: Graph, info: PropertyInfo, kind: str, value: Any) -> Objects:
         """Raises UnknownValueType, or one of MALFORMED for a value that Wikibase cannot parse."""
@@ -68,21 +76,20 @@ class Values:
             normalized = checked_iri(graph, pattern.replace("$1", wiki_encode(text))) if pattern else ""
             return literal(text), "", normalized
         if kind in self._with_node:
-            return self._with_node[kind](graph, value)[0]
+            return self._with_node[kind](graph, value)
         if kind == "monolingualtext":
             return tagged(graph, value.text, some_text(value.language)), "", ""
         raise ValueError("stored as unparsable") if kind in ("bad", "") else UnknownValueType
 
-    def layout(self, graph: Graph, kind: str, value: Any) -> str | None:
+    def layout(self, kind: str, value: Any) -> str | None:
         """What stands for the value in a snak's hash, or None if that cannot be known."""
         try:
             if kind == "wikibase-entityid":
-                entity_id = checked_id(value.id or _id_from_number(value))
-                return hashes.entity_layout(type_of(entity_id), entity_id)
+                return _entity_layout(value.id or _id_from_number(value))
             if kind == "string":
                 return hashes.string_layout(value)
             if kind == "monolingualtext":
                 return hashes.monolingual_layout(value.language, value.text)
-            return self._with_node[kind](graph, value)[1]
+            return self._node_layouts[kind](value)
         except MALFORMED:
             return None

@@ -4,6 +4,7 @@ PHP is not run. Its cost is stated as a multiple of `gzip -9` on the same N-Trip
 """
 
 import gzip
+import re
 import shutil
 import subprocess
 from dataclasses import astuple
@@ -15,7 +16,13 @@ from dumps_assets_tests.support.project import OCTOBER, Project
 ITEMS = 30_000
 PHP_AND_GZIP = 4.4  # the full flavor, piped into gzip -9
 TWO_PHP_RUNS = 6.0  # the full and the truthy flavor
-_SHARED_NODES = (b"<http://www.wikidata.org/value/", b"<http://www.wikidata.org/reference/")
+_SHARED_NODES = (
+    b"<http://www.wikidata.org/value/",
+    b"<http://www.wikidata.org/reference/",
+    b"wdv:",
+    b"wdref:",
+)
+_is_item = re.compile(rb"\S+ (a wikibase:Item|\S+#type> \S+#Item>) ").match
 
 
 class Dumper:
@@ -43,17 +50,20 @@ class Dumper:
 
 def _unpack(dump, target, items):
     """The dump as Wikibase would write it, with each value and reference once."""
-    seen, entities = set(), 0
+    seen, entities, statement = set(), 0, b""
     with gzip.open(dump) as lines, target.open("wb") as file:
         for line in lines:
-            if line.startswith(_SHARED_NODES):
-                if hash(line) in seen:
-                    continue
-                seen.add(hash(line))
-            entities += line.endswith(b"#Item> .\n")
-            file.write(line)
+            statement += line
+            if not line.endswith(b" .\n"):  # in Turtle, one runs over several lines
+                continue
+            if not statement.startswith(_SHARED_NODES):
+                entities += _is_item(statement) is not None
+                file.write(statement)
+            elif hash(statement) not in seen:
+                seen.add(hash(statement))
+                file.write(statement)
+            statement = b""
     assert entities == items, f"{dump} holds {entities} of {items} items"
-    return target
 
 
 def _shell(bench, script):
@@ -93,8 +103,8 @@ def rows(bench):
 
     def pipeline():
         if not (bench.folder / "all.ttl").exists():
-            _unpack(large.latest("truthy.nt.gz"), bench.folder / "truthy.nt", large.items)
-            _shell(bench, f"zcat {large.latest('all.ttl.gz')} > all.ttl")
+            for name in ("truthy.nt", "all.ttl"):
+                _unpack(large.latest(f"{name}.gz"), bench.folder / name, large.items)
         return _shell(
             bench,
             """gzip -9 < all.ttl > all.ttl.gz

@@ -1,4 +1,4 @@
-"""Runs the benchmarks and prints one table. Each suite is a module with `rows(bench)`."""
+"""Runs the benchmarks. Each suite is a module with `rows(bench)`; `commands` prints a table of its own."""
 
 import os
 import platform
@@ -10,7 +10,12 @@ from tempfile import TemporaryDirectory
 from benchmarks.harness import Bench, Cost, Row
 from dumps_assets_tests.support.mariadb import MariaDB
 
-SUITES = ("tables", "farm", "history", "history_spark", "rdf", "reconciliation")
+SUITES = ("tables", "farm", "history", "history_spark", "rdf", "reconciliation", "commands")
+_HEADING = """\
+Seconds are wall / CPU / database CPU, without the fixed cost. Ratios are the peer's over ours.
+
+| Job | Peer | Ours, s | Fixed, s | MB | Peer, s | Fixed, s | MB | Wall | CPU | Target |
+|---|---|---|---|---|---|---|---|---|---|---|"""
 
 
 def _cell(cost: Cost, fixed: Cost) -> str:
@@ -31,15 +36,16 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    print("Seconds are wall / CPU / database CPU, without the fixed cost. Ratios are the peer's over ours.\n")
-    print("| Job | Peer | Ours, s | Fixed, s | MB | Peer, s | Fixed, s | MB | Wall | CPU | Target |")
-    print("|---|---|---|---|---|---|---|---|---|---|---|", flush=True)
+    suites = sorted(arguments.suites or SUITES, key=lambda suite: suite == "commands")
+    if suites != ["commands"]:
+        print(_HEADING, flush=True)
     options = ("--innodb-buffer-pool-size=6G", "--innodb-log-file-size=1G", "--innodb-doublewrite=0")
-    for suite in arguments.suites or SUITES:
+    for suite in suites:
         with MariaDB(*options) as mariadb, TemporaryDirectory(prefix="bench-") as folder:
             bench = Bench(mariadb, Path(folder), arguments.scale, arguments.repeats)
-            for row in import_module(f"benchmarks.{suite}").rows(bench):
-                print(_line(row), flush=True)
+            module = import_module(f"benchmarks.{suite}")
+            for line in module.lines(bench) if suite == "commands" else map(_line, module.rows(bench)):
+                print(line, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,170 @@
+"""Every command, and a backfill from the UI, on a small and a large input. All sources are SQLite."""
+
+import os
+import sqlite3
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+import httpx
+
+from benchmarks.harness import Bench, Cost
+from dumps_assets.cli.scaffold import sample_files
+from dumps_assets.lake.inventory import stored_partitions
+from dumps_assets.project import month_dataset_names
+from dumps_assets.work.task import Scope
+from dumps_assets_tests.support.project import OCTOBER, Project
+from dumps_assets_tests.support.ui import running_ui, wait_until
+
+WIKIS = 982
+REVISIONS = 200_000
+_WIKI = "simplewiki"
+_LOAD = "from dumps_assets.definitions import defs; defs().get_repository_def().load_all_definitions()"
+
+Action = Callable[[Project], object]
+
+
+def _project(folder: Path) -> Project:
+    """The sample's smallest wiki, in one month."""
+    project = Project(
+        folder, "sqlite:///wiki.sqlite", {_WIKI: "1"}, last_snapshot=OCTOBER, workers=os.cpu_count()
+    )
+    (folder / "wiki.sqlite").write_bytes(sample_files()[f"wikis/{OCTOBER}/{_WIKI}.sqlite"])
+    return project
+
+
+def _widened(small: Project, folder: Path, wikis: int) -> Project:
+    """A farm whose lake links to the small wiki's folders under many names."""
+    farm = _project(folder)
+    farm.wikis |= {f"wiki{number}": "1" for number in range(1, wikis)}
+    scope = Scope(farm.settings, OCTOBER)
+    for partition in stored_partitions(small.settings.lake):
+        for wiki in scope.settings.wikis.values():
+            link = scope.shelf(wiki).partition(partition.dataset).folder
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(partition.folder)
+    scope.enrol()
+    return farm
+
+
+def _lengthen(project: Project, revisions: int) -> None:
+    """Adds pages of ten revisions each, with their summaries and slots."""
+    numbers = (
+        f"WITH RECURSIVE numbers(n) AS (SELECT 100000 UNION ALL SELECT n + 1 FROM numbers LIMIT {revisions})"
+    )
+    time = "strftime('%Y%m%d%H%M%S', 1600000000 + n * 10, 'unixepoch')"
+    sha1 = "printf('%031x', n * 2654435761)"
+    _change(
+        project,
+        f"""
+            {numbers} INSERT INTO revision (rev_id, rev_page, rev_comment_id, rev_actor, rev_timestamp, rev_len, rev_parent_id, rev_sha1)
+            SELECT n, n / 10, n, (SELECT max(rev_actor) FROM revision WHERE rev_id < 50), {time}, n % 9973, IIF(n % 10, n - 1, 0), {sha1} FROM numbers;
+            {numbers} INSERT INTO comment (comment_id, comment_hash, comment_text) SELECT n, 0, 'Edit ' || {sha1} FROM numbers;
+            {numbers} INSERT INTO slots SELECT n, 1, n, n FROM numbers;
+            {numbers} INSERT INTO content SELECT n, n % 9973, {sha1}, 1, 'tt:' || n FROM numbers;
+            {numbers} INSERT INTO page (page_id, page_namespace, page_title, page_random, page_touched, page_latest, page_len)
+            SELECT n / 10, 0, 'Page_' || n, 0.5, {time}, n, n % 9973 FROM numbers WHERE n % 10 = 9;
+            """,
+    )
+
+
+def _change(project: Project, statements: str) -> None:
+    with closing(sqlite3.connect(project.folder / "wiki.sqlite")) as database:
+        database.executescript(statements)
+
+
+def _python(*arguments: str) -> Action:
+    return lambda project: subprocess.run(
+        [sys.executable, *arguments], cwd=project.folder, stdout=subprocess.DEVNULL, check=True
+    )
+
+
+def _command(*arguments: str) -> Action:
+    return _python("-m", "dumps_assets", "--quiet", *arguments)
+
+
+def _backfill(url: str) -> None:
+    """Materializes the month's assets again, and waits for the run."""
+
+    def ask(query: str, **variables: object) -> dict:
+        return httpx.post(
+            f"{url}/graphql", json={"query": query, "variables": variables}, timeout=120
+        ).json()["data"]
+
+    def ended() -> list[dict]:
+        query = '{ runsOrError(filter: {tags: [{key: "benchmark", value: "1"}], statuses: [SUCCESS, FAILURE]}) { ... on Runs { results { status } } } }'
+        return ask(query)["runsOrError"]["results"]
+
+    parameters = {
+        "assetSelection": [{"path": name.split("/")} for name in month_dataset_names()],
+        "partitionNames": [f"{OCTOBER}|1"],
+        "tags": [{"key": "benchmark", "value": "1"}],
+    }
+    launch = (
+        "mutation($p: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $p) { __typename } }"
+    )
+    assert ask(launch, p=parameters)["launchPartitionBackfill"]["__typename"] == "LaunchBackfillSuccess"
+    assert wait_until(ended) == [{"status": "SUCCESS"}]
+
+
+def _in_the_ui(bench: Bench, project: Project) -> tuple[Cost, Cost]:
+    with ExitStack() as stack:
+        urls = []
+        start = bench.measure(lambda: urls.append(stack.enter_context(running_ui(project))))
+        return start, bench.measure(partial(_backfill, *urls))
+
+
+def _cell(cost: Cost) -> str:
+    """Memory is sampled, which a short command may escape."""
+    peak = f", {cost.peak_bytes / 1e6:,.0f} MB" if cost.cpu > 1 else ""
+    return f"{cost.wall:.2f} / {cost.cpu:.2f}{peak}"
+
+
+def lines(bench: Bench) -> Iterator[str]:
+    """A table of its own, as there is no peer."""
+    wikis, revisions = bench.size(WIKIS), bench.size(REVISIONS)
+    small, long = _project(bench.folder / "small"), _project(bench.folder / "long")
+    _lengthen(long, revisions)
+    small.write()
+    sizes = {long.write().parent: f"{revisions:,} revisions"}
+
+    def line(title: str, large: Project, costs: list[Cost]) -> str:
+        return f"| {title} | {_cell(costs[0])} | {_cell(costs[1])} | {sizes[large.folder]} |"
+
+    def once(title: str, large: Project, action: Action) -> str:
+        return line(f"{title} *", large, [bench.measure(partial(action, each)) for each in (small, large)])
+
+    def repeated(title: str, large: Project, action: Action) -> str:
+        turns = (partial(bench.measure, partial(action, each)) for each in (small, large))
+        return line(title, large, bench.in_turns(*turns))
+
+    yield "\nSeconds are wall / CPU, with start-up. The small input is one wiki of 350 revisions. * marks a single run.\n"
+    yield "| Command | Small input | Large input | Which is |\n|---|---|---|---|"
+    yield once("`run`, from SQLite", long, _command("run"))
+    farm = _widened(small, bench.folder / "farm", wikis)
+    sizes[farm.write().parent] = f"{wikis:,} wikis"
+    count = _command("sql", "SELECT wiki_db, event_entity, count(*) FROM mediawiki_history GROUP BY ALL")
+    yield repeated("`--help`", farm, _command("--help"))
+    yield repeated("`status`", farm, _command("status"))
+    yield once("`ddl`", farm, _command("ddl"))
+    yield repeated("`sql`, counting history", farm, count)
+    yield repeated("`sql`, counting history", long, count)
+    yield repeated("`verify`", long, _command("verify"))
+    yield once("`verify`", farm, _command("verify"))
+    yield once("Loading the definitions", farm, _python("-c", _LOAD))
+    yield once("`doctor`", farm, _command("doctor"))
+    yield once("`run`, with all done", farm, _command("run"))
+    yield once("`export`", long, _command("export", "--format", "avro"))
+    yield once("`reconcile`", long, _command("reconcile"))
+    yield once("`run --private`", long, _command("run", "--private"))
+    starts, backfills = zip(*(_in_the_ui(bench, each) for each in (small, farm)), strict=True)
+    yield line("`ui`, until it answers *", farm, list(starts))
+    yield line(
+        "A backfill of a finished partition, with Dagster's tick of up to 30 s *", farm, list(backfills)
+    )
+    for project in (small, long):
+        _change(project, "UPDATE revision SET rev_deleted = rev_deleted | 2 WHERE rev_id % 100 = 0")
+    yield once("`redact`, hiding 1% of the summaries", long, _command("redact", "--yes", "--wiki", _WIKI))

@@ -72,7 +72,7 @@ def rdf_assets(settings: Settings) -> list[dg.AssetsDefinition]:
         for dataset in selected:
             found = [standing for standing in everything if standing.dataset == dataset]
             checks = context.selected_asset_check_keys
-            metadata = _metadata(found) | dump_preview(task.scope, found)
+            metadata = dump_preview(task.scope, found) | _metadata(found)
             yield materialization(asset_key(dataset), _CHECKS, found, task, checks, metadata)
 
     return [rdf]

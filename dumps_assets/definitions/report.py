@@ -139,7 +139,7 @@ def _next_step(group: Sequence[Standing], task: Task) -> dict[str, str]:
         if errors and each.state == "published":
             remedies.append(errors[0].message.rpartition("run: ")[2])
         elif errors and all(error.acceptable for error in errors):
-            held.append(accept_command(task.scope, each.wiki))
+            held.append(f"`{accept_command(task.scope, each.wiki)}`")
         elif each.state != "published":
             lacking = lacking or each
     steps = [*remedies, *([_IF_HELD, *held] if held else [])]

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _ABSENCE = {
     "expected": "",
     "versioned": ". Only some MediaWiki versions have it",
-    "null": ". NULL",
+    "null": ". Left NULL",
     "private": ". NULL, except in private snapshots",
 }
 

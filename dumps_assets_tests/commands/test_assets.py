@@ -87,7 +87,7 @@ def test_the_terminal_and_the_mail_give_the_command_for_each_held_wiki(sample):
     _, body = compose(run, troubles_in(events), "")
     for wiki in HELD:
         assert read_manifest(sample.project.partition("revision", NOVEMBER, wiki).held).errors
-        command = f"dumps-assets accept --snapshot {NOVEMBER} --wiki {wiki} --reason TEXT\n"
+        command = f"dumps-assets accept --snapshot {NOVEMBER} --wiki {wiki} --reason TEXT"
         assert (body.count(command), sample.told.count(command)) == (1, 1)
 
 

@@ -1,6 +1,6 @@
 """The rows that an asset's page shows. Dagster's database keeps them, so they are published, public rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -12,11 +12,12 @@ from dumps_assets.definitions.report import table
 from dumps_assets.definitions.schemas import Column
 from dumps_assets.errors import Fault
 from dumps_assets.lake.dump_parts import PartFolder
-from dumps_assets.lake.dumps import DumpStore, date_of
+from dumps_assets.lake.dumps import date_of
 from dumps_assets.lake.manifest import Manifest
 from dumps_assets.lake.parquet import first_rows
 from dumps_assets.lake.state import Standing
 from dumps_assets.rdf.compression import read_text
+from dumps_assets.rdf.project import projects
 from dumps_assets.work.task import Scope
 
 PRIVATE_ROWS = {"preview": "None: these rows are private."}
@@ -61,16 +62,26 @@ def parquet_preview(scope: Scope, group: Sequence[Standing]) -> dict[str, Any]:
     return PRIVATE_ROWS if scope.private else _NO_ROWS
 
 
+def _short(term: str, prefixes: Mapping[str, str]) -> str:
+    """With a prefix, so that a triple fits the page."""
+    forms = (
+        f"{name}:{term[len(iri) + 1 : -1]}" for name, iri in prefixes.items() if term.startswith(f"<{iri}")
+    )
+    return min(forms, key=len, default=term)
+
+
 def dump_preview(scope: Scope, group: Sequence[Standing]) -> dict[str, Any]:
     """The first triples after a dump's header."""
     for each, manifest in _showable(scope, group):
-        folder = DumpStore(scope.settings.lake, "public", each.wiki).root / date_of(scope.snapshot)
+        (project,) = projects(scope.settings, [each.wiki])
+        folder = project.store.root / date_of(scope.snapshot)
         name = min((file.name for file in manifest.files), key=lambda name: name.endswith(".bz2"))
         with suppress(OSError, Fault, SyntaxError), PartFolder(folder).open(name) as file:
             # N-Triples is Turtle too. The parser is lazy, so it does not reach the chunk's ragged end.
             quads = parse(next(read_text(name.rpartition(".")[2], file), b""), RdfFormat.TURTLE, lenient=True)
-            triples = (list(map(str, quad.triple)) for quad in quads if str(quad.subject) != _DUMP_HEADER)
-            rows = [[each.wiki, *triple] for triple in islice(triples, _LINES)]
+            triples = islice((quad.triple for quad in quads if str(quad.subject) != _DUMP_HEADER), _LINES)
+            prefixes = project.options().prefixes()
+            rows = [[each.wiki, *(_short(str(term), prefixes) for term in triple)] for triple in triples]
             columns = ["wiki_db", *(name for name, _, _ in TRIPLE)]
             return {"path": dg.MetadataValue.path(folder), "preview": table(columns, rows)}
     return _NO_ROWS

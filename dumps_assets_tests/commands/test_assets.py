@@ -1,4 +1,4 @@
-"""What the UI shows of each asset, and what a run with several held wikis tells."""
+"""The sample with internal and held wikis: what the UI, the mail and the terminal show of it."""
 
 import sqlite3
 import tomllib
@@ -74,7 +74,13 @@ def test_every_asset_describes_itself_and_previews_public_rows_only(sample):
             assert name in ("rdf/mediainfo", "history_check_errors")
 
     assert shown_wikis(sample.october["snapshot_complete"]) == {*HELD, "wikidatawiki"}
-    assert "wikidata.org" in sample.october["rdf/truthy"]["preview"].records[0].data["subject"]
+    for dump in ("rdf/all", "rdf/truthy", "rdf/lexemes"):
+        first = sample.october[dump]["preview"].records[0].data
+        assert (first["subject"][:5], first["predicate"], first["object"]) == (
+            "data:",
+            "rdf:type",
+            "schema:Dataset",
+        )
     assert sample.october["rdf/mediainfo"]["dagster/row_count"].value > 0
     assert shown_wikis(sample.october["tables/revision"]) == {HELD[0]}
     assert shown_wikis(sample.november["tables/revision"]) == {"wikidatawiki"}
@@ -95,3 +101,11 @@ def test_dagster_reads_its_settings_in_a_folder_with_brackets(sample):
     with open_instance(sample.project.settings) as instance:
         assert instance.get_concurrency_config().run_queue_config.max_concurrent_runs == 1
         assert not instance.telemetry_enabled
+
+
+def test_verify_reads_the_month_that_it_is_given(sample):
+    november = list(sample.project.folder.rglob(f"snapshot={NOVEMBER}/wiki_db=*/*.parquet"))
+    assert (
+        sample.project.cli("verify", "--snapshot", NOVEMBER).stderr
+        == f"{len(november)} files read, 0 faults\n"
+    )

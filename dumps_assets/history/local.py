@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
@@ -21,6 +21,8 @@ from dumps_assets.lake.workbench import scan, workbench, write_parquet
 # capped; past the cap, slices grow and DuckDB spills.
 SLICE_ROWS = 800_000
 MOST_SLICES = 128
+_NARROW = 4  # a slice of a scratch table has so many times the rows of an output's
+_SLICED_TABLE = re.compile(r"CREATE TABLE (\w+) AS(.*\bin_slice\(.*)", re.DOTALL)
 
 # With one wiki these join and window keys always match, and DuckDB is faster without them.
 _SAME_WIKI = re.compile(r"\b\w+\.\w*wiki = \w+\.\w*wiki AND |(?<=PARTITION BY )(\w+\.)?wiki, ")
@@ -65,11 +67,20 @@ class _Run:
     def take(self, step: Script | Function | Write) -> None:
         match step:
             case Script():
-                self.database.execute(step.text if len(self.sources) > 1 else _SAME_WIKI.sub("", step.text))
+                self._run(step)
             case Function():
                 self._apply(step)
             case Write():
                 self._write(step)
+
+    def _run(self, step: Script) -> None:
+        text = step.text if len(self.sources) > 1 else _SAME_WIKI.sub("", step.text)
+        for statement in self.database.extract_statements(text):
+            if table := _SLICED_TABLE.search(statement.query):
+                for number in self._slices(SLICE_ROWS * _NARROW):
+                    self.database.execute(f"INSERT INTO {table[1]} {table[2]}" if number else statement.query)
+            else:
+                self.database.execute(statement)
 
     def _apply(self, step: Function) -> None:
         order = ", ".join(("wiki", *step.order_by))
@@ -82,8 +93,7 @@ class _Run:
     def _write(self, step: Write) -> None:
         output = step.output
         rows = f"({step.query({part: self.database.table(part).columns for part in output.parts})})"
-        for number, condition in enumerate(self._slices() if output is HISTORY else ["TRUE"]):
-            self.database.execute(f"CREATE OR REPLACE MACRO in_slice(id) AS {condition}")
+        for number in self._slices(SLICE_ROWS) if output is HISTORY else [0]:
             if shared := len(self.sources) > 1:
                 self.database.execute(f"CREATE OR REPLACE TABLE shared_output AS FROM {rows} ORDER BY wiki")
             for wiki, source in enumerate(self.sources):
@@ -96,14 +106,17 @@ class _Run:
         columns = {column.name: column.type for column in output.columns}
         self.database.execute(f"CREATE VIEW out_{output.name} AS {scan(files, columns)}")
 
-    def _slices(self) -> list[str]:
-        """Conditions that cut the revisions into ranges of about equal size."""
-        [(count,)] = self.database.execute("SELECT count(*) FROM stored_revisions").fetchall()
-        slices = min(math.ceil(count / SLICE_ROWS), MOST_SLICES)
-        if slices <= 1:
-            return ["TRUE"]
-        shares = [number / slices for number in range(1, slices)]
-        query = "SELECT approx_quantile(rev_id, ?::FLOAT[]) FROM stored_revisions"
-        [(cuts,)] = self.database.execute(query, [shares]).fetchall()
-        bounds = [-(2**63) + 1, *sorted(set(cuts)), 2**63 - 1]
-        return [f"id >= {low} AND id < {high}" for low, high in pairwise(bounds)]
+    def _slices(self, rows: int) -> Iterator[int]:
+        """Makes `in_slice` hold for one range of about so many revisions after another, and counts them."""
+        ids = "(SELECT rev_id FROM in_revision UNION ALL SELECT ar_rev_id FROM in_archive)"
+        [(count,)] = self.database.execute(f"SELECT count(*) FROM {ids}").fetchall()
+        conditions = ["TRUE"]
+        if (slices := min(math.ceil(count / rows), MOST_SLICES)) > 1:
+            shares = [number / slices for number in range(1, slices)]
+            query = f"SELECT reservoir_quantile(rev_id, ?::DOUBLE[], 50000) FROM {ids}"
+            [(cuts,)] = self.database.execute(query, [shares]).fetchall()
+            bounds = [-(2**63) + 1, *sorted(set(cuts)), 2**63 - 1]
+            conditions = [f"id >= {low} AND id < {high}" for low, high in pairwise(bounds)]
+        for number, condition in enumerate(conditions):
+            self.database.execute(f"CREATE OR REPLACE MACRO in_slice(id) AS {condition}")
+            yield number

@@ -66,9 +66,6 @@ LEFT JOIN namespaces AS n ON n.wiki = a.wiki AND n.namespace = a.namespace;
 CREATE VIEW revision_events AS
 WITH slice AS (
     SELECT * FROM revisions WHERE in_slice(rev_id)
-), texts AS (
-    SELECT c.* FROM in_content AS c
-    SEMI JOIN slice AS r ON r.wiki = c.wiki AND r.content_id = c.content_id
 ), summaries AS (
     SELECT c.* FROM in_comment AS c
     SEMI JOIN slice AS r ON r.wiki = c.wiki AND r.comment_id = c.comment_id
@@ -118,7 +115,7 @@ SELECT
     (r.bits & 8) <> 0 AS revision_deleted_parts_are_suppressed,
     r.bytes AS revision_text_bytes,
     o.bytes_diff AS revision_text_bytes_diff,
-    CASE WHEN NOT r.text_is_hidden THEN revision_hash(h.rev_id, h.sha1, x.content_sha1) END AS revision_text_sha1,
+    CASE WHEN NOT r.text_is_hidden THEN revision_hash(h.rev_id, h.sha1, r.main_sha1) END AS revision_text_sha1,
     m.model_name AS revision_content_model,
     r.is_archived AS revision_is_deleted_by_page_deletion,
     time_text(d.deleted_at) AS revision_deleted_by_page_deletion_timestamp,
@@ -133,8 +130,7 @@ LEFT JOIN positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id AND in_slice
 LEFT JOIN revert_marks AS v ON v.wiki = r.wiki AND v.rev_id = r.rev_id AND in_slice(v.rev_id)
 LEFT JOIN slot_hashes AS h ON h.wiki = r.wiki AND h.rev_id = r.rev_id AND in_slice(h.rev_id)
 LEFT JOIN archived_details AS d ON d.wiki = r.wiki AND d.rev_id = r.rev_id AND in_slice(d.rev_id)
-LEFT JOIN texts AS x ON x.wiki = r.wiki AND x.content_id = r.content_id
-LEFT JOIN in_content_models AS m ON m.wiki = r.wiki AND m.model_id = x.content_model
+LEFT JOIN in_content_models AS m ON m.wiki = r.wiki AND m.model_id = r.model_id
 LEFT JOIN summaries AS c ON c.wiki = r.wiki AND c.comment_id = r.comment_id
 LEFT JOIN tags AS t ON t.wiki = r.wiki AND t.rev_id = r.rev_id
 LEFT JOIN pages AS p ON p.wiki = r.wiki AND p.page_key = r.page_id AND r.ts >= p.page_from AND r.ts < p.page_to

@@ -10,19 +10,15 @@ WITH shared AS (
     GROUP BY fingerprint
     HAVING count(*) > 1
 ), candidates AS (
-    SELECT r.wiki, r.page_id, r.rev_id, r.parent_id, r.ts, r.content_id
+    SELECT r.wiki, r.page_id, r.rev_id, r.parent_id, r.ts, r.main_sha1
     FROM revisions AS r
     SEMI JOIN shared AS s ON s.fingerprint = r.fingerprint
-), texts AS (
-    SELECT c.wiki, c.content_id, c.content_sha1 FROM in_content AS c
-    SEMI JOIN candidates AS r ON r.wiki = c.wiki AND r.content_id = c.content_id
 ), hashed AS (
     SELECT
         r.wiki, r.page_id, r.rev_id, r.parent_id, r.ts, o.page_position,
-        revision_hash(h.rev_id, h.sha1, c.content_sha1) AS sha1
+        revision_hash(h.rev_id, h.sha1, r.main_sha1) AS sha1
     FROM candidates AS r
     JOIN positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id
-    LEFT JOIN texts AS c ON c.wiki = r.wiki AND c.content_id = r.content_id
     LEFT JOIN slot_hashes AS h ON h.wiki = r.wiki AND h.rev_id = r.rev_id
 ), linked AS (
     SELECT

@@ -1,5 +1,5 @@
 -- Live and archived revisions as one relation, with what their order on a page and for a user tells.
--- Sorting and spilling cost by the byte, so these tables hold numbers only. Texts join at the end.
+-- Sorting and spilling cost by the byte, so only numbers are sorted. Names and summaries join at the end.
 
 CREATE TABLE stored_revisions AS
 WITH stored AS (
@@ -9,31 +9,36 @@ WITH stored AS (
         rev_parent_id AS parent_id, rev_actor AS actor_id, rev_comment_id AS comment_id,
         rev_minor_edit AS is_minor, coalesce(rev_deleted, 0) AS bits, rev_len AS bytes, FALSE AS is_archived
     FROM in_revision
+    WHERE in_slice(rev_id)
     UNION ALL
     SELECT
         wiki, rev_id, page_id, CASE WHEN is_sound THEN ts END,
         ar_parent_id, ar_actor, NULL, ar_minor_edit, coalesce(ar_deleted, 0), ar_len, TRUE
     FROM archived
+    WHERE in_slice(rev_id)
 ), main_slots AS (
     SELECT s.wiki, s.slot_revision_id AS rev_id, s.slot_content_id AS content_id
     FROM in_slots AS s
     SEMI JOIN main_roles AS m ON m.wiki = s.wiki AND m.role_id = s.slot_role_id
-), text_hashes AS (
-    SELECT wiki, content_id, hash(content_sha1) AS text_hash FROM in_content
+    WHERE in_slice(s.slot_revision_id)
+), texts AS (
+    SELECT c.* FROM in_content AS c
+    SEMI JOIN main_slots AS s ON s.wiki = c.wiki AND s.content_id = c.content_id
 )
 SELECT
     r.wiki, r.rev_id, page_id, ts, parent_id, is_minor, is_archived,
     CAST(bits & 15 AS TINYINT) AS bits,
     (bits & w.mask & 1) <> 0 AS text_is_hidden,
-    unless_hidden(bits & w.mask, 1, s.content_id) AS content_id,
-    unless_hidden(bits & w.mask, 1, hash(r.wiki, page_id, c.text_hash)) AS fingerprint,
+    unless_hidden(bits & w.mask, 1, c.content_sha1) AS main_sha1,
+    unless_hidden(bits & w.mask, 1, c.content_model) AS model_id,
+    unless_hidden(bits & w.mask, 1, hash(r.wiki, page_id, c.content_sha1)) AS fingerprint,
     unless_hidden(bits & w.mask, 1, bytes) AS bytes,
     unless_hidden(bits & w.mask, 2, comment_id) AS comment_id,
     unless_hidden(bits & w.mask, 4, actor_id) AS actor_id
 FROM stored AS r
 JOIN wikis AS w ON w.wiki = r.wiki
 LEFT JOIN main_slots AS s ON s.wiki = r.wiki AND s.rev_id = r.rev_id
-LEFT JOIN text_hashes AS c ON c.wiki = r.wiki AND c.content_id = s.content_id;
+LEFT JOIN texts AS c ON c.wiki = r.wiki AND c.content_id = s.content_id;
 
 CREATE TABLE dropped_revisions AS
 SELECT wiki, rev_id FROM stored_revisions WHERE ts IS NULL;

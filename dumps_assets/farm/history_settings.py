@@ -1,12 +1,14 @@
 """The `[history]` table of the settings: how a month's history is judged against the one before."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
+
+from dumps_assets.farm.wiki import Section
 
 
-class HistorySettings(BaseModel):
+class HistorySettings(Section):
     """Thresholds of the history checks. Growth is (new - previous) / previous."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False)
 
     lower_bound: float = Field(-0.01, ge=-1, le=0, description="The least growth that a count may show.")
     upper_bound: float = Field(1.0, ge=0, description="The most growth that a count may show.")

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 from pyoxigraph import NamedNode
+
+from dumps_assets.farm.wiki import Section
 
 DumpName = Literal["all", "truthy", "lexemes", "mediainfo"]
 EntityType = Literal["item", "property", "lexeme", "mediainfo"]
@@ -70,11 +72,7 @@ Email = Annotated[str, Field(pattern=r"^[^\s@<>]+@[^\s@<>]+$")]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Publisher(_Table):
+class Publisher(Section):
     """Who publishes the dumps, for the DCAT-AP catalogue."""
 
     name: str
@@ -91,7 +89,7 @@ class Publisher(_Table):
     themes: tuple[int, ...] = ()  # EuroVoc concept numbers
 
 
-class WikibaseSettings(_Table):
+class WikibaseSettings(Section):
     """One Wikibase project: an entity source, and the dumps made of it."""
 
     wiki: str
@@ -169,7 +167,7 @@ def check_projects(projects: Mapping[str, WikibaseSettings]) -> None:
             )
 
 
-class RdfSettings(_Table):
+class RdfSettings(Section):
     """How dumps are made, checked and kept, for every project."""
 
     batch_size: int = Field(10_000, ge=1)  # page ids in a batch

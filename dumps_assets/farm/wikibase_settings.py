@@ -110,7 +110,7 @@ class WikibaseSettings(Section):
     upload_hash_levels: int = Field(2, ge=0, le=8)
     paged_tiff: bool = False
     mark_broken_values: bool = False
-    min_bytes: dict[DumpName, Annotated[int, Field(ge=0)]] = {}
+    min_bytes: dict[DumpName, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
     publisher: Publisher | None = None  # default: the one under [rdf]
 
     @model_validator(mode="after")

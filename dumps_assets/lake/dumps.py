@@ -20,7 +20,7 @@ from dumps_assets.errors import Fault
 from dumps_assets.lake.dump_parts import PartFolder
 from dumps_assets.lake.files import read_json, remove, remove_empty, write_bytes, write_json
 from dumps_assets.lake.layout import Lake, Partition, Realm, Shelf, names_in
-from dumps_assets.lake.manifest import FORMAT, MANIFEST, Manifest, damage, read_manifest
+from dumps_assets.lake.manifest import FORMAT, MANIFEST, Manifest, read_manifest
 from dumps_assets.lake.publish import move_into_place
 
 CATALOG = "dcatap.rdf"
@@ -133,10 +133,6 @@ class DumpStore:
             for date, dump, manifest in self.published()
             for file in manifest.files
         ]
-
-    def damage(self) -> list[str]:
-        """How the published files differ from their manifests. Reads every byte."""
-        return [found for date, _, each in self.published() for found in damage(self.root / date, each)]
 
     def release(self) -> None:
         """Publish what waits in outboxes. After a kill, the next call carries on."""

@@ -9,7 +9,7 @@ from dumps_assets.cli import main
 from dumps_assets.lake.dumps import DumpStore
 from dumps_assets.lake.inventory import stored_partitions
 from dumps_assets.lake.manifest import damage
-from dumps_assets_tests.rdf.support import graph_of
+from dumps_assets_tests.rdf.support import damage_in, graph_of
 from dumps_assets_tests.support.project import FARM, Project, contents
 
 
@@ -52,7 +52,7 @@ class Sample(Project):
         lake = self.settings.lake
         for partition in stored_partitions(lake):
             assert damage(partition.folder, partition.manifest()) == []
-        assert DumpStore(lake, "public", "wikidatawiki").damage() == []
+        assert damage_in(DumpStore(lake, "public", "wikidatawiki")) == []
         for marker in lake.public.rglob("_SUCCESS"):
             assert len(list(marker.parent.glob("wiki_db=*"))) == len(self.wikis)
 

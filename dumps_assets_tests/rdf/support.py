@@ -14,6 +14,7 @@ import zstandard
 
 from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.lake.dumps import date_of
+from dumps_assets.lake.manifest import damage
 from dumps_assets.lake.state import standings
 from dumps_assets.rdf import job, published
 from dumps_assets_tests.support.project import SHARED, Project
@@ -176,3 +177,7 @@ def claims(entity_id, *snaks, **more):
         statement = {"id": f"{entity_id}${number}", "mainsnak": each, "rank": "normal", **more}
         found.setdefault(each["property"], []).append(statement)
     return found
+
+
+def damage_in(store):
+    return [found for date, _, manifest in store.published() for found in damage(store.root / date, manifest)]

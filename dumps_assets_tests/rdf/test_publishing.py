@@ -12,7 +12,7 @@ from dumps_assets.rdf import published
 from dumps_assets.rdf.checks import integrity
 from dumps_assets.rdf.parts import Tally
 from dumps_assets.rdf.project import Project
-from dumps_assets_tests.rdf.support import PUBLISHER, graph_of, item, tree, wikibase_graph
+from dumps_assets_tests.rdf.support import PUBLISHER, damage_in, graph_of, item, tree, wikibase_graph
 
 
 def age(folder, days):
@@ -51,9 +51,9 @@ def test_default_layout(farm):
     assert len(listed) == len(names)
     for file in listed:
         assert file.bytes == file.path.stat().st_size
-    assert store.damage() == []
+    assert damage_in(store) == []
     listed[0].path.write_bytes(b"")
-    assert [str(listed[0].path) in found for found in store.damage()] == [True]
+    assert [str(listed[0].path) in found for found in damage_in(store)] == [True]
 
 
 def test_only_a_refresh_replaces_a_dump(farm):

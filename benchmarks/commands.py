@@ -1,18 +1,16 @@
 """Every command, and a backfill from the UI, on a small and a large input. All sources are SQLite."""
 
-import os
-import sqlite3
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 import httpx
 
+from benchmarks import sqlite_wiki
 from benchmarks.harness import Bench, Cost
-from dumps_assets.cli.scaffold import sample_files
 from dumps_assets.lake.inventory import stored_partitions
 from dumps_assets.project import month_dataset_names
 from dumps_assets.work.task import Scope
@@ -21,24 +19,14 @@ from dumps_assets_tests.support.ui import running_ui, wait_until
 
 WIKIS = 982
 REVISIONS = 200_000
-_WIKI = "simplewiki"
 _LOAD = "from dumps_assets.definitions import defs; defs().get_repository_def().load_all_definitions()"
 
 Action = Callable[[Project], object]
 
 
-def _project(folder: Path) -> Project:
-    """The sample's smallest wiki, in one month."""
-    project = Project(
-        folder, "sqlite:///wiki.sqlite", {_WIKI: "1"}, last_snapshot=OCTOBER, workers=os.cpu_count()
-    )
-    (folder / "wiki.sqlite").write_bytes(sample_files()[f"wikis/{OCTOBER}/{_WIKI}.sqlite"])
-    return project
-
-
 def _widened(small: Project, folder: Path, wikis: int) -> Project:
     """A farm whose lake links to the small wiki's folders under many names."""
-    farm = _project(folder)
+    farm = sqlite_wiki.project(folder)
     farm.wikis |= {f"wiki{number}": "1" for number in range(1, wikis)}
     scope = Scope(farm.settings, OCTOBER)
     for partition in stored_partitions(small.settings.lake):
@@ -48,32 +36,6 @@ def _widened(small: Project, folder: Path, wikis: int) -> Project:
             link.symlink_to(partition.folder)
     scope.enrol()
     return farm
-
-
-def _lengthen(project: Project, revisions: int) -> None:
-    """Adds pages of ten revisions each, with their summaries and slots."""
-    numbers = (
-        f"WITH RECURSIVE numbers(n) AS (SELECT 100000 UNION ALL SELECT n + 1 FROM numbers LIMIT {revisions})"
-    )
-    time = "strftime('%Y%m%d%H%M%S', 1600000000 + n * 10, 'unixepoch')"
-    sha1 = "printf('%031x', n * 2654435761)"
-    _change(
-        project,
-        f"""
-            {numbers} INSERT INTO revision (rev_id, rev_page, rev_comment_id, rev_actor, rev_timestamp, rev_len, rev_parent_id, rev_sha1)
-            SELECT n, n / 10, n, (SELECT max(rev_actor) FROM revision WHERE rev_id < 50), {time}, n % 9973, IIF(n % 10, n - 1, 0), {sha1} FROM numbers;
-            {numbers} INSERT INTO comment (comment_id, comment_hash, comment_text) SELECT n, 0, 'Edit ' || {sha1} FROM numbers;
-            {numbers} INSERT INTO slots SELECT n, 1, n, n FROM numbers;
-            {numbers} INSERT INTO content SELECT n, n % 9973, {sha1}, 1, 'tt:' || n FROM numbers;
-            {numbers} INSERT INTO page (page_id, page_namespace, page_title, page_random, page_touched, page_latest, page_len)
-            SELECT n / 10, 0, 'Page_' || n, 0.5, {time}, n, n % 9973 FROM numbers WHERE n % 10 = 9;
-            """,
-    )
-
-
-def _change(project: Project, statements: str) -> None:
-    with closing(sqlite3.connect(project.folder / "wiki.sqlite")) as database:
-        database.executescript(statements)
 
 
 def _python(*arguments: str) -> Action:
@@ -126,8 +88,8 @@ def _cell(cost: Cost) -> str:
 def lines(bench: Bench) -> Iterator[str]:
     """A table of its own, as there is no peer."""
     wikis, revisions = bench.size(WIKIS), bench.size(REVISIONS)
-    small, long = _project(bench.folder / "small"), _project(bench.folder / "long")
-    _lengthen(long, revisions)
+    small, long = sqlite_wiki.project(bench.folder / "small"), sqlite_wiki.project(bench.folder / "long")
+    sqlite_wiki.lengthen(long, revisions)
     small.write()
     sizes = {long.write().parent: f"{revisions:,} revisions"}
 
@@ -166,5 +128,9 @@ def lines(bench: Bench) -> Iterator[str]:
         "A backfill of a finished partition, with Dagster's tick of up to 30 s *", farm, list(backfills)
     )
     for project in (small, long):
-        _change(project, "UPDATE revision SET rev_deleted = rev_deleted | 2 WHERE rev_id % 100 = 0")
-    yield once("`redact`, hiding 1% of the summaries", long, _command("redact", "--yes", "--wiki", _WIKI))
+        sqlite_wiki.change(
+            project, "UPDATE revision SET rev_deleted = rev_deleted | 2 WHERE rev_id % 100 = 0"
+        )
+    yield once(
+        "`redact`, hiding 1% of the summaries", long, _command("redact", "--yes", "--wiki", sqlite_wiki.WIKI)
+    )

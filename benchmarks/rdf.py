@@ -14,6 +14,7 @@ from benchmarks.harness import Cost, Row
 from dumps_assets_tests.support.project import OCTOBER, Project
 
 ITEMS = 30_000
+ONE_FILE = {"dumps": ["all"], "formats": ["nt"], "compressions": ["gz"]}
 PHP_AND_GZIP = 4.4  # the full flavor, piped into gzip -9
 TWO_PHP_RUNS = 6.0  # the full and the truthy flavor
 _SHARED_NODES = (
@@ -30,20 +31,19 @@ class Dumper:
         self.bench, self.wiki, self.items = bench, wiki, items
         self.entities = rdf_wiki.create(bench.mariadb, wiki, items)
         store = {wiki: {"external_store": {"cluster1": {"table": "blobs_cluster1"}}}}
-        self.project = Project(
-            bench.folder / wiki, bench.mariadb.url(), {wiki: "1"}, workers=1, overrides=store
-        )
+        self.project = Project(bench.folder / wiki, bench.mariadb.url(), {wiki: "1"}, overrides=store)
         self.reusable = self.project.folder / "private/_reuse"
 
     def latest(self, name):
         return self.project.folder / f"dumps/wikibase/{self.wiki}/latest-{name}"
 
-    def run(self, reuse=None, **files):
+    def run(self, reuse=None, workers=1, **files):
         """Dump from nothing, or with `reuse` as the parts of an earlier dump."""
         for name in ("dumps", "private"):
             shutil.rmtree(self.project.folder / name, ignore_errors=True)
         if reuse:
             shutil.copytree(reuse, self.reusable)
+        self.project.config["workers"] = workers
         self.project.config["wikibase"] = {"wikidata": {"wiki": self.wiki, **files}}
         return self.bench.run(self.project, "--snapshot", OCTOBER, "--select", "group:rdf")
 
@@ -79,18 +79,17 @@ def _together(first, second):
 
 def rows(bench):
     large, tiny = Dumper(bench, "large", bench.size(ITEMS)), Dumper(bench, "tiny", 1)
-    one = {"dumps": ["all"], "formats": ["nt"], "compressions": ["gz"]}
-    large.run(**one)
+    large.run(**ONE_FILE)
     earlier = large.reusable.rename(bench.folder / "earlier")
     rdf_wiki.edit(bench.mariadb, "large", large.entities, 0.05)
-    large.run(**one)
+    large.run(**ONE_FILE)
     _unpack(large.latest("all.nt.gz"), bench.folder / "all.nt", large.items)
     size = large.latest("all.nt.gz").stat().st_size
 
     fresh, reused, fixed, gzip9 = bench.in_turns(
-        lambda: large.run(**one),
-        lambda: large.run(earlier, **one),
-        lambda: tiny.run(**one),
+        lambda: large.run(**ONE_FILE),
+        lambda: large.run(earlier, **ONE_FILE),
+        lambda: tiny.run(**ONE_FILE),
         lambda: _shell(bench, "gzip -9 < all.nt > all.nt.gz"),
     )
     larger = size / (bench.folder / "all.nt.gz").stat().st_size - 1

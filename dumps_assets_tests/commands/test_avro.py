@@ -1,4 +1,4 @@
-"""The Avro encoder, against a library's reader."""
+"""What is written as Avro, against another library's reader."""
 
 import fastavro
 import pyarrow as pa

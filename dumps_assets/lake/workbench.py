@@ -35,6 +35,8 @@ def workbench(spill: Path, threads: int, large: bool = False) -> Iterator[duckdb
     config: dict[str, str | bool | int | float | list[str]] = {
         "threads": threads,
         "memory_limit": MEMORY_LIMIT,
+        # By default up to 512 MB that a large sort has freed stays with the process, beyond the limit.
+        "allocator_bulk_deallocation_flush_threshold": "32MB",
         "temp_directory": str(fresh_folder(spill)),
         "preserve_insertion_order": False,
         "enable_external_file_cache": False,

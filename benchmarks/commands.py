@@ -107,7 +107,7 @@ def lines(bench: Bench) -> Iterator[str]:
     yield "| Command | Small input | Large input | Which is |\n|---|---|---|---|"
     yield once("`run`, from SQLite", long, _command("run"))
     farm = _widened(small, bench.folder / "farm", wikis)
-    sizes[farm.write().parent] = f"{wikis:,} wikis"
+    sizes[farm.write().parent] = f"{wikis:,} wikis, linked to the same files"
     count = _command("sql", "SELECT wiki_db, event_entity, count(*) FROM mediawiki_history GROUP BY ALL")
     yield repeated("`--help`", farm, _command("--help"))
     yield repeated("`status`", farm, _command("status"))

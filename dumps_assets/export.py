@@ -10,7 +10,7 @@ from dumps_assets.lake.dataset import Dataset
 from dumps_assets.lake.files import fresh_folder, remove, write_bytes
 from dumps_assets.lake.inventory import stored_wikis
 from dumps_assets.lake.layout import Month, Partition, names_in
-from dumps_assets.lake.manifest import DataFile, Manifest, is_intact, write_manifest
+from dumps_assets.lake.manifest import Damaged, DataFile, Manifest, is_intact, write_manifest
 from dumps_assets.lake.publish import move_into_place
 from dumps_assets.lake.roster import SUCCESS
 from dumps_assets.project import month_datasets
@@ -31,7 +31,7 @@ class _ExportFile(Piece[DataFile]):
     def run(self) -> DataFile:
         source = self.partition.folder / self.file.name
         if not is_intact(self.partition.folder, self.file):
-            raise Fault(f"damaged input: {source} does not match its manifest")
+            raise Damaged(f"damaged input: {source} does not match its manifest")
         target = (self.staging / self.file.name).with_suffix(".avro")
         return write_avro(source, target, self.dataset.short_name, self.dataset.columns)
 

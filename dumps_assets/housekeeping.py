@@ -11,7 +11,7 @@ from dumps_assets.lake.manifest import part_name
 from dumps_assets.lake.parquet import write_parquet
 from dumps_assets.lake.publish import Staged, settle, unpublish
 from dumps_assets.lake.roster import recorded
-from dumps_assets.lake.state import published_among, writing
+from dumps_assets.lake.state import writing
 from dumps_assets.project import month_dataset_names
 from dumps_assets.status_page.board import forget_month, recover_pages
 from dumps_assets.tables.catalog import TABLES
@@ -70,7 +70,8 @@ def _superseded(lake: Lake, keep: int) -> list[Shelf]:
         complete: dict[str, set[str]] = {}
         for month in reversed(taken_months(lake, private)):
             for shelf in map(month.wiki, recorded(month)):
-                published, later = published_among(shelf, datasets), complete.setdefault(shelf.wiki, set())
+                published = [name for name in datasets if shelf.partition(name).sound_manifest()]
+                later = complete.setdefault(shelf.wiki, set())
                 if len(later - {month.snapshot}) >= keep and (published or shelf.held.exists()):
                     found.append(shelf)
                 elif len(published) == len(datasets):

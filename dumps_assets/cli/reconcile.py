@@ -26,5 +26,12 @@ def run(arguments: Namespace) -> int:
     dataset = (RECENT if arguments.since else ALL_TIME).name
     terminal = Terminal(arguments)
     status = launch(settings, terminal, snapshot, groups, options, dataset)
-    terminal.info(f"The pairs: dumps-assets sql \"SELECT * FROM {dataset} WHERE snapshot = '{snapshot}'\"")
+    month = settings.lake.findings(snapshot)
+    manifests = (
+        month.wiki(wiki).partition(dataset).sound_manifest() for wiki in arguments.wiki or settings.wikis
+    )
+    if any(each and each.rows for each in manifests):
+        terminal.info(
+            f"The pairs: dumps-assets sql \"SELECT * FROM {dataset} WHERE snapshot = '{snapshot}'\""
+        )
     return status

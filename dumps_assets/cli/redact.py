@@ -40,7 +40,8 @@ def run(arguments: Namespace) -> int:
     if not done:
         print("\nNothing was changed. To go ahead without the question, add --yes.", file=sys.stderr)
         return 1
-    terminal.info(f"{arguments.wiki}: {'done' if asked else 'nothing to change'}")
+    outcome = "not finished" if lines else "done" if asked else "nothing to change"
+    terminal.info(f"{arguments.wiki}: {outcome}")
     for line in lines:
         print(line, file=sys.stderr)
     return 1 if lines else 0
@@ -64,11 +65,13 @@ def _redact(
     wiki = settings.wiki(arguments.wiki)
     today = Scope(settings, arguments.snapshot or settings.last_snapshot or newest_month(settings))
     with local_runner(settings, terminal) as runner:
-        scopes = redact_wiki(Task(today, [wiki], runner), confirm)
-    lines = []
-    for scope in scopes or ():
+        redaction = redact_wiki(Task(today, [wiki], runner), confirm)
+    if not redaction:
+        return False, []
+    lines = list(redaction.left)
+    for scope in redaction.done:
         update_pages(scope, [wiki])
         found = standings(scope.shelf(wiki), [dataset.name for dataset in HISTORY_DATASETS])
         stopped = (each for each in found if each.state in ("held", "failed"))
         lines += [f"{scope.snapshot}: {line}" for line in standing_lines(stopped)]
-    return scopes is not None, lines
+    return True, lines

@@ -33,8 +33,10 @@ def run(arguments: Namespace) -> int:
                 for row in _rows(connection):
                     print(orjson.dumps(dict(zip(columns, row, strict=True)), default=str).decode())
     except duckdb.Error as error:
-        kind = UsageError if isinstance(error, duckdb.ProgrammingError) else Fault
-        raise kind(str(error).partition("\nLINE ")[0]) from None
+        message = str(error).partition("\nLINE ")[0]
+        if "/wiki_db=" in message:
+            raise Fault(f"{message}; `dumps-assets verify` names damaged files") from None
+        raise (UsageError if isinstance(error, duckdb.ProgrammingError) else Fault)(message) from None
     return 0
 
 

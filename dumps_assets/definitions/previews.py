@@ -77,8 +77,9 @@ def dump_preview(scope: Scope, group: Sequence[Standing]) -> dict[str, Any]:
         folder = project.store.root / date_of(scope.snapshot)
         name = min((file.name for file in manifest.files), key=lambda name: name.endswith(".bz2"))
         with suppress(OSError, Fault, SyntaxError), PartFolder(folder).open(name) as file:
+            start = b"".join(islice(read_text(name.rpartition(".")[2], file), 2))  # one may be the header
             # N-Triples is Turtle too. The parser is lazy, so it does not reach the chunk's ragged end.
-            quads = parse(next(read_text(name.rpartition(".")[2], file), b""), RdfFormat.TURTLE, lenient=True)
+            quads = parse(start, RdfFormat.TURTLE, lenient=True)
             triples = islice((quad.triple for quad in quads if str(quad.subject) != _DUMP_HEADER), _LINES)
             prefixes = project.options().prefixes()
             rows = [[each.wiki, *(_short(str(term), prefixes) for term in triple)] for triple in triples]

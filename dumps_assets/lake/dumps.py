@@ -16,11 +16,10 @@ from pathlib import Path
 import msgspec
 
 from dumps_assets import months
-from dumps_assets.errors import Fault
 from dumps_assets.lake.dump_parts import PartFolder
-from dumps_assets.lake.files import read_json, remove, remove_empty, write_bytes, write_json
+from dumps_assets.lake.files import remove, remove_empty, write_bytes, write_json
 from dumps_assets.lake.layout import Lake, Partition, Realm, Shelf, names_in
-from dumps_assets.lake.manifest import FORMAT, MANIFEST, Manifest, read_manifest
+from dumps_assets.lake.manifest import FORMAT, MANIFEST, Damaged, Manifest, check_format, read_manifest
 from dumps_assets.lake.publish import move_into_place
 
 CATALOG = "dcatap.rdf"
@@ -64,8 +63,13 @@ class Copy:
     date: str
     dump: str
     folder: Path
-    manifest: Manifest
-    held: bool
+    files: list[str]
+    read_at: str | None = None
+    held: bool = False
+
+
+class _Dated(msgspec.Struct):
+    dumps: dict[str, Manifest]
 
 
 @dataclass(frozen=True)
@@ -105,18 +109,34 @@ class DumpStore:
     def manifests(self, date: str) -> dict[str, Manifest]:
         """The published dumps of a date, by name."""
         path = self.root / date / MANIFEST
-        raw = read_json(path) or {"format": FORMAT, "dumps": {}}
         try:
-            if raw["format"] > FORMAT:
-                raise Fault(f"{path} is in lake format {raw['format']}, not {FORMAT}; upgrade dumps-assets")
-            return msgspec.convert(raw["dumps"], dict[str, Manifest])
-        except (KeyError, TypeError, msgspec.ValidationError):
-            raise Fault(f"{path} is damaged: it is not a manifest") from None
+            check_format(path.parent, text := path.read_bytes())
+            return msgspec.json.decode(text, type=_Dated).dumps
+        except FileNotFoundError:
+            return {}
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise Damaged(f"{path} is damaged: {error}") from None
+
+    def _sound_manifests(self, date: str) -> dict[str, Manifest]:
+        """A damaged manifest lists nothing, so that one date stops no other."""
+        with suppress(Damaged):
+            return self.manifests(date)
+        return {}
 
     def published(self) -> Iterator[tuple[str, str, Manifest]]:
         for date in self.dates():
-            for dump, manifest in self.manifests(date).items():
+            for dump, manifest in self._sound_manifests(date).items():
                 yield date, dump, manifest
+
+    def unlisted(self, date: str) -> list[Copy]:
+        """Dumps that are there for anyone to fetch, but in no manifest and not on their way in."""
+        arriving = {match[2] for name in names_in(self.root) if (match := _OUTBOX.fullmatch(name))}
+        listed = self._sound_manifests(date)
+        return [
+            Copy(date, dump, self.root / date, [path.name for path in paths])
+            for dump, paths in self._dump_files(date).items()
+            if dump not in {*listed, *arriving}
+        ]
 
     def files(self) -> list[DumpFile]:
         """Every published file, oldest first."""
@@ -185,7 +205,9 @@ class DumpStore:
         for link, target in self._links().items():
             if target in gone:
                 remove(link)
-        dumps = {name: each for name, each in (self.manifests(date) | {dump: manifest}).items() if each}
+        dumps = {
+            name: each for name, each in (self._sound_manifests(date) | {dump: manifest}).items() if each
+        }
         self._write_sums(date, dump, dumps.values())
         if dumps:
             write_json(folder / MANIFEST, {"format": FORMAT, "dumps": dumps})
@@ -222,13 +244,16 @@ class DumpStore:
         self._record(date, dump, None)
 
     def copies(self) -> list[Copy]:
-        """Every finished dump, published or held."""
-        found = [Copy(date, dump, self.root / date, each, False) for date, dump, each in self.published()]
+        """Every finished dump: published, held or without a manifest."""
+        listed = [(date, dump, self.root / date, each, False) for date, dump, each in self.published()]
         for folder in sorted(self.private(self.lake.private / "_held").glob("snapshot=*/rdf/[!.]*")):
             if manifest := read_manifest(folder):
                 date = date_of(folder.parents[1].name.removeprefix("snapshot="))
-                found.append(Copy(date, folder.name, folder, manifest, True))
-        return found
+                listed.append((date, folder.name, folder, manifest, True))
+        return [
+            Copy(date, dump, folder, [file.name for file in manifest.files], manifest.read_at, held)
+            for date, dump, folder, manifest, held in listed
+        ] + [copy for date in self.dates() for copy in self.unlisted(date)]
 
     def discard(self, copy: Copy) -> None:
         """Remove a dump, and its log, which may quote it."""
@@ -246,7 +271,7 @@ class DumpStore:
         copies = self.copies()
         for dump in names_in(self.private(self.lake.private / "_reuse")):
             kept = self.reusable(dump)
-            if read_at(kept) not in {each.manifest.read_at for each in copies if each.dump == dump}:
+            if read_at(kept) not in {each.read_at for each in copies if each.read_at and each.dump == dump}:
                 remove(kept.path)
         for name in set(self.logs.names()) - {log_name(each.date, each.dump) for each in copies}:
             self.logs.remove(name)

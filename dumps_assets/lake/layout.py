@@ -1,6 +1,8 @@
 """Where everything lies."""
 
+import logging
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -8,7 +10,7 @@ from typing import Literal
 
 from dumps_assets import months
 from dumps_assets.errors import Fault
-from dumps_assets.lake.manifest import Manifest, read_manifest
+from dumps_assets.lake.manifest import Damaged, Manifest, read_manifest
 
 # `public` and `internal` hold redacted data, by the wiki's visibility; `private` holds unredacted data.
 Realm = Literal["public", "internal", "private"]
@@ -141,6 +143,12 @@ class Partition:
         """The published manifest, if this is published."""
         return read_manifest(f"{self.shelf.month.folder(self.dataset)}/{self.shelf.name}")
 
+    def sound_manifest(self) -> Manifest | None:
+        """None also if it is damaged."""
+        with suppress(Damaged):
+            return self.manifest()
+        return None
+
     def baseline(self, read_at: str) -> tuple[str, Manifest] | None:
         """The latest earlier month that was read before `read_at`, and its manifest."""
         month = self.shelf.month
@@ -153,9 +161,13 @@ class Partition:
         ]
         for snapshot, _, realm in sorted(stored, reverse=True):
             if snapshot < month.snapshot:
-                manifest = (
-                    month.lake.month(realm, snapshot).wiki(self.shelf.wiki).partition(self.dataset).manifest()
-                )
+                earlier = month.lake.month(realm, snapshot).wiki(self.shelf.wiki).partition(self.dataset)
+                try:
+                    manifest = earlier.manifest()
+                except Damaged as fault:
+                    # A new month must not wait for an old one: a live database will not keep it.
+                    logging.getLogger(__name__).warning(f"{snapshot} is no baseline: {fault}")
+                    continue
                 if manifest and manifest.read_at <= read_at:
                     return snapshot, manifest
         return None

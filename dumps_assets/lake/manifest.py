@@ -13,6 +13,14 @@ from dumps_assets.lake.files import write_json
 
 FORMAT = 1
 MANIFEST = "_manifest.json"
+REMEDY = "restore it, or run its month again with --refresh"
+
+
+class Damaged(Fault):
+    """Something stored that cannot be trusted."""
+
+    def __init__(self, fault: str) -> None:
+        super().__init__(f"{fault}; {REMEDY}")
 
 
 @dataclass(frozen=True)
@@ -99,21 +107,25 @@ class _Stored(msgspec.Struct):
     format: int
 
 
+def check_format(folder: Path | str, manifest: bytes) -> None:
+    if (version := msgspec.json.decode(manifest, type=_Stored).format) > FORMAT:
+        raise Fault(
+            f"{folder} is in lake format {version}, and this release reads format {FORMAT}; "
+            "upgrade dumps-assets"
+        )
+
+
 def read_manifest(folder: Path | str) -> Manifest | None:
     """None if there is none. A large group reads ten thousand of these, so this stays clear of `Path`."""
     try:
         with open(f"{folder}/{MANIFEST}", "rb", buffering=0) as file:
             text = file.readall()
-        if (version := msgspec.json.decode(text, type=_Stored).format) > FORMAT:
-            raise Fault(
-                f"{folder} is in lake format {version}, and this release reads format {FORMAT}; "
-                "upgrade dumps-assets"
-            )
+        check_format(folder, text)
         return msgspec.json.decode(text, type=Manifest)
     except FileNotFoundError:
         return None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise Fault(f"{folder}/{MANIFEST} is damaged: {error}") from None
+        raise Damaged(f"{folder}/{MANIFEST} is damaged: {error}") from None
 
 
 def damage(folder: Path, manifest: Manifest) -> list[str]:
@@ -135,7 +147,7 @@ def damage(folder: Path, manifest: Manifest) -> list[str]:
 def sound_files(folder: Path, manifest: Manifest) -> list[Path]:
     """A partition's files, for use as input. Refuses damaged ones."""
     if found := damage(folder, manifest):
-        raise Fault(f"damaged input: {found[0]}; restore it, or read it again with --refresh")
+        raise Damaged(f"damaged input: {found[0]}")
     return [folder / file.name for file in manifest.files]
 
 

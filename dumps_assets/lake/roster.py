@@ -64,15 +64,18 @@ def make_internal(month: Month, wiki: str) -> None:
         write_json(_file(month), [name for name in recorded(month) if name != wiki])
 
 
+def lacking(folder: Path, wikis: Collection[str]) -> list[str]:
+    """Those of these wikis that have nothing in a dataset's folder for a month."""
+    present = set(names_in(folder))
+    return [wiki for wiki in wikis if f"wiki_db={wiki}" not in present and f"{wiki}.json" not in present]
+
+
 def mark_success(month: Month, datasets: Collection[str], wikis: Collection[str]) -> None:
     """Leave `_SUCCESS` in exactly those of these datasets that hold all the month's `wikis`."""
     with locked([_lock(month)]):
         for dataset in datasets:
             folder = month.folder(dataset)
-            present = set(names_in(folder))
-            if not wikis or not all(
-                f"wiki_db={wiki}" in present or f"{wiki}.json" in present for wiki in wikis
-            ):
+            if not wikis or lacking(folder, wikis):
                 remove(folder / SUCCESS)
-            elif SUCCESS not in present:
+            elif not (folder / SUCCESS).exists():
                 (folder / SUCCESS).touch()

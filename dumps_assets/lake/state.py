@@ -10,7 +10,7 @@ from dumps_assets.errors import Fault, describe
 from dumps_assets.lake.files import read_json, remove, write_json
 from dumps_assets.lake.layout import Partition, Shelf, names_in
 from dumps_assets.lake.locks import is_locked, locked
-from dumps_assets.lake.manifest import Manifest, read_manifest
+from dumps_assets.lake.manifest import Damaged, Manifest, read_manifest
 from dumps_assets.lake.publish import recover
 
 State = Literal["published", "held", "waiting", "failed", "running", "stale", "missing"]
@@ -99,9 +99,18 @@ def _names(datasets: Collection[str]) -> str:
 
 
 def published_among(shelf: Shelf, datasets: Collection[str]) -> dict[str, bool]:
-    """The published ones of these datasets, each with whether its inputs are still those it was made from."""
-    published = _Published(shelf)
-    return {name: not published.outdated(manifest) for name in datasets if (manifest := published[name])}
+    """The published ones of these datasets, each with whether its inputs are still those it was made from.
+
+    What a damaged manifest leaves in doubt counts as current, so that only a refresh replaces it.
+    """
+    published, found = _Published(shelf), {}
+    for name in datasets:
+        try:
+            if manifest := published[name]:
+                found[name] = not published.outdated(manifest)
+        except Damaged:
+            found[name] = True
+    return found
 
 
 @contextmanager

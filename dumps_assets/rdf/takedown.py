@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from dumps_assets.errors import Fault
 from dumps_assets.farm.database import connect
 from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.source import Source
@@ -23,7 +25,7 @@ _OVERLAP = 40
 
 @dataclass(frozen=True)
 class Tainted:
-    """A published or held dump, and the hidden revisions that it holds."""
+    """A published or held dump, and its hidden revisions: none, if it is too damaged to tell."""
 
     date: str
     dump: str
@@ -42,16 +44,18 @@ def hidden_revisions(source: Source) -> set[int]:
         return {rev_id for (rev_id,) in rows}
 
 
-def _found_in(copy: Copy, revisions: Collection[int]) -> tuple[int, ...]:
-    quickest = min((file.name for file in copy.manifest.files), key=lambda n: (".bz2" in n, ".nt." in n))
-    found: set[int] = set()
-    tail = b""
-    with PartFolder(copy.folder).open(quickest) as stored:
-        for chunk in read_text(quickest.rpartition(".")[2], stored):
-            text = tail + chunk
-            found.update(rev_id for rev_id in map(int, _VERSION.findall(text)) if rev_id in revisions)
-            tail = text[-_OVERLAP:]
-    return tuple(sorted(found))
+def _found_in(copy: Copy, revisions: Collection[int]) -> tuple[int, ...] | None:
+    """By the quickest of its files that can be read. None if there is no such file."""
+    for name in sorted(copy.files, key=lambda name: (".bz2" in name, ".nt." in name)):
+        found: set[int] = set()
+        tail = b""
+        with suppress(Fault, FileNotFoundError), PartFolder(copy.folder).open(name) as stored:
+            for chunk in read_text(name.rpartition(".")[2], stored):
+                text = tail + chunk
+                found.update(rev_id for rev_id in map(int, _VERSION.findall(text)) if rev_id in revisions)
+                tail = text[-_OVERLAP:]
+            return tuple(sorted(found))
+    return None
 
 
 def _stores(settings: Settings, wiki: str) -> list[DumpStore]:
@@ -70,8 +74,8 @@ def tainted_dumps(settings: Settings, wiki: str, revisions: Collection[int]) -> 
         with locked([store.lock]):
             store.release()
             for copy in store.copies():
-                if hidden := _found_in(copy, revisions):
-                    found.append(Tainted(copy.date, copy.dump, copy.folder, hidden))
+                if (hidden := _found_in(copy, revisions)) != ():
+                    found.append(Tainted(copy.date, copy.dump, copy.folder, hidden or ()))
     return found
 
 

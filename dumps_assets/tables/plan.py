@@ -104,7 +104,7 @@ class Plan:
             settle([self._staged(name, manifests) for name in names])
         except (Fault, OSError) as error:
             for name in names:
-                published = self.order.partition(name).manifest()
+                published = self.order.partition(name).sound_manifest()
                 if not published or published.read_at < (
                     finished[name].read_at if name in finished else self.read_at
                 ):

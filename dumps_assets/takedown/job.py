@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 from dumps_assets.errors import Fault
 from dumps_assets.farm.settings import Settings
@@ -33,8 +34,13 @@ _DATASETS = [TABLES[name].dataset for name in FIRST]
 _HISTORY = [dataset.name for dataset in HISTORY_DATASETS]
 
 
-def redact_wiki(task: Task, confirm: Confirm) -> list[Scope] | None:
-    """The task's month says which database is today's. Returns the months rebuilt, or None if declined."""
+class Redaction(NamedTuple):
+    done: list[Scope]
+    left: list[str]  # each month that could not be redacted, with the cause
+
+
+def redact_wiki(task: Task, confirm: Confirm) -> Redaction | None:
+    """The task's month says which database is today's. None if declined."""
     (wiki,), settings, runner = task.wikis, task.settings, task.runner
     shelves = stored_shelves(settings.lake, wiki.name)
     shared = frozenset(sharing(settings, task.scope.snapshot).get(wiki.name, ()))
@@ -42,14 +48,23 @@ def redact_wiki(task: Task, confirm: Confirm) -> list[Scope] | None:
     rules = wiki.model_copy(update={"exclude_tables": ()})
     with writing(shelves, _DATASETS, runner.reporter.info):
         stored = [StoredMonth(shelf, Policy(rules, shelf.month.snapshot, shared=shared)) for shelf in shelves]
+        rewrites, left = {}, []
         try:
             with runner.progress("redact", 1) as progress:
                 hiding = _todays_hiding(task, wiki, progress)
-                rewrites = {month.shelf: month.prepare(hiding, runner, progress) for month in stored}
+                for month in stored:
+                    try:
+                        rewrites[month.shelf] = month.prepare(hiding, runner, progress)
+                    except Fault as fault:
+                        left.append(f"{month.shelf.month.snapshot} is NOT redacted: {fault}")
+            shelves = list(rewrites)
             entities = _hidden_entities(task, wiki)
             tainted = dumps.tainted_dumps(settings, wiki.name, entities)
             changes = [_worded(shelf, each) for shelf, found in rewrites.items() for each in found]
-            changes += [f"dump {each.dump} of {each.date}: withdrawn" for each in tainted]
+            changes += [
+                f"dump {each.dump} of {each.date}: withdrawn{'' if each.revisions else ', as it is damaged'}"
+                for each in tainted
+            ]
             changes += [
                 f"{each.shelf.month.snapshot} {each.dataset}: a held refresh is dropped"
                 for shelf in shelves
@@ -59,7 +74,7 @@ def redact_wiki(task: Task, confirm: Confirm) -> list[Scope] | None:
                 [*changes, *(["history is rebuilt for those months"] * any(rewrites.values()))]
             ):
                 return None
-            passed = {shelf for shelf in shelves if shelf.partition(_HISTORY[0]).manifest()}
+            passed = {shelf for shelf in shelves if shelf.partition(_HISTORY[0]).sound_manifest()}
             if entities:
                 dumps.withdraw(settings, wiki.name, tainted)
             for shelf, found in rewrites.items():
@@ -81,7 +96,7 @@ def redact_wiki(task: Task, confirm: Confirm) -> list[Scope] | None:
             with rebuild.writing(_HISTORY):
                 accept(shelf, "rebuilt after redaction, from a history that was published", only="history/")
         write_check_errors(rebuild)
-    return scopes
+    return Redaction(scopes, left)
 
 
 def _todays_hiding(task: Task, wiki: Wiki, progress: Progress) -> Hiding:
@@ -110,7 +125,7 @@ def _worded(shelf: Shelf, rewrite: Rewrite) -> str:
 
 def _held_refreshes(shelf: Shelf) -> list[Partition]:
     """Accepting one later could bring hidden rows back."""
-    return [each for each in map(shelf.partition, _DATASETS) if each.held.exists() and each.manifest()]
+    return [each for each in map(shelf.partition, _DATASETS) if each.held.exists() and each.folder.exists()]
 
 
 def _apply(shelf: Shelf, rewrites: list[Rewrite]) -> None:
@@ -138,7 +153,8 @@ def withdraw_wiki(settings: Settings, wiki: str, confirm: Confirm, say: Callable
             f"{month}: {count} datasets move to {lake.root('internal')}"
             for month, count in sorted(counts.items())
         ]
-        changes += [f"{file.path}: removed" for file in DumpStore(lake, "public", wiki).files()]
+        copies = (each for each in DumpStore(lake, "public", wiki).copies() if not each.held)
+        changes += [f"{each.folder / name}: removed" for each in copies for name in each.files]
         if changes and not confirm(changes):
             return False
         dumps.unpublish(settings, wiki)
@@ -146,7 +162,7 @@ def withdraw_wiki(settings: Settings, wiki: str, confirm: Confirm, say: Callable
             internal = (
                 lake.month("internal", partition.shelf.month.snapshot).wiki(wiki).partition(partition.dataset)
             )
-            if not internal.manifest():
+            if not internal.sound_manifest():
                 move_into_place(partition.folder, internal.folder)
             unpublish(partition)
         for shelf in shelves:

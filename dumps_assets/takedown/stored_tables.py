@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,15 @@ from dumps_assets.errors import Fault
 from dumps_assets.lake.files import fresh_folder, move_file
 from dumps_assets.lake.id_files import load_ids, save_ids
 from dumps_assets.lake.layout import Shelf
-from dumps_assets.lake.manifest import DataFile, Manifest, read_manifest, sound_files, write_manifest
+from dumps_assets.lake.manifest import (
+    MANIFEST,
+    Damaged,
+    DataFile,
+    Manifest,
+    read_manifest,
+    sound_files,
+    write_manifest,
+)
 from dumps_assets.lake.parquet import ParquetFile, read_batches, read_columns
 from dumps_assets.tables.catalog import FIRST, TABLES
 from dumps_assets.tables.hiding import BITS, Hiding
@@ -122,12 +131,18 @@ class StoredMonth:
     def __init__(self, shelf: Shelf, policy: Policy) -> None:
         self.shelf, self._policy = shelf, policy
         self.work = shelf.work / "redact"
-        self._tables: dict[str, tuple[Path, Manifest]] = {}
+
+    @cached_property
+    def _tables(self) -> dict[str, tuple[Path, Manifest]]:
+        found = {}
         for table in FIRST:
-            partition = shelf.partition(TABLES[table].dataset)
+            partition = self.shelf.partition(TABLES[table].dataset)
             for folder in (partition.held, partition.folder):
                 if manifest := read_manifest(folder):
-                    self._tables[table] = folder, manifest
+                    found[table] = folder, manifest
+                elif folder.exists():
+                    raise Damaged(f"{folder / MANIFEST} is missing")
+        return found
 
     def _files(self, table: str) -> list[Path]:
         return sound_files(*self._tables[table]) if table in self._tables else []

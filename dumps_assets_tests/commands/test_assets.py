@@ -11,7 +11,8 @@ from dumps_assets.cli.instance import open_instance
 from dumps_assets.definitions.graph import build_definitions
 from dumps_assets.definitions.run_events import troubles_in
 from dumps_assets.definitions.sensors import compose
-from dumps_assets.lake.manifest import read_manifest
+from dumps_assets.history.catalog import CHECK_ERRORS, LEDGER
+from dumps_assets.lake.manifest import read_manifest, write_manifest
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project
 
 INTERNAL, HELD = ("simplewiki", "commonswiki"), ("dewiki", "arwiki")
@@ -51,7 +52,11 @@ def sample(tmp_path_factory):
         with sqlite3.connect(folder / "wikis" / NOVEMBER / f"{wiki}.sqlite") as database:
             database.execute("DELETE FROM revision WHERE rev_id % 10 = 0")
     run = project.cli("run", "--snapshot", NOVEMBER, "--select", "tables/revision")
-    return SimpleNamespace(project=project, october=october, november=latest(project), told=run.stderr)
+    with open_instance(project.settings) as instance:
+        held_run = instance.get_runs(limit=1)[0].run_id
+    return SimpleNamespace(
+        project=project, october=october, november=latest(project), told=run.stderr, held_run=held_run
+    )
 
 
 def test_every_asset_describes_itself_and_previews_public_rows_only(sample):
@@ -86,9 +91,21 @@ def test_every_asset_describes_itself_and_previews_public_rows_only(sample):
     assert shown_wikis(sample.november["tables/revision"]) == {"wikidatawiki"}
 
 
+def test_the_check_errors_of_an_internal_wiki_are_not_previewed(sample):
+    line = {"event_entity": "revision", "event_type": "create", "growths": {}}
+    for wiki in (INTERNAL[0], HELD[0]):
+        folder = sample.project.partition(LEDGER, OCTOBER, wiki).folder
+        ledger = read_manifest(folder)
+        ledger.stats["check_errors"] = [line | {"wiki_db": wiki}]
+        write_manifest(folder, ledger)
+    assert sample.project.cli("run", "--snapshot", OCTOBER, "--select", CHECK_ERRORS).returncode == 0
+    metadata = latest(sample.project)[CHECK_ERRORS]
+    assert (metadata["dagster/row_count"].value, shown_wikis(metadata)) == (2, {HELD[0]})
+
+
 def test_the_terminal_and_the_mail_give_the_command_for_each_held_wiki(sample):
     with open_instance(sample.project.settings) as instance:
-        run = instance.get_runs(limit=1)[0]
+        run = instance.get_run_by_id(sample.held_run)
         events = [each.dagster_event for each in instance.all_logs(run.run_id) if each.dagster_event]
     _, body = compose(run, troubles_in(events), "")
     for wiki in HELD:

@@ -50,4 +50,6 @@ def test_the_wheel_takes_the_sample_through_both_months_without_java(tmp_path):
     status = json.loads(command("status", "--json"))
     assert (status["complete"], len(status["wikis"])) == (True, 7)
     assert (tmp_path / "dumps" / "wikibase" / "commonswiki" / "latest-mediainfo.ttl.gz").exists()
+    manifests = (json.loads(path.read_text()) for path in (tmp_path / "lake").rglob("_manifest.json"))
+    assert [found for each in manifests for found in each["findings"] if found["level"] != "ok"] == []
     assert canaries_in(tmp_path / "lake", "canaries.txt") == []

@@ -6,12 +6,16 @@ import subprocess
 import time
 
 import pyoxigraph
+import pytest
 
+from dumps_assets.definitions.previews import dump_preview
 from dumps_assets.lake.dumps import DumpStore
+from dumps_assets.lake.state import standings
 from dumps_assets.rdf import published
 from dumps_assets.rdf.checks import integrity
 from dumps_assets.rdf.parts import Tally
 from dumps_assets.rdf.project import Project
+from dumps_assets.work.task import Scope
 from dumps_assets_tests.rdf.support import PUBLISHER, damage_in, graph_of, item, tree, wikibase_graph
 
 
@@ -178,3 +182,12 @@ def test_an_api_that_refuses_readers_vetoes_the_dump(farm):
     (farm.folder / "api.json").write_text(json.dumps({"error": {"code": "readapidenied"}}))
     assert "refuses anonymous readers" in farm.run("lexemes")["lexemes"].cause
     assert not (farm.folder / "dumps").exists()
+
+
+@pytest.mark.parametrize("compression", ["gz", "bz2", "zst"])
+def test_a_dump_is_previewed_in_any_compression(farm, compression):
+    farm.wikidata["compressions"] = [compression]
+    farm.publish("truthy")
+    group = standings(Project(farm.settings, "wikidata").store.shelf("2026-10"), ["rdf/truthy"])
+    records = dump_preview(Scope(farm.settings, "2026-10"), group)["preview"].records
+    assert (len(records), records[0].data["object"]) == (20, "schema:Dataset")

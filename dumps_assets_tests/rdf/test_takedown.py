@@ -140,3 +140,22 @@ def test_a_dump_on_its_way_out_is_searched_too(farm, monkeypatch):
                 search.result(0.3)
         takedown.withdraw(settings, "wikidatawiki", search.result())
     assert tree(farm.folder / "dumps") == []
+
+
+@pytest.mark.parametrize("harm", ["manifest gone", "manifest cut", "file cut"])
+def test_a_damaged_dump_is_withdrawn_too(farm, harm):
+    farm.wikidata |= {"formats": ["nt"], "compressions": ["gz"]}
+    secret = farm.edit("Q21", item("Q21", "a home address"))
+    farm.publish("truthy", "lexemes")
+    path = farm.latest("truthy", "nt.gz") if harm == "file cut" else farm.dated("2026-10") / "_manifest.json"
+    if harm == "manifest gone":
+        path.unlink()
+    else:
+        path.write_bytes(path.read_bytes()[:-20])
+    tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", {secret})
+    assert [(each.dump, each.revisions) for each in tainted] == [
+        ("truthy", () if harm == "file cut" else (secret,))
+    ]
+    takedown.withdraw(farm.settings, "wikidatawiki", tainted)
+    assert [name for name in tree(farm.folder) if "truthy" in name] == []
+    assert farm.latest("lexemes", "nt.gz").exists()

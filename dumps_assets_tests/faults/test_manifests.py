@@ -1,0 +1,88 @@
+"""Manifests and folders that a power loss or a slip has damaged or removed."""
+
+import shutil
+import sqlite3
+
+import pytest
+
+from dumps_assets.farm.site_api import SiteApi
+from dumps_assets.history.job import build_history
+from dumps_assets.lake.manifest import MANIFEST
+from dumps_assets.lake.state import standings
+from dumps_assets.project import month_dataset_names
+from dumps_assets.rdf import job as rdf
+from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, file_bytes
+
+DATED = "dumps/wikibase/wikidatawiki/20261101"
+
+
+def cut(path):
+    path.write_bytes(path.read_bytes()[:40])
+    return path
+
+
+def unpublished(project, month, wiki="enwiki"):
+    found = standings(project.task(month, wikis=[wiki]).shelves[0], month_dataset_names())
+    return {each.dataset: each.cause for each in found if each.state != "published"}
+
+
+@pytest.mark.parametrize("dataset", ["tables/redirect", "tables/revision", "history/history_stats"])
+def test_a_refresh_alone_replaces_what_has_a_damaged_manifest(finished, clean, dataset):
+    path = cut(finished.partition(dataset, OCTOBER, "enwiki").folder / MANIFEST)
+    before = file_bytes(finished.folder / "lake")
+    finished.finish()
+    causes = unpublished(finished, OCTOBER)
+    assert dataset in causes and "tables/pagelinks" not in causes
+    assert all(str(path) in cause and "--refresh" in cause for cause in causes.values())
+    assert file_bytes(finished.folder / "lake") == before
+
+    finished.snapshot(OCTOBER, wikis=["enwiki"], refresh=True)
+    build_history(finished.task(OCTOBER, wikis=["enwiki"], refresh=True))
+    assert unpublished(finished, OCTOBER) == {}
+    assert finished.data() == clean.expected
+
+
+def test_a_damaged_month_does_not_stop_the_next(finished, caplog):
+    cut(finished.partition("page", OCTOBER, "enwiki").folder / MANIFEST)
+    cut(finished.folder / DATED / MANIFEST)
+    assert list(finished.snapshot(NOVEMBER)) == []
+    assert f"{OCTOBER} is no baseline" in caplog.text
+    baselines = [
+        finished.partition(name, NOVEMBER, "enwiki").manifest().baseline for name in ("page", "user")
+    ]
+    assert baselines == [None, OCTOBER]
+    dumps = ["rdf/all", "rdf/truthy", "rdf/lexemes"]
+    for task in (finished.task(NOVEMBER), finished.task(OCTOBER, refresh=True)):
+        rdf.run(task, dumps, SiteApi(task.settings))
+    assert (finished.folder / DATED / "../latest-all.nt.gz").resolve().parent.name == "20261201"
+    assert DATED not in finished.cli("verify").stderr
+
+
+def test_verify_names_what_has_vanished(finished):
+    (finished.folder / DATED / MANIFEST).unlink()
+    shutil.rmtree(folder := finished.partition("redirect", OCTOBER, "enwiki").folder)
+    report = finished.cli("verify")
+    *faults, summary = report.stderr.splitlines()
+    assert [line.split()[0] for line in faults] == [str(finished.folder / DATED / MANIFEST), str(folder)]
+    assert (report.returncode, "--refresh" in summary) == (1, True)
+    assert finished.cli("verify", "--snapshot", "2020-01").returncode == 2
+
+
+def test_a_query_of_a_damaged_file_is_no_usage_error(finished):
+    cut(next(finished.partition("page", OCTOBER, "enwiki").folder.glob("*.parquet")))
+    result = finished.cli("sql", "SELECT count(*) FROM page")
+    assert (result.returncode, "verify" in result.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("harm", [cut, lambda path: path.unlink()])
+def test_a_takedown_finishes_the_sound_months_and_names_the_other(finished, template, harm):
+    assert list(finished.snapshot(NOVEMBER, wikis=["enwiki"])) == []
+    today = shutil.copy(template / "wikis" / NOVEMBER / "enwiki.sqlite", finished.folder)
+    finished.config["wikis"]["enwiki"] = {"database": f"sqlite:///{today}"}
+    with sqlite3.connect(today) as database:
+        database.execute("UPDATE revision SET rev_deleted = 4")
+    harm(path := finished.partition("logging", OCTOBER, "enwiki").folder / MANIFEST)
+    result = finished.cli("redact", "--wiki", "enwiki", "--yes")
+    assert result.returncode == 1
+    assert f"{OCTOBER} is NOT redacted: {path}" in result.stderr
+    assert {row["rev_actor"] for row in finished.rows("revision", NOVEMBER, "enwiki")} == {None}

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from dumps_assets.history.columns import HISTORY, INPUTS
+from dumps_assets.history.columns import INPUTS
 from dumps_assets.history.counts import gather_counts
 from dumps_assets.history.source import NAMESPACE_COLUMNS, Built, Source, sites, wikis_relation
 from dumps_assets.history.steps import BATCH_ROWS, STEPS, Function, Script, Write
@@ -21,8 +21,19 @@ from dumps_assets.lake.workbench import scan, workbench, write_parquet
 # capped; past the cap, slices grow and DuckDB spills.
 SLICE_ROWS = 800_000
 MOST_SLICES = 128
-_NARROW = 4  # a slice of a scratch table has so many times the rows of an output's
-_SLICED_TABLE = re.compile(r"CREATE TABLE (\w+) AS(.*\bin_slice\(.*)", re.DOTALL)
+_ALL = "TRUE"
+
+_REVISION_IDS = "SELECT rev_id AS id FROM in_revision UNION ALL SELECT ar_rev_id FROM in_archive"
+_PAGE_IDS = "SELECT page_key AS id FROM page_timeline"
+# For each relation that uses `in_slice`, the ids that cut it. Narrower rows allow a multiple of SLICE_ROWS.
+_SLICED = {
+    "stored_revisions": (_REVISION_IDS, 4),
+    "revision_events": (_REVISION_IDS, 1),
+    "user_state_events": ("SELECT user_id AS id FROM user_states", 1),
+    "page_state_events": (_PAGE_IDS, 2),
+    "page_states": (_PAGE_IDS, 4),
+}
+_CREATE_TABLE = re.compile(r"CREATE TABLE (\w+) AS(.*)", re.DOTALL)
 
 # With one wiki these join and window keys always match, and DuckDB is faster without them.
 _SAME_WIKI = re.compile(r"\b\w+\.\w*wiki = \w+\.\w*wiki AND |(?<=PARTITION BY )(\w+\.)?wiki, ")
@@ -76,8 +87,9 @@ class _Run:
     def _run(self, step: Script) -> None:
         text = step.text if len(self.sources) > 1 else _SAME_WIKI.sub("", step.text)
         for statement in self.database.extract_statements(text):
-            if table := _SLICED_TABLE.search(statement.query):
-                for number in self._slices(SLICE_ROWS * _NARROW):
+            if (table := _CREATE_TABLE.search(statement.query)) and table[1] in _SLICED:
+                for number, condition in enumerate(self._slices(table[1])):
+                    self._choose(condition)
                     self.database.execute(f"INSERT INTO {table[1]} {table[2]}" if number else statement.query)
             else:
                 self.database.execute(statement)
@@ -92,8 +104,12 @@ class _Run:
 
     def _write(self, step: Write) -> None:
         output = step.output
-        rows = f"({step.query({part: self.database.table(part).columns for part in output.parts})})"
-        for number in self._slices(SLICE_ROWS) if output is HISTORY else [0]:
+        turns = [([part], condition) for part in output.parts for condition in self._slices(part)]
+        if len(turns) == len(output.parts):  # all fit at once, and make one file
+            turns = [(list(output.parts), _ALL)]
+        for number, (parts, condition) in enumerate(turns):
+            self._choose(condition)
+            rows = f"({step.query({part: self.database.table(part).columns for part in parts})})"
             if shared := len(self.sources) > 1:
                 self.database.execute(f"CREATE OR REPLACE TABLE shared_output AS FROM {rows} ORDER BY wiki")
             for wiki, source in enumerate(self.sources):
@@ -106,17 +122,20 @@ class _Run:
         columns = {column.name: column.type for column in output.columns}
         self.database.execute(f"CREATE VIEW out_{output.name} AS {scan(files, columns)}")
 
-    def _slices(self, rows: int) -> Iterator[int]:
-        """Makes `in_slice` hold for one range of about so many revisions after another, and counts them."""
-        ids = "(SELECT rev_id FROM in_revision UNION ALL SELECT ar_rev_id FROM in_archive)"
-        [(count,)] = self.database.execute(f"SELECT count(*) FROM {ids}").fetchall()
-        conditions = ["TRUE"]
-        if (slices := min(math.ceil(count / rows), MOST_SLICES)) > 1:
-            shares = [number / slices for number in range(1, slices)]
-            query = f"SELECT reservoir_quantile(rev_id, ?::DOUBLE[], 50000) FROM {ids}"
-            [(cuts,)] = self.database.execute(query, [shares]).fetchall()
-            bounds = [-(2**63) + 1, *sorted(set(cuts)), 2**63 - 1]
-            conditions = [f"id >= {low} AND id < {high}" for low, high in pairwise(bounds)]
-        for number, condition in enumerate(conditions):
-            self.database.execute(f"CREATE OR REPLACE MACRO in_slice(id) AS {condition}")
-            yield number
+    def _choose(self, condition: str) -> None:
+        self.database.execute(f"CREATE OR REPLACE MACRO in_slice(id) AS {condition}")
+
+    def _slices(self, relation: str) -> list[str]:
+        """Conditions that cut a relation's ids into ranges of about equal size."""
+        if relation not in _SLICED:
+            return [_ALL]
+        ids, multiple = _SLICED[relation]
+        [(count,)] = self.database.execute(f"SELECT count(*) FROM ({ids})").fetchall()
+        slices = min(math.ceil(count / (SLICE_ROWS * multiple)), MOST_SLICES)
+        if slices <= 1:
+            return [_ALL]
+        shares = [number / slices for number in range(1, slices)]
+        query = f"SELECT reservoir_quantile(id, ?::DOUBLE[], 50000) FROM ({ids})"
+        [(cuts,)] = self.database.execute(query, [shares]).fetchall()
+        bounds = [-(2**63) + 1, *sorted(set(cuts)), 2**63 - 1]
+        return [f"id >= {low} AND id < {high}" for low, high in pairwise(bounds)]

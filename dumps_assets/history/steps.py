@@ -79,7 +79,7 @@ class Write:
     output: Output
 
     def query(self, present: Mapping[str, Sequence[str]]) -> str:
-        """The output's rows, with `wiki` first, given the columns that each of its parts has."""
+        """The rows of these parts of the output, with `wiki` first, given the columns that each has."""
         return " UNION ALL ".join(
             "SELECT wiki, "
             + ", ".join(
@@ -87,7 +87,7 @@ class Write:
                 for name, type, _ in self.output.columns
             )
             + f" FROM {part}"
-            for part in self.output.parts
+            for part in present
         )
 
 

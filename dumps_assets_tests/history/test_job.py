@@ -118,14 +118,15 @@ def test_a_damaged_or_missing_input_stops_only_its_wiki(project):
 
 
 def test_the_rows_do_not_depend_on_how_the_work_is_split(history_farm, project, monkeypatch):
-    monkeypatch.setattr(local, "SLICE_ROWS", 700)
+    monkeypatch.setattr(local, "SLICE_ROWS", 150)
     monkeypatch.setattr(pieces, "_SHARED_ROWS", 1)
     monkeypatch.setattr(pieces, "_LARGE_ROWS", 1)
     project.config["workers"] = 8
     assert run_history(project, NOVEMBER) == {}
     assert [len(piece.orders) for piece in project.engine.ran] == [1] * 5
     assert project.engine.ran[0].threads > 1
-    assert len(project.partition(EVENTS, NOVEMBER, "enwiki").manifest().files) > 2
+    for dataset in (EVENTS, "history/mediawiki_page_history"):
+        assert len(project.partition(dataset, NOVEMBER, "enwiki").manifest().files) > 1
     for root in "lake/history", "private/history_errors":
         assert contents(project.folder / root) == contents(history_farm.folder / root)
 

@@ -137,8 +137,13 @@ LEFT JOIN pages AS p ON p.wiki = r.wiki AND p.page_key = r.page_id AND r.ts >= p
 LEFT JOIN authors AS a
     ON a.actor_wiki = r.wiki AND a.actor_key = r.actor_id AND r.ts >= a.actor_from AND r.ts < a.actor_to;
 
--- The other events go with the slice that holds id 0.
 CREATE VIEW user_state_events AS
+WITH slice AS (
+    SELECT * FROM user_states WHERE in_slice(user_id)
+), performers AS (
+    SELECT a.* FROM actor_states AS a
+    SEMI JOIN slice AS u ON u.wiki = a.actor_wiki AND u.actor_id = a.actor_key
+)
 SELECT
     u.*,
     a.*,
@@ -155,12 +160,15 @@ SELECT
     u.is_anonymous AS user_is_anonymous,
     u.is_temporary AS user_is_temporary,
     u.is_permanent AS user_is_permanent
-FROM user_states AS u
-LEFT JOIN actor_states AS a
-    ON a.actor_wiki = u.wiki AND a.actor_key = u.actor_id AND u.starts >= a.actor_from AND u.starts < a.actor_to
-WHERE in_slice(0);
+FROM slice AS u
+LEFT JOIN performers AS a
+    ON a.actor_wiki = u.wiki AND a.actor_key = u.actor_id AND u.starts >= a.actor_from AND u.starts < a.actor_to;
 
 CREATE VIEW page_state_events AS
+WITH performers AS (
+    SELECT a.* FROM actor_states AS a
+    SEMI JOIN sliced_pages AS p ON p.wiki = a.actor_wiki AND p.actor_id = a.actor_key
+)
 SELECT
     p.*,
     a.*,
@@ -169,6 +177,5 @@ SELECT
     time_text(p.starts) AS event_timestamp,
     coalesce(a.is_cross_wiki, FALSE) AS event_user_is_cross_wiki
 FROM page_columns AS p
-LEFT JOIN actor_states AS a
-    ON a.actor_wiki = p.wiki AND a.actor_key = p.actor_id AND p.starts >= a.actor_from AND p.starts < a.actor_to
-WHERE in_slice(0);
+LEFT JOIN performers AS a
+    ON a.actor_wiki = p.wiki AND a.actor_key = p.actor_id AND p.starts >= a.actor_from AND p.starts < a.actor_to;

@@ -37,8 +37,8 @@ CREATE MACRO valid_to(ends) AS coalesce(ends, 999999999999);
 CREATE MACRO revision_hash(rev_with_slots, of_slots, of_main) AS
 CASE WHEN rev_with_slots IS NULL THEN nullif(of_main, '') ELSE of_slots END;
 
--- An engine may make a table or an output a range of revision ids at a time, by replacing this macro.
-CREATE MACRO in_slice(rev_id) AS TRUE;
+-- An engine may make a table or an output a range of ids at a time, by replacing this macro.
+CREATE MACRO in_slice(id) AS TRUE;
 
 CREATE MACRO verdict(passed) AS CASE WHEN passed THEN 'OK' ELSE 'KO' END;
 

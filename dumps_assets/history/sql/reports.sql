@@ -6,6 +6,7 @@ DROP TABLE page_ranges;
 DROP TABLE page_timeline;
 DROP TABLE actor_states;
 DROP TABLE user_states;
+DROP TABLE log_sources;
 DROP TABLE logs;
 DROP TABLE facts;
 

@@ -1,6 +1,6 @@
 -- Completes the walks' rows, and adds those of the accounts and pages that needed no walk.
 
-CREATE VIEW log_sources AS
+CREATE TABLE log_sources AS
 SELECT
     l.wiki, l.log_id, l.log_action, l.actor_id, l.log_comment, f.block_expiration,
     CASE
@@ -147,6 +147,9 @@ LEFT JOIN namespaces AS today ON today.wiki = r.wiki AND today.namespace = r.las
 
 DROP TABLE page_spans;
 
+CREATE VIEW sliced_pages AS
+SELECT * FROM page_timeline WHERE in_slice(page_key);
+
 CREATE VIEW page_columns AS
 SELECT
     r.wiki, r.log_id, r.event_type, r.inferred_from, r.starts, r.ends, r.created, r.actor_id,
@@ -162,10 +165,17 @@ SELECT
     r.last_is_content AS page_namespace_is_content,
     r.is_redirect AS page_is_redirect,
     r.is_deleted AS page_is_deleted
-FROM page_timeline AS r
+FROM sliced_pages AS r
 JOIN wikis AS w ON w.wiki = r.wiki;
 
 CREATE VIEW page_states AS
+WITH sources AS (
+    SELECT s.* FROM log_sources AS s
+    SEMI JOIN sliced_pages AS p ON p.wiki = s.wiki AND p.log_id = s.log_id
+), performers AS (
+    SELECT a.* FROM actors AS a
+    SEMI JOIN sliced_pages AS p ON p.wiki = a.wiki AND p.actor_id = a.actor_id
+)
 SELECT
     r.*,
     time_text(r.starts) AS start_timestamp,
@@ -180,5 +190,5 @@ SELECT
     s.log_comment AS source_log_comment,
     s.params AS source_log_params
 FROM page_columns AS r
-LEFT JOIN log_sources AS s ON s.wiki = r.wiki AND s.log_id = r.log_id
-LEFT JOIN actors AS a ON a.wiki = r.wiki AND a.actor_id = r.actor_id;
+LEFT JOIN sources AS s ON s.wiki = r.wiki AND s.log_id = r.log_id
+LEFT JOIN performers AS a ON a.wiki = r.wiki AND a.actor_id = r.actor_id;

@@ -65,9 +65,17 @@ class Standalone:
             assert time.monotonic() < deadline and self.processes[-1].poll() is None, log.read_text()
             time.sleep(0.1)
 
-    def executors(self):
-        """The executors' JVMs, which are the workers' children."""
-        return [child for worker in self.processes[1:] for child in psutil.Process(worker.pid).children()]
+    def working_executor(self):
+        """The JVM of an executor that has run Python, and so is known to the driver; None if there is none.
+
+        A worker's other children are executors that are starting, and at times a zombie of its launcher.
+        """
+        for worker in self.processes[1:]:
+            for child in psutil.Process(worker.pid).children():
+                with suppress(psutil.Error):
+                    if any("pyspark.daemon" in each.cmdline() for each in child.children()):
+                        return child
+        return None
 
     @property
     def config(self):

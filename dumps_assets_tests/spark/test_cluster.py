@@ -67,11 +67,12 @@ class Saboteur(threading.Thread):
     def run(self):
         while self.patterns and not self.done.wait(0.2):
             # Unlike Path.glob, this bears folders that vanish as it looks.
-            if glob.glob(self.patterns[0], root_dir=self.root):
+            due = glob.glob(self.patterns[0], root_dir=self.root)
+            if due and (executor := self.standalone.working_executor()):
                 for process in psutil.Process().children(recursive=True):
                     with suppress(psutil.Error):
                         self.commands.add(" ".join(process.cmdline()))
-                self.standalone.executors()[0].kill()
+                executor.kill()
                 del self.patterns[0]
 
 

@@ -42,25 +42,30 @@ def export_avro(month: Month, wikis: Sequence[str], directory: Path, runner: Run
     datasets = month_datasets(month.realm == "private")
     manifests: dict[Partition, Manifest] = {}
     pieces = []
+    failures = {}
     for dataset in datasets:
         for wiki in wikis or stored_wikis(month, dataset.name):
             partition = month.wiki(wiki).partition(dataset.name)
-            if manifest := partition.manifest():
+            try:
+                manifest = partition.stored_manifest()
+            except Damaged as damaged:
+                failures[partition] = f"{wiki}:{dataset.short_name} failed: {damaged}"
+                continue
+            if manifest:
                 manifests[partition] = manifest
                 folder = staging / partition.folder.relative_to(root)
                 pieces += [_ExportFile(dataset, partition, file, folder) for file in manifest.files]
-    if not pieces:
+    if not pieces and not failures:
         raise Fault(f"nothing of {month.label} is published under {root}")
     directory.mkdir(0o777 if month.realm == "public" else 0o700, parents=True, exist_ok=True)
     if month.realm != "public" and directory.stat().st_mode & 0o077:
         raise Fault(f"{directory} is open to other users; run `chmod 700` on it, or choose a new folder")
     fresh_folder(staging)
     written: dict[Partition, list[DataFile]] = {}
-    failures = {}
     with runner.progress("export", len(pieces)) as progress:
         for piece, outcome in runner.run(pieces, progress):
             if outcome.value is None:
-                failures[piece.family] = f"{piece.family} failed: {outcome.error}"
+                failures[piece.partition] = f"{piece.family} failed: {outcome.error}"
                 continue
             manifest, files = manifests[piece.partition], written.setdefault(piece.partition, [])
             files.append(outcome.value)
@@ -74,4 +79,4 @@ def export_avro(month: Month, wikis: Sequence[str], directory: Path, runner: Run
         copy = directory / folder.relative_to(root)
         if set(names_in(folder)) - set(names_in(copy)) == {SUCCESS} and not failures:
             write_bytes(copy / SUCCESS, b"")
-    return len(manifests) - len(failures), list(failures.values())
+    return len(manifests.keys() - failures), list(failures.values())

@@ -1,112 +1,25 @@
-"""`verify`: reads every published byte."""
+"""`verify`."""
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
 from dumps_assets.cli.choices import chosen_wikis
 from dumps_assets.cli.terminal import Terminal
-from dumps_assets.errors import Fault, UsageError, describe
-from dumps_assets.farm.settings import Settings
-from dumps_assets.lake.dumps import DumpStore, snapshot_of
-from dumps_assets.lake.inventory import stored_partitions, taken_months
-from dumps_assets.lake.layout import Partition
-from dumps_assets.lake.manifest import MANIFEST, REMEDY, Manifest, damage
-from dumps_assets.lake.roster import SUCCESS, lacking
-from dumps_assets.project import load_settings, month_dataset_names
-from dumps_assets.work.pieces import Piece
+from dumps_assets.lake.manifest import REMEDY
+from dumps_assets.project import load_settings
+from dumps_assets.verification import verify
 from dumps_assets.work.pool import local_runner
 from dumps_assets.work.progress import Reporter
-from dumps_assets.work.task import Scope
-
-_MOST_PIECES = 500
-_FEWEST_PARTITIONS = 8  # in a piece
-
-_Place = Partition | tuple[DumpStore, str]
-
-
-@dataclass(frozen=True)
-class _Verify(Piece[tuple[int, list[str]]]):
-    """Counts the files of partitions, or of the dumps of a date, and names their faults."""
-
-    number: int
-    places: Sequence[_Place]
-
-    @property
-    def family(self) -> str:
-        return f"piece {self.number}"
-
-    def run(self) -> tuple[int, list[str]]:
-        files, faults = 0, []
-        for place in self.places:
-            try:
-                for folder, manifest in _manifests(place):
-                    files += len(manifest.files)
-                    faults += damage(folder, manifest)
-            except (Fault, OSError) as error:
-                faults.append(describe(error))
-        return files, faults
-
-
-def _manifests(place: _Place) -> Iterator[tuple[Path, Manifest]]:
-    if isinstance(place, tuple):
-        store, date = place
-        yield from ((store.root / date, manifest) for manifest in store.manifests(date).values())
-        if unlisted := [name for copy in store.unlisted(date) for name in copy.files]:
-            raise Fault(f"{store.root / date / MANIFEST} does not list {', '.join(unlisted)}")
-    elif manifest := place.manifest():
-        yield place.folder, manifest
-    else:
-        raise Fault(f"{place.folder / MANIFEST} is missing")
-
-
-def _vanished(settings: Settings, snapshot: str | None, wikis: set[str] | None) -> Iterator[str]:
-    """The folders that a `_SUCCESS` counts on, and that are gone."""
-    for private in (False, True):
-        taken = {month.snapshot for month in taken_months(settings.lake, private)}
-        for label in taken if snapshot is None else taken & {snapshot}:
-            for month, names in Scope(settings, label, private, as_recorded=True).members.items():
-                for folder in map(month.folder, month_dataset_names(private)):
-                    if (folder / SUCCESS).exists():
-                        gone = lacking(folder, set(names) & wikis if wikis else names)
-                        yield from (f"{folder / month.wiki(wiki).name} is missing" for wiki in gone)
 
 
 def run(arguments: Namespace) -> int:
     settings = load_settings(arguments.config)
     wikis = {wiki.name for wiki in chosen_wikis(settings, arguments.wiki)} if arguments.wiki else None
-    stores = [
-        DumpStore(settings.lake, settings.wikis[each.wiki].visibility, each.wiki)
-        for each in settings.wikibase.values()
-        if wikis is None or each.wiki in wikis
-    ]
-    dumps: list[Sequence[_Place]] = [
-        [(store, date)]
-        for store in stores
-        for date in store.dates()
-        if arguments.snapshot in (None, snapshot_of(date))
-    ]
-    partitions = list(stored_partitions(settings.lake, arguments.snapshot, wikis))
-    size = max(_FEWEST_PARTITIONS, len(partitions) // _MOST_PIECES)
-    batches = [partitions[start : start + size] for start in range(0, len(partitions), size)]
-    pieces = [_Verify(number, places) for number, places in enumerate([*dumps, *batches])]
-    faults = list(_vanished(settings, arguments.snapshot, wikis))
-    if not pieces and not faults and (arguments.snapshot or wikis):
-        raise UsageError("nothing is stored of that month or wiki")
     terminal = Terminal(arguments)
-    files = 0
     # Only a person wants progress: a script reads the faults from the same stream.
-    with (
-        local_runner(settings, terminal if sys.stderr.isatty() else Reporter()) as runner,
-        runner.progress("verify", len(pieces)) as progress,
-    ):
-        for piece, outcome in runner.run(pieces, progress):
-            count, found = outcome.value or (0, [f"{piece.family}: {outcome.error}"])
-            files += count
-            faults += found
-    for fault in sorted(faults):
+    with local_runner(settings, terminal if sys.stderr.isatty() else Reporter()) as runner:
+        files, faults = verify(settings, arguments.snapshot, wikis, runner)
+    for fault in faults:
         print(fault, file=sys.stderr)
     remedy = f"; for each, {REMEDY}" if faults else ""
     terminal.info(f"{files:,} files read, {len(faults):,} faults{remedy}")

@@ -18,7 +18,10 @@ _HIVE_TYPES = {
 
 def _dataset(folder: str, output: columns.Output) -> Dataset:
     types = {column.name: _HIVE_TYPES[column.type] for column in output.columns}
-    return Dataset(f"{folder}/{output.name}", output.description, types, CHECKS.get(output.name, {}))
+    meanings = {column.name: column.description for column in output.columns}
+    return Dataset(
+        f"{folder}/{output.name}", output.description, types, meanings, CHECKS.get(output.name, {})
+    )
 
 
 HISTORY_DATASETS = [_dataset(FOLDER, output) for output in columns.PUBLISHED]

@@ -139,8 +139,10 @@ def _newest_ledger(shelf: Shelf) -> Manifest | None:
 
 
 def _pair(shelf: Shelf, read_at: str, counts: Counts) -> dict[str, Pair]:
-    month, ledger = shelf.partition(LEDGER).baseline(read_at) or ("", None)
-    return {shelf.wiki: Pair(counts, Counts(**ledger.stats["counts"]), month)} if ledger else {}
+    baseline = shelf.partition(LEDGER).baseline(read_at)
+    if not baseline.month or not baseline.manifest:
+        return {}
+    return {shelf.wiki: Pair(counts, Counts(**baseline.manifest.stats["counts"]), baseline.month)}
 
 
 def _other_wikis(task: Task, built: set[str]) -> dict[str, Pair]:
@@ -163,8 +165,11 @@ def _settle(
         manifest = Manifest(order.read_at, delivery.files[dataset.short_name])
         keep_error_rows(shelf, dataset.name, delivery.folder / dataset.short_name, manifest)
     site_statistics = order.inputs[NAMESPACE_MAPPING].stats.get("statistics", {})
-    before, baseline = (pair.before, pair.baseline) if pair else (None, None)
+    baseline, before = shelf.partition(LEDGER).baseline(order.read_at), pair.before if pair else None
     found = findings(delivery.counts, before, verdicts, site_statistics, task.settings.history)
+    for dataset in HISTORY_DATASETS:
+        if "growth" in dataset.checks:
+            found[dataset.short_name] += baseline.warnings("growth")
     lines = [line for verdict in verdicts.values() for line in verdict.lines]
     stats = {LEDGER: {"counts": vars(delivery.counts), "check_errors": lines}}
     manifests = {
@@ -172,7 +177,7 @@ def _settle(
             order.read_at,
             delivery.files[dataset.short_name],
             found[dataset.short_name],
-            baseline,
+            baseline.month,
             stats.get(dataset.name, {}),
         )
         for dataset in HISTORY_DATASETS

@@ -25,7 +25,8 @@ _ALL = "TRUE"
 
 _REVISION_IDS = "SELECT rev_id AS id FROM in_revision UNION ALL SELECT ar_rev_id FROM in_archive"
 _PAGE_IDS = "SELECT page_key AS id FROM page_timeline"
-# For each relation that uses `in_slice`, the ids that cut it. Narrower rows allow a multiple of SLICE_ROWS.
+# The relations that are cut, with the ids that cut each; for any other, `in_slice` is true.
+# Narrower rows allow a multiple of SLICE_ROWS.
 _SLICED = {
     "stored_revisions": (_REVISION_IDS, 4),
     "revision_events": (_REVISION_IDS, 1),
@@ -91,6 +92,7 @@ class _Run:
                 for number, condition in enumerate(self._slices(table[1])):
                     self._choose(condition)
                     self.database.execute(f"INSERT INTO {table[1]} {table[2]}" if number else statement.query)
+                self._choose(_ALL)
             else:
                 self.database.execute(statement)
 
@@ -118,6 +120,7 @@ class _Run:
                     f"SELECT * EXCLUDE (wiki) FROM {f'shared_output WHERE wiki = {wiki}' if shared else rows}"
                 )
                 self.files[wiki].setdefault(output.name, {})[path] = write_parquet(self.database, query, path)
+        self._choose(_ALL)
         files = [list(files[output.name]) for files in self.files]
         columns = {column.name: column.type for column in output.columns}
         self.database.execute(f"CREATE VIEW out_{output.name} AS {scan(files, columns)}")

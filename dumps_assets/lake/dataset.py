@@ -9,6 +9,7 @@ class Dataset:
     name: str  # its asset key, and its folder in the lake
     description: str  # what one row is
     columns: Mapping[str, str]  # with their Hive types
+    meanings: Mapping[str, str]  # of each column
     checks: Mapping[str, str]  # with their descriptions; the first also reports wikis that delivered nothing
 
     @property

@@ -19,7 +19,7 @@ from dumps_assets import months
 from dumps_assets.lake.dump_parts import PartFolder
 from dumps_assets.lake.files import remove, remove_empty, write_bytes, write_json
 from dumps_assets.lake.layout import Lake, Partition, Realm, Shelf, names_in
-from dumps_assets.lake.manifest import FORMAT, MANIFEST, Damaged, Manifest, check_format, read_manifest
+from dumps_assets.lake.manifest import FORMAT, MANIFEST, Damaged, Manifest, read_manifest, read_manifest_as
 from dumps_assets.lake.publish import move_into_place
 
 CATALOG = "dcatap.rdf"
@@ -108,14 +108,8 @@ class DumpStore:
 
     def manifests(self, date: str) -> dict[str, Manifest]:
         """The published dumps of a date, by name."""
-        path = self.root / date / MANIFEST
-        try:
-            check_format(path.parent, text := path.read_bytes())
-            return msgspec.json.decode(text, type=_Dated).dumps
-        except FileNotFoundError:
-            return {}
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise Damaged(f"{path} is damaged: {error}") from None
+        dated = read_manifest_as(_Dated, self.root / date)
+        return dated.dumps if dated else {}
 
     def _sound_manifests(self, date: str) -> dict[str, Manifest]:
         """A damaged manifest lists nothing, so that one date stops no other."""
@@ -130,7 +124,8 @@ class DumpStore:
 
     def unlisted(self, date: str) -> list[Copy]:
         """Dumps that are there for anyone to fetch, but in no manifest and not on their way in."""
-        arriving = {match[2] for name in names_in(self.root) if (match := _OUTBOX.fullmatch(name))}
+        outboxes = filter(None, map(_OUTBOX.fullmatch, names_in(self.root)))
+        arriving = {match[2] for match in outboxes if match[1] == date}
         listed = self._sound_manifests(date)
         return [
             Copy(date, dump, self.root / date, [path.name for path in paths])
@@ -364,13 +359,18 @@ class DumpPartition(Partition):
     def manifest(self) -> Manifest | None:
         return self.shelf.store.manifests(self.shelf.date).get(self.dump)
 
-    def baseline(self, read_at: str) -> tuple[str, Manifest] | None:
-        earlier = [
-            (snapshot_of(date), manifest)
-            for date, dump, manifest in self.shelf.store.published()
-            if dump == self.dump and date < self.shelf.date and manifest.read_at <= read_at
-        ]
-        return earlier[-1] if earlier else None
+    def stored_manifest(self) -> Manifest | None:
+        store, date = self.shelf.store, self.shelf.date
+        manifest = self.manifest()
+        if any(copy.dump == self.dump for copy in store.unlisted(date)):
+            raise Damaged(f"{store.root / date / MANIFEST} does not list the dump {self.dump}")
+        return manifest
+
+    def _earlier(self) -> Iterator[Partition]:
+        store = self.shelf.store
+        for date in reversed(store.dates()):
+            if date < self.shelf.date:
+                yield store.shelf(snapshot_of(date)).partition(self.dataset)
 
     def finish(self, reusable: Collection[str]) -> None:
         """Keep these parts for the next dump, in place of the last one's, and clear the work folder."""

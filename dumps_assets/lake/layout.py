@@ -1,7 +1,7 @@
 """Where everything lies."""
 
-import logging
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -10,7 +10,7 @@ from typing import Literal
 
 from dumps_assets import months
 from dumps_assets.errors import Fault
-from dumps_assets.lake.manifest import Damaged, Manifest, read_manifest
+from dumps_assets.lake.manifest import Baseline, Damaged, Manifest, read_manifest, stored_manifest
 
 # `public` and `internal` hold redacted data, by the wiki's visibility; `private` holds unredacted data.
 Realm = Literal["public", "internal", "private"]
@@ -149,8 +149,27 @@ class Partition:
             return self.manifest()
         return None
 
-    def baseline(self, read_at: str) -> tuple[str, Manifest] | None:
-        """The latest earlier month that was read before `read_at`, and its manifest."""
+    def stored_manifest(self) -> Manifest | None:
+        """None only if nothing is published: data that has lost its manifest is damaged."""
+        return stored_manifest(self.folder)
+
+    def baseline(self, read_at: str) -> Baseline:
+        """The latest earlier month that was read before `read_at`."""
+        damaged: tuple[str, ...] = ()
+        for earlier in self._earlier():
+            snapshot = earlier.shelf.month.snapshot
+            try:
+                manifest = earlier.stored_manifest()
+            except Damaged:
+                # A new month must not wait for an old one: a live database will not keep it.
+                damaged += (snapshot,)
+                continue
+            if manifest and manifest.read_at <= read_at:
+                return Baseline(snapshot, manifest, damaged)
+        return Baseline(damaged=damaged)
+
+    def _earlier(self) -> Iterator["Partition"]:
+        """Where the months before this one may lie, newest first."""
         month = self.shelf.month
         # A wiki whose visibility has changed keeps its past.
         realms = [month.realm] if month.realm == "private" else REDACTED
@@ -158,19 +177,10 @@ class Partition:
             (snapshot, realm == month.realm, realm)
             for realm in realms
             for snapshot in month.lake.snapshots(realm, self.dataset)
+            if snapshot < month.snapshot
         ]
         for snapshot, _, realm in sorted(stored, reverse=True):
-            if snapshot < month.snapshot:
-                earlier = month.lake.month(realm, snapshot).wiki(self.shelf.wiki).partition(self.dataset)
-                try:
-                    manifest = earlier.manifest()
-                except Damaged as fault:
-                    # A new month must not wait for an old one: a live database will not keep it.
-                    logging.getLogger(__name__).warning(f"{snapshot} is no baseline: {fault}")
-                    continue
-                if manifest and manifest.read_at <= read_at:
-                    return snapshot, manifest
-        return None
+            yield month.lake.month(realm, snapshot).wiki(self.shelf.wiki).partition(self.dataset)
 
 
 def names_in(folder: Path) -> list[str]:

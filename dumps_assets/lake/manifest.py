@@ -4,7 +4,7 @@ import hashlib
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -15,12 +15,15 @@ FORMAT = 1
 MANIFEST = "_manifest.json"
 REMEDY = "restore it, or run its month again with --refresh"
 
+_Kind = TypeVar("_Kind")
+
 
 class Damaged(Fault):
     """Something stored that cannot be trusted."""
 
     def __init__(self, fault: str) -> None:
         super().__init__(f"{fault}; {REMEDY}")
+        self.fault = fault
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,19 @@ class Manifest:
         return [each for each in self.findings if each.level == "error" and not self.accepted]
 
 
+@dataclass(frozen=True)
+class Baseline:
+    """The month that checks compare with, if there is one."""
+
+    month: str | None = None
+    manifest: Manifest | None = None
+    damaged: tuple[str, ...] = ()  # later months that were passed over
+
+    def warnings(self, check: str) -> list[Finding]:
+        message = "is no baseline, as its manifest is damaged or missing; run: dumps-assets verify --snapshot"
+        return [Finding(check, "warning", f"{month} {message} {month}") for month in self.damaged]
+
+
 def part_name(number: int) -> str:
     return f"part-{number:05}.parquet"
 
@@ -107,25 +123,34 @@ class _Stored(msgspec.Struct):
     format: int
 
 
-def check_format(folder: Path | str, manifest: bytes) -> None:
-    if (version := msgspec.json.decode(manifest, type=_Stored).format) > FORMAT:
-        raise Fault(
-            f"{folder} is in lake format {version}, and this release reads format {FORMAT}; "
-            "upgrade dumps-assets"
-        )
-
-
-def read_manifest(folder: Path | str) -> Manifest | None:
+def read_manifest_as(kind: type[_Kind], folder: Path | str) -> _Kind | None:
     """None if there is none. A large group reads ten thousand of these, so this stays clear of `Path`."""
     try:
         with open(f"{folder}/{MANIFEST}", "rb", buffering=0) as file:
             text = file.readall()
-        check_format(folder, text)
-        return msgspec.json.decode(text, type=Manifest)
+        if (version := msgspec.json.decode(text, type=_Stored).format) > FORMAT:
+            raise Fault(
+                f"{folder} is in lake format {version}, and this release reads format {FORMAT}; "
+                "upgrade dumps-assets"
+            )
+        return msgspec.json.decode(text, type=kind)
     except FileNotFoundError:
         return None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise Damaged(f"{folder}/{MANIFEST} is damaged: {error}") from None
+
+
+def read_manifest(folder: Path | str) -> Manifest | None:
+    return read_manifest_as(Manifest, folder)
+
+
+def stored_manifest(folder: Path) -> Manifest | None:
+    """None only if there is no such folder: one that has lost its manifest is damaged."""
+    if not folder.exists():
+        return None
+    if manifest := read_manifest(folder):
+        return manifest
+    raise Damaged(f"{folder / MANIFEST} is missing")
 
 
 def damage(folder: Path, manifest: Manifest) -> list[str]:

@@ -26,10 +26,29 @@ COLUMNS = {
     "namespace_aliases": "array<string>",
     "wiki_timezone": "string",
 }
+_MEANINGS = {
+    "hostname": "The wiki's host name",
+    "language": "Code of its content language",
+    "sitename": "Its name, as readers see it",
+    "dbname": "Its name in the wiki list",
+    "home_page": "URL of its main page",
+    "mw_version": "The MediaWiki version that it runs",
+    "case_setting": "How it treats titles: `first-letter` or `case-sensitive`",
+    "namespace": "Number of the namespace",
+    "namespace_canonical_name": "The English name, which works on every wiki",
+    "namespace_localized_name": "The name on this wiki",
+    "namespace_case_setting": "How this namespace treats titles",
+    "namespace_is_content": "1 if its pages count as content",
+    "wiki_is_closed": "Whether the settings mark the wiki as `closed`",
+    "wiki_has_cloud_replica": "Always false; there so that queries written for Wikimedia's lake run",
+    "namespace_aliases": "Every other name that the wiki accepts for it",
+    "wiki_timezone": "The wiki's time zone",
+}
 NAMESPACE_MAPPING = Dataset(
     "namespace_mapping",
     "One row for each namespace of each wiki, with every name that the wiki accepts for it.",
     COLUMNS,
+    _MEANINGS,
     {"integrity": "Every wiki answered with MediaWiki's core namespaces, and none has lost a namespace."},
 )
 

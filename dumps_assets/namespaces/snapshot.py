@@ -76,8 +76,8 @@ def _take(partition: Partition, wiki: Wiki, api: SiteApi) -> None:
     except (pa.ArrowException, OverflowError):
         raise Fault("the siteinfo holds a value of the wrong type") from None
     numbers = [row["namespace"] for row in rows]
-    month, before = partition.baseline(read_at) or (None, None)
-    findings = []
+    baseline = partition.baseline(read_at)
+    before, findings = baseline.manifest, baseline.warnings("integrity")
     if doubt := other_wiki(wiki, partition.shelf.month.snapshot, siteinfo):
         findings.append(Finding("integrity", "warning", doubt))
     if absent := sorted(_CORE_NAMESPACES.difference(numbers)):
@@ -92,4 +92,4 @@ def _take(partition: Partition, wiki: Wiki, api: SiteApi) -> None:
     stats: dict[str, object] = {"namespaces": numbers}
     if isinstance(statistics := siteinfo.get("statistics"), dict):
         stats["statistics"] = {name: count for name, count in statistics.items() if isinstance(count, int)}
-    settle([Staged(partition, partition.work, Manifest(read_at, [file], findings, month, stats))])
+    settle([Staged(partition, partition.work, Manifest(read_at, [file], findings, baseline.month, stats))])

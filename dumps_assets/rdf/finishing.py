@@ -87,7 +87,7 @@ class Dump:
             "sizes": sizes,
             **{digest: {file.name: file.digests[digest] for file in files} for digest in DIGESTS},
         }
-        month, before = self.partition.baseline(self.read_at) or (None, None)
+        baseline = self.partition.baseline(self.read_at)
         return Manifest(
             read_at=self.read_at,
             files=[DataFile(file.name, tally.triples, file.bytes, file.digests["sha256"]) for file in files],
@@ -95,8 +95,9 @@ class Dump:
                 *checks.integrity(tally, limits, log),
                 *([Finding("integrity", "warning", self.late)] if self.late else []),
                 checks.size(tally, sizes, self.project.config.min_bytes.get(self.name, 0), limits),
-                *checks.growth(stats, before.stats if before else None, limits),
+                *checks.growth(stats, baseline.manifest.stats if baseline.manifest else None, limits),
+                *baseline.warnings("growth"),
             ],
-            baseline=month,
+            baseline=baseline.month,
             stats=stats,
         )

@@ -12,6 +12,16 @@ COLUMNS = {
     "window_end": "string",
     "run_at": "string",
 }
+_MEANINGS = {
+    "revision_id": "The revision",
+    "page_id": "Its page",
+    "revision_timestamp": "When it was saved",
+    "reasons": "How the two sides differ, such as `missing_from_target`",
+    "in_archive": "Whether the database has it among the revisions of deleted pages",
+    "window_start": "Start of the compared window; NULL over all time",
+    "window_end": "End of that window",
+    "run_at": "When the comparison ran",
+}
 _CHECKS = {
     "hidden_since": "The public lake shows no revision, log entry or user that the wiki has hidden since.",
     "revisions_match": "Warns of revisions that are missing or differ. Deletions and imports do that too.",
@@ -21,12 +31,14 @@ ALL_TIME = Dataset(
     "revision_mismatches",
     "One row for each revision, of any age, that is missing or differs between the lake and the database.",
     COLUMNS,
+    _MEANINGS,
     _CHECKS,
 )
 RECENT = Dataset(
     "recent_revision_mismatches",
     "One row for each recent revision that is missing or differs, and for each that was hidden since.",
     COLUMNS,
+    _MEANINGS,
     _CHECKS,
 )
 RECONCILIATION_DATASETS = [ALL_TIME, RECENT]

@@ -47,7 +47,7 @@ class FindExposed(Piece[Exposed]):
         revisions = []
         for table in (*BITS, "actor"):
             partition = shelf.partition(TABLES[table].dataset)
-            manifest = partition.manifest()
+            manifest = partition.stored_manifest()
             counts[table] = 0
             for path in sound_files(partition.folder, manifest) if manifest else ():
                 if table == "actor":

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dumps_assets import months
-from dumps_assets.lake.manifest import Finding, Manifest
+from dumps_assets.lake.manifest import Baseline, Finding
 from dumps_assets.tables.declaration import Thresholds
 from dumps_assets.tables.delivery import Tally
 
@@ -25,22 +25,22 @@ class Measured:
     rows: int  # as the files themselves count them
     bytes: int
     thresholds: Thresholds
-    baseline: tuple[str, Manifest] | None
+    baseline: Baseline
 
     @property
     def read_before(self) -> int:
-        return int(self.baseline[1].stats["rows_read"]) if self.baseline else 0
+        return int(before.stats["rows_read"]) if (before := self.baseline.manifest) else 0
 
     @property
     def monthly_rise(self) -> float | None:
-        if not self.baseline or not self.baseline[1].rows:
+        month, before = self.baseline.month, self.baseline.manifest
+        if not month or not before or not before.rows:
             return None
-        month, before = self.baseline
         return (self.rows - before.rows) / before.rows / months.between(month, self.snapshot)
 
     @property
     def trend(self) -> list[float]:
-        return list(self.baseline[1].stats["rises"]) if self.baseline else []
+        return list(before.stats["rises"]) if (before := self.baseline.manifest) else []
 
     def stats(self) -> dict[str, object]:
         """What next month's checks need."""
@@ -71,7 +71,7 @@ def integrity(now: Measured, counted: int | None, warnings: list[str]) -> list[F
 
 def size(now: Measured) -> Finding:
     limits = now.thresholds
-    before = now.baseline[1].bytes if now.baseline else None
+    before = now.baseline.manifest.bytes if now.baseline.manifest else None
     fault = None
     if now.rows < limits.min_rows:
         fault = f"{now.rows:,} rows, below min_rows = {limits.min_rows:,}"
@@ -86,10 +86,10 @@ def size(now: Measured) -> Finding:
 
 def growth(now: Measured, partner: Measured | None = None) -> Finding:
     """Rows that merely moved to the `partner` table are not lost."""
-    if not now.baseline:
+    if not now.baseline.manifest:
         return Finding("growth", "ok", "no earlier month to compare with", now.rows)
     limits = now.thresholds
-    before = now.baseline[1].rows
+    before = now.baseline.manifest.rows
     if limits.cumulative:
         tables = [now, partner] if partner else [now]
         left, had = sum(each.tally.through for each in tables), sum(each.read_before for each in tables)
@@ -125,6 +125,5 @@ def _falls(now: int, before: int, share: float, at_least: int) -> bool:
 
 
 def _fall(what: str, now: int, before: int, limit: float, measured: Measured) -> str:
-    month = measured.baseline[0] if measured.baseline else ""
-    figures = f"from {before:,} in {month} to {now:,}"
+    figures = f"from {before:,} in {measured.baseline.month} to {now:,}"
     return f"{what} fell {1 - now / before:.1%}, {figures}; the limit is {limit * 100:g}%"

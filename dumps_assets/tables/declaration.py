@@ -128,6 +128,10 @@ class Table:
         return {name: column.type for name, column in self.columns.items()}
 
     @property
+    def meanings(self) -> dict[str, str]:
+        return {name: column.meaning for name, column in self.columns.items()}
+
+    @property
     def indexed(self) -> list[str]:
         """The columns whose extremes the files record, so that readers can skip to a range."""
         return [name for name in (self.split, self.timestamp) if name]

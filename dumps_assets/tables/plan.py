@@ -9,7 +9,7 @@ from dumps_assets.errors import Fault, Transient, describe
 from dumps_assets.farm.settings import Pieces
 from dumps_assets.lake.files import fresh_folder, move_file
 from dumps_assets.lake.layout import Partition, Shelf
-from dumps_assets.lake.manifest import DataFile, Manifest, part_name
+from dumps_assets.lake.manifest import Baseline, DataFile, Manifest, part_name
 from dumps_assets.lake.parquet import stored_rows, write_parquet
 from dumps_assets.lake.publish import Staged, settle
 from dumps_assets.lake.state import Setback
@@ -54,7 +54,7 @@ class Plan:
     lateness: str | None = None
     hidden: Hidden = field(default_factory=Hidden)
     readings: dict[str, Reading | None] = field(default_factory=dict)  # None: the wiki has no such table
-    baselines: dict[str, tuple[str, Manifest] | None] = field(default_factory=dict)
+    baselines: dict[str, Baseline] = field(default_factory=dict)
     setbacks: dict[str, Setback] = field(default_factory=dict)
     settled: set[str] = field(default_factory=set)
 
@@ -136,20 +136,21 @@ class Plan:
         excluded = policy.excludes(table)
         warnings = [*(reading.query.drift if reading else ()), *filter(None, [self.lateness])]
         columns = [name for name in reading.query.expressions if name[0] != "_"] if reading else []
-        if now.baseline and not excluded:
-            month, before = now.baseline
-            if gone := [name for name in before.stats["columns"] if name not in columns]:
-                warnings.append(f"gone since {month}: {', '.join(gone) if reading else 'the table'}")
+        month, before = now.baseline.month, now.baseline.manifest
+        earlier = before.stats["columns"] if before and not excluded else []
+        if gone := [name for name in earlier if name not in columns]:
+            warnings.append(f"gone since {month}: {', '.join(gone) if reading else 'the table'}")
         findings = checks.integrity(now, result.counted, warnings)
         if not excluded:
             findings.append(checks.size(now))
         if reading or not excluded:
             findings.append(checks.growth(now, measured.get(TABLES[table].moves_to or "")))
+            findings += now.baseline.warnings("growth")
         return Manifest(
             read_at=result.read_at,
             files=result.files,
             findings=findings,
-            baseline=now.baseline and now.baseline[0],
+            baseline=month,
             stats=now.stats() | {"columns": columns} | ({"until": policy.until} if policy.until else {}),
             applicable=reading is not None and not excluded,
         )
@@ -163,5 +164,5 @@ class Plan:
         return Staged(partition, partition.work, replace(manifests[table], inputs=inputs))
 
     def watermark(self, table: str) -> int | None:
-        baselines = [self.baselines[name] for name in unit_of(table)]
-        return max((int(each[1].stats["highest_key"]) for each in baselines if each), default=None)
+        baselines = [self.baselines[name].manifest for name in unit_of(table)]
+        return max((int(each.stats["highest_key"]) for each in baselines if each), default=None)

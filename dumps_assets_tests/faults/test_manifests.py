@@ -2,11 +2,13 @@
 
 import shutil
 import sqlite3
+from pathlib import Path
 
 import pytest
 
 from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.history.job import build_history
+from dumps_assets.lake.dumps import DumpStore
 from dumps_assets.lake.manifest import MANIFEST
 from dumps_assets.lake.state import standings
 from dumps_assets.project import month_dataset_names
@@ -42,20 +44,46 @@ def test_a_refresh_alone_replaces_what_has_a_damaged_manifest(finished, clean, d
     assert finished.data() == clean.expected
 
 
-def test_a_damaged_month_does_not_stop_the_next(finished, caplog):
-    cut(finished.partition("page", OCTOBER, "enwiki").folder / MANIFEST)
-    cut(finished.folder / DATED / MANIFEST)
+@pytest.mark.parametrize("harm", [cut, Path.unlink])
+def test_a_damaged_month_does_not_stop_the_next_and_its_checks_say_so(finished, harm):
+    for dataset in ("page", "namespace_mapping", "history/history_stats"):
+        harm(finished.partition(dataset, OCTOBER, "enwiki").folder / MANIFEST)
+    harm(finished.folder / DATED / MANIFEST)
     assert list(finished.snapshot(NOVEMBER)) == []
-    assert f"{OCTOBER} is no baseline" in caplog.text
-    baselines = [
-        finished.partition(name, NOVEMBER, "enwiki").manifest().baseline for name in ("page", "user")
-    ]
-    assert baselines == [None, OCTOBER]
+    task = finished.task(NOVEMBER)
+    build_history(task)
     dumps = ["rdf/all", "rdf/truthy", "rdf/lexemes"]
-    for task in (finished.task(NOVEMBER), finished.task(OCTOBER, refresh=True)):
-        rdf.run(task, dumps, SiteApi(task.settings))
+    for each in (task, finished.task(OCTOBER, refresh=True)):
+        rdf.run(each, dumps, SiteApi(each.settings))
+
+    def said(partition):
+        manifest = partition.manifest()
+        warnings = [each for each in manifest.findings if each.level == "warning"]
+        return manifest.baseline, [each.check for each in warnings if f"{OCTOBER} is no" in each.message]
+
+    assert said(finished.partition("page", NOVEMBER, "enwiki")) == (None, ["growth"])
+    assert said(finished.partition("namespace_mapping", NOVEMBER, "enwiki")) == (None, ["integrity"])
+    assert said(finished.partition("history/mediawiki_history", NOVEMBER, "enwiki")) == (None, ["growth"])
+    assert said(finished.partition("user", NOVEMBER, "enwiki")) == (OCTOBER, [])
+    store = DumpStore(task.settings.lake, "public", "wikidatawiki")
+    assert said(store.shelf(NOVEMBER).partition("rdf/all")) == (None, ["growth"])
     assert (finished.folder / DATED / "../latest-all.nt.gz").resolve().parent.name == "20261201"
     assert DATED not in finished.cli("verify").stderr
+
+
+def test_a_dump_on_its_way_in_excuses_no_other_date(finished):
+    (finished.folder / DATED / MANIFEST).unlink()
+    (finished.folder / DATED / "../.20261201-all").mkdir()
+    assert "20261101-all" in finished.cli("verify").stderr
+
+
+@pytest.mark.parametrize("harm", [cut, Path.unlink])
+def test_an_export_names_a_damaged_manifest_and_copies_the_rest(finished, tmp_path, harm):
+    harm(path := finished.partition("page", OCTOBER, "enwiki").folder / MANIFEST)
+    result = finished.cli("export", "--format", "avro", "--snapshot", OCTOBER, str(tmp_path / "copy"))
+    assert (result.returncode, str(path) in result.stderr) == (1, True)
+    pages = tmp_path / f"copy/tables/page/snapshot={OCTOBER}"
+    assert [each.name for each in pages.iterdir()] == ["wiki_db=wikidatawiki"]
 
 
 def test_verify_names_what_has_vanished(finished):
@@ -74,7 +102,7 @@ def test_a_query_of_a_damaged_file_is_no_usage_error(finished):
     assert (result.returncode, "verify" in result.stderr) == (1, True)
 
 
-@pytest.mark.parametrize("harm", [cut, lambda path: path.unlink()])
+@pytest.mark.parametrize("harm", [cut, Path.unlink])
 def test_a_takedown_finishes_the_sound_months_and_names_the_other(finished, template, harm):
     assert list(finished.snapshot(NOVEMBER, wikis=["enwiki"])) == []
     today = shutil.copy(template / "wikis" / NOVEMBER / "enwiki.sqlite", finished.folder)

@@ -179,7 +179,11 @@ def test_against_a_table_fed_by_events(one_wiki, tmp_path):
 def test_a_damaged_lake_or_a_lost_database_is_named(one_wiki):
     project = one_wiki()
     assert "run 2026-10 first" in result(project)["wiki"][1].cause
-    project.snapshot(OCTOBER, ["revision"])
+    project.snapshot(OCTOBER, ["revision", "logging"])
+    manifest = project.partition("logging", OCTOBER, "wiki").folder / "_manifest.json"
+    manifest.rename(project.folder / "away")
+    assert f"{manifest} is missing" in result(project)["wiki"][1].cause
+    (project.folder / "away").rename(manifest)
     project.sql("RENAME TABLE archive TO away")
     assert "archive does not exist" in result(project)["wiki"][1].cause
     project.sql("RENAME TABLE away TO archive")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dumps_assets.lake.manifest import DataFile, Manifest
+from dumps_assets.lake.manifest import Baseline, DataFile, Manifest
 from dumps_assets.release import release
 from dumps_assets.tables import checks
 from dumps_assets.tables.declaration import CUMULATIVE, VOLATILE
@@ -131,12 +131,12 @@ def test_no_false_months(one_wiki):
     late = project.partition("page", OCTOBER, "wiki").manifest()
     assert [each.level for each in late.findings if "taken late" in each.message] == ["warning"]
     november = project.partition("page", NOVEMBER, "wiki")
-    assert november.baseline(november.manifest().read_at) is None
+    assert november.baseline(november.manifest().read_at).month is None
 
 
 def measured(before, now, thresholds=CUMULATIVE, rises=(), bytes_now=10**6):
     stats = {"rows_read": before, "highest_key": before, "rises": list(rises)}
-    baseline = OCTOBER, Manifest("", [DataFile("", before, 10**6, "")], stats=stats)
+    baseline = Baseline(OCTOBER, Manifest("", [DataFile("", before, 10**6, "")], stats=stats))
     tally = Tally(read=now, kept=now, through=min(before, now))
     return checks.Measured("logging", NOVEMBER, tally, now, bytes_now, thresholds, baseline)
 

@@ -25,4 +25,4 @@ def table_names(private: bool = False) -> list[str]:
 
 def table_datasets(private: bool = False) -> list[Dataset]:
     tables = (TABLES[name] for name in table_names(private))
-    return [Dataset(table.dataset, table.description, table.types, CHECKS) for table in tables]
+    return [Dataset(each.dataset, each.description, each.types, each.meanings, CHECKS) for each in tables]

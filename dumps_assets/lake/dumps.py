@@ -64,7 +64,7 @@ class Copy:
     dump: str
     folder: Path
     files: list[str]
-    read_at: str | None = None
+    manifest: Manifest | None = None
     held: bool = False
 
 
@@ -246,7 +246,7 @@ class DumpStore:
                 date = date_of(folder.parents[1].name.removeprefix("snapshot="))
                 listed.append((date, folder.name, folder, manifest, True))
         return [
-            Copy(date, dump, folder, [file.name for file in manifest.files], manifest.read_at, held)
+            Copy(date, dump, folder, [file.name for file in manifest.files], manifest, held)
             for date, dump, folder, manifest, held in listed
         ] + [copy for date in self.dates() for copy in self.unlisted(date)]
 
@@ -266,7 +266,8 @@ class DumpStore:
         copies = self.copies()
         for dump in names_in(self.private(self.lake.private / "_reuse")):
             kept = self.reusable(dump)
-            if read_at(kept) not in {each.read_at for each in copies if each.read_at and each.dump == dump}:
+            times = {each.manifest.read_at for each in copies if each.manifest and each.dump == dump}
+            if read_at(kept) not in times:
                 remove(kept.path)
         for name in set(self.logs.names()) - {log_name(each.date, each.dump) for each in copies}:
             self.logs.remove(name)

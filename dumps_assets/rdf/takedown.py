@@ -1,9 +1,9 @@
 """Withdrawing dumps that hold what a wiki has hidden since."""
 
 import re
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from dumps_assets.errors import Fault
@@ -13,6 +13,7 @@ from dumps_assets.farm.source import Source
 from dumps_assets.lake.dump_parts import PartFolder
 from dumps_assets.lake.dumps import Copy, DumpStore
 from dumps_assets.lake.locks import locked
+from dumps_assets.lake.manifest import is_intact
 from dumps_assets.rdf.compression import read_text
 from dumps_assets.rdf.parts import Receipt, receipt_name, receipt_ranges
 from dumps_assets.rdf.project import projects
@@ -45,17 +46,25 @@ def hidden_revisions(source: Source) -> set[int]:
 
 
 def _found_in(copy: Copy, revisions: Collection[int]) -> tuple[int, ...] | None:
-    """By the quickest of its files that can be read. None if there is no such file."""
-    for name in sorted(copy.files, key=lambda name: (".bz2" in name, ".nt." in name)):
-        found: set[int] = set()
-        tail = b""
-        with suppress(Fault, FileNotFoundError), PartFolder(copy.folder).open(name) as stored:
-            for chunk in read_text(name.rpartition(".")[2], stored):
-                text = tail + chunk
-                found.update(rev_id for rev_id in map(int, _VERSION.findall(text)) if rev_id in revisions)
-                tail = text[-_OVERLAP:]
-            return tuple(sorted(found))
-    return None
+    """None if the dump is too damaged to tell. A file that is cut short may still decompress."""
+    names = sorted(copy.files, key=lambda name: (".bz2" in name, ".nt." in name))  # the quickest first
+    if copy.manifest:
+        listed = {file.name: file for file in copy.manifest.files}
+        names = list(islice((name for name in names if is_intact(copy.folder, listed[name])), 1))
+    try:
+        found = {rev_id for name in names for rev_id in _versions(copy.folder, name) if rev_id in revisions}
+    except Fault:
+        return None
+    return tuple(sorted(found)) if names else None
+
+
+def _versions(folder: Path, name: str) -> Iterator[int]:
+    tail = b""
+    with PartFolder(folder).open(name) as stored:
+        for chunk in read_text(name.rpartition(".")[2], stored):
+            text = tail + chunk
+            yield from map(int, _VERSION.findall(text))
+            tail = text[-_OVERLAP:]
 
 
 def _stores(settings: Settings, wiki: str) -> list[DumpStore]:
@@ -65,7 +74,7 @@ def _stores(settings: Settings, wiki: str) -> list[DumpStore]:
 
 
 def tainted_dumps(settings: Settings, wiki: str, revisions: Collection[int]) -> list[Tainted]:
-    """The dumps that hold any of these revisions. Reads one file of each.
+    """The dumps that hold any of these revisions, by one intact file of each or, without a manifest, by all.
 
     A dump on its way out may hold them too, so this waits for a running one, and completes a killed release.
     """

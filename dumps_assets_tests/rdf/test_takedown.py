@@ -159,3 +159,15 @@ def test_a_damaged_dump_is_withdrawn_too(farm, harm):
     takedown.withdraw(farm.settings, "wikidatawiki", tainted)
     assert [name for name in tree(farm.folder) if "truthy" in name] == []
     assert farm.latest("lexemes", "nt.gz").exists()
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_an_emptied_file_does_not_clear_the_other_files_of_its_dump(farm, listed):
+    farm.wikidata |= {"formats": ["nt"], "compressions": ["gz", "bz2"]}
+    secret = farm.edit("Q21", item("Q21", "a home address"))
+    farm.publish("truthy")
+    farm.latest("truthy", "nt.gz").write_bytes(b"")
+    if not listed:
+        (farm.dated("2026-10") / "_manifest.json").unlink()
+    [tainted] = takedown.tainted_dumps(farm.settings, "wikidatawiki", {secret})
+    assert tainted.revisions == (secret,)

@@ -55,7 +55,9 @@ class MariaDB:
         shutil.rmtree(self.folder)
 
     def _common(self):
-        return ["--no-defaults", f"--datadir={self.data}", f"--user={getpass.getuser()}"]
+        # A server that starts deletes every temporary table in its tmpdir, even those of another installer.
+        places = [f"--datadir={self.data}", f"--tmpdir={self.folder}"]
+        return ["--no-defaults", *places, f"--user={getpass.getuser()}"]
 
     def start(self):
         self.process = subprocess.Popen(
@@ -65,7 +67,6 @@ class MariaDB:
                 f"--socket={self.socket}",
                 f"--port={self.port}",
                 f"--log-error={self.folder}/error.log",
-                f"--tmpdir={self.folder}",
                 "--bind-address=127.0.0.1",
                 "--skip-name-resolve",
                 "--max-allowed-packet=128M",

@@ -1,8 +1,18 @@
 """A loopback proxy before the test's own MariaDB, which counts connections and can break them."""
 
+import select
 import socket
 import threading
 from contextlib import suppress
+
+
+def _is_open(client):
+    """Asks the kernel, which knows of a hang-up before the thread that reads the socket does."""
+    if (descriptor := client.fileno()) < 0:
+        return False
+    poll = select.poll()
+    poll.register(descriptor, select.POLLRDHUP)
+    return not poll.poll(0)
 
 
 class Proxy:
@@ -11,7 +21,7 @@ class Proxy:
     def __init__(self, port, trigger=None, times=1, stall=False, after=2000):
         self.target = ("127.0.0.1", port)
         self.trigger, self.times, self.stall, self.after = trigger, times, stall, after
-        self.open = self.most_open = 0
+        self.open, self.most_open = [], 0
         self.closed = threading.Event()
         self.lock = threading.Lock()
         self.listener = socket.create_server(("127.0.0.1", 0))
@@ -59,13 +69,11 @@ class Proxy:
                     # A connection counts from its first query, by when the last one's goodbye has arrived.
                     if not counted and b"SELECT" in data:
                         counted = True
-                        self.open += 1
-                        self.most_open = max(self.most_open, self.open)
+                        self.open = [*filter(_is_open, self.open), client]
+                        self.most_open = max(self.most_open, len(self.open))
                     if self.trigger and self.trigger in data and self.times:
                         self.times -= 1
                         state["budget"] = self.after
                 server.sendall(data)
-        with self.lock:
-            self.open -= counted
         with suppress(OSError):
             server.shutdown(socket.SHUT_RDWR)

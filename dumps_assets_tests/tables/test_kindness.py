@@ -2,9 +2,10 @@
 
 import re
 import subprocess
-import time
 from collections import Counter
 from contextlib import closing
+
+from pymysql.cursors import DictCursor
 
 from dumps_assets.farm import mysql
 from dumps_assets.tables import fetch
@@ -14,6 +15,7 @@ from dumps_assets_tests.support import versions
 from dumps_assets_tests.support.mariadb import MariaDB
 from dumps_assets_tests.support.project import FARM, OCTOBER, Project
 from dumps_assets_tests.support.proxy import Proxy
+from dumps_assets_tests.support.ui import wait_until
 
 
 def test_no_query_sorts_or_scans_a_table_twice(one_wiki, scratch, mariadb, monkeypatch):
@@ -81,6 +83,12 @@ def test_reads_pause_while_a_replica_lags_and_doctor_knows_it_from_a_primary(tmp
             file, position = primary.sql("SHOW MASTER STATUS")[0][:2]
             replica.sql(f"SELECT MASTER_POS_WAIT('{file}', {position}, 100)")
 
+        def holds_the_change_back():
+            with replica.connect() as connection, connection.cursor(DictCursor) as cursor:
+                cursor.execute("SHOW SLAVE STATUS")
+                status = cursor.fetchone()
+            return status["SQL_Remaining_Delay"] and (status["Seconds_Behind_Master"] or 0) > 1
+
         catch_up()
         limits = {
             "table_prefix": "mw_",
@@ -96,7 +104,7 @@ def test_reads_pause_while_a_replica_lags_and_doctor_knows_it_from_a_primary(tmp
         assert "has stopped replicating" in project.snapshot(OCTOBER, ["page"])["jawiki:page"].cause
         replica.sql("START SLAVE")
         primary.sql("UPDATE jawiki.mw_page SET page_len = 4242")
-        time.sleep(3)
+        wait_until(holds_the_change_back)
         assert "the replica lags" in project.snapshot(OCTOBER, ["page"])["jawiki:page"].cause
 
         project.config["defaults"]["max_lag_wait"] = 40

@@ -45,6 +45,7 @@ class Editor(threading.Thread):
         self.connection = mariadb.connect(database)
         self.pages = [page for (page,) in mariadb.sql("SELECT DISTINCT rev_page FROM revision", database)]
         self.stopping = threading.Event()
+        self.changed = threading.Event()
         self.changes = 0
         self.error = None
 
@@ -57,6 +58,10 @@ class Editor(threading.Thread):
         self.join()
         assert not self.error
 
+    def wait_for_a_change(self):
+        self.changed.clear()
+        assert self.changed.wait(120), self.error
+
     def run(self):
         chance = random.Random(7)
         try:
@@ -67,5 +72,6 @@ class Editor(threading.Thread):
                     while cursor.nextset():
                         pass
                     self.changes += 1
+                    self.changed.set()
         except Exception as error:
             self.error = error

@@ -32,9 +32,17 @@ def assert_consistent(project, ids_at_start):
     assert set(slots.values()) - {None} == contents
 
 
-def test_a_writer_works_throughout(one_wiki, mariadb, pieces):
+def test_a_writer_works_throughout(one_wiki, mariadb, monkeypatch, pieces):
     project = one_wiki("arwiki", pieces=pieces)
     ids_at_start = project.sql(ALL_IDS)
+    deliver = survey.deliver
+
+    def after_a_change(*arguments):
+        writer.wait_for_a_change()
+        return deliver(*arguments)
+
+    monkeypatch.setattr(survey, "deliver", after_a_change)
+    monkeypatch.setattr(read_range, "deliver", after_a_change)
     with editor.Editor(mariadb, project.database) as writer:
         assert project.snapshot(OCTOBER) == {}
     assert writer.changes > 20

@@ -7,6 +7,9 @@ import subprocess
 import sys
 import time
 
+import psutil
+
+from dumps_assets_tests.faults.test_kills import assert_gone
 from dumps_assets_tests.rdf.support import graph_of, tree, wikibase_graph
 
 
@@ -38,7 +41,9 @@ def test_a_killed_run_is_continued(farm):
         while calls.read_text().count("\n") < 3:
             assert run.poll() is None
             time.sleep(0.05)
+        family = psutil.Process(run.pid).children(recursive=True)
         os.kill(run.pid, signal.SIGKILL)
+    assert_gone(family)  # or the worker could still finish its batch
     assert tree(farm.folder / "dumps/wikibase") == []
     stall.unlink()
     batches = farm.publish("all")["all"]["batches"]

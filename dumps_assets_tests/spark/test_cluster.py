@@ -67,7 +67,7 @@ class Saboteur(threading.Thread):
     def run(self):
         while self.patterns and not self.done.wait(0.2):
             # Unlike Path.glob, this bears folders that vanish as it looks.
-            due = glob.glob(self.patterns[0], root_dir=self.root)
+            due = glob.glob(self.patterns[0], root_dir=self.root, recursive=True)
             if due and (executor := self.standalone.working_executor()):
                 for process in psutil.Process().children(recursive=True):
                     with suppress(psutil.Error):
@@ -93,7 +93,8 @@ def month(standalone, farm_server, tmp_path_factory):
         standalone,
         spark.settings.lake.temp / f"public/snapshot={NOVEMBER}/wiki_db=enwiki",
         "pieces/*/*.parquet",
-        "history/*/spark/out_mediawiki_history/_temporary/*/_temporary/*/*",
+        # From the first file of a task's attempt on. The attempt alone could end between two looks.
+        "history/*/spark/out_mediawiki_history/**/*.parquet",
     )
     saboteur.start()
     try:

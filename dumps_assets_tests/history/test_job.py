@@ -127,6 +127,10 @@ def test_the_rows_do_not_depend_on_how_the_work_is_split(history_farm, project, 
     assert project.engine.ran[0].threads > 1
     for dataset in (EVENTS, "history/mediawiki_page_history"):
         assert len(project.partition(dataset, NOVEMBER, "enwiki").manifest().files) > 1
+    for dataset in HISTORY_DATASETS:
+        # Arrow reads all files of a folder by the schema of the first.
+        [schema] = set(map(pq.read_schema, (project.folder / "lake" / dataset.name).rglob("*.parquet")))
+        assert all(column.nullable for column in schema)
     for root in "lake/history", "private/history_errors":
         assert contents(project.folder / root) == contents(history_farm.folder / root)
 

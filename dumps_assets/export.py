@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dumps_assets.errors import Fault
+from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.avro import write_avro
 from dumps_assets.lake.dataset import Dataset
 from dumps_assets.lake.files import fresh_folder, remove, write_bytes
@@ -12,9 +13,10 @@ from dumps_assets.lake.inventory import stored_wikis
 from dumps_assets.lake.layout import Month, Partition, names_in
 from dumps_assets.lake.manifest import Damaged, DataFile, Manifest, is_intact, write_manifest
 from dumps_assets.lake.publish import move_into_place
-from dumps_assets.lake.roster import SUCCESS
+from dumps_assets.lake.roster import SUCCESS, vanished
 from dumps_assets.project import month_datasets
 from dumps_assets.work.pieces import Piece, Runner
+from dumps_assets.work.task import Scope
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,25 @@ class _ExportFile(Piece[DataFile]):
         return write_avro(source, target, self.dataset.short_name, self.dataset.columns)
 
 
-def export_avro(month: Month, wikis: Sequence[str], directory: Path, runner: Runner) -> tuple[int, list[str]]:
+def export_avro(
+    settings: Settings, month: Month, wikis: Sequence[str], directory: Path, runner: Runner
+) -> tuple[int, list[str]]:
     """All wikis, unless some are named. Returns the number of partitions copied, and the failures."""
     root, staging = month.lake.root(month.realm), directory / ".staging"
     datasets = month_datasets(month.realm == "private")
     manifests: dict[Partition, Manifest] = {}
     pieces = []
-    failures = {}
+    scope = Scope(settings, month.snapshot, month.realm == "private", as_recorded=True)
+    members = [wiki for wiki in scope.members.get(month, ()) if not wikis or wiki in wikis]
+    failures = {
+        partition: str(Damaged(f"{partition.folder} is missing"))
+        for partition in vanished(month, (dataset.name for dataset in datasets), members)
+    }
     for dataset in datasets:
         for wiki in wikis or stored_wikis(month, dataset.name):
             partition = month.wiki(wiki).partition(dataset.name)
             try:
-                manifest = partition.stored_manifest()
+                manifest = partition.manifest()
             except Damaged as damaged:
                 failures[partition] = f"{wiki}:{dataset.short_name} failed: {damaged}"
                 continue

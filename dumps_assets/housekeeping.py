@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.files import fresh_folder, remove, remove_empty
 from dumps_assets.lake.inventory import stored_datasets, taken_months
 from dumps_assets.lake.layout import Lake, Shelf
-from dumps_assets.lake.manifest import part_name
+from dumps_assets.lake.manifest import damage, part_name
 from dumps_assets.lake.parquet import write_parquet
 from dumps_assets.lake.publish import Staged, settle, unpublish
 from dumps_assets.lake.roster import recorded
@@ -29,7 +30,7 @@ def keep_house(settings: Settings, say: Say) -> None:
             for wiki in recorded(month):
                 _empty(month.wiki(wiki), table, say)
     if settings.keep_snapshots:
-        for shelf in _superseded(lake, settings.keep_snapshots):
+        for shelf in _superseded(lake, settings.keep_snapshots, say):
             _delete(shelf, say)
             if shelf.month.realm == "public":
                 forget_month(settings, shelf.wiki, shelf.month.snapshot)
@@ -39,8 +40,9 @@ def _empty(shelf: Shelf, table: str, say: Say) -> None:
     """An empty table takes its place, so that the month stays complete and is not read again."""
     partition = shelf.partition(TABLES[table].dataset)
     unpublished = [partition.held, partition.work, shelf.work / "pieces" / table]
-    manifest = partition.manifest()
-    if not (manifest and manifest.rows) and not any(path.exists() for path in unpublished):
+    manifest = partition.sound_manifest()
+    doomed = [*unpublished, *([] if manifest and not manifest.rows else [partition.folder])]
+    if not any(path.exists() for path in doomed):
         return
     with writing([shelf], [partition.dataset], say):
         for path in unpublished:
@@ -58,24 +60,42 @@ def _empty(shelf: Shelf, table: str, say: Say) -> None:
                     )
                 ]
             )
+        else:
+            unpublish(partition)
         remove_empty(shelf.work)
     say(f"{shelf.wiki}: deleted {table} of {shelf.month.label}, after {TABLES[table].keep_days} days")
 
 
-def _superseded(lake: Lake, keep: int) -> list[Shelf]:
-    """A wiki's month goes only once `keep` later ones are complete, so failures never cost good data."""
+def _superseded(lake: Lake, keep: int, say: Say) -> list[Shelf]:
+    """A wiki's month goes only once `keep` later ones are complete and intact, so no fault costs data."""
+
+    @cache
+    def is_intact(shelf: Shelf) -> bool:
+        for partition in map(shelf.partition, month_dataset_names(shelf.month.realm == "private")):
+            if not (manifest := partition.sound_manifest()):
+                return False
+            if faults := damage(partition.folder, manifest):
+                say(f"{shelf.wiki}: {shelf.month.label} does not count towards keep_snapshots: {faults[0]}")
+                return False
+        return True
+
     found = []
     for private in (False, True):
         datasets = month_dataset_names(private)
-        complete: dict[str, set[str]] = {}
+        complete: dict[str, list[Shelf]] = {}
         for month in reversed(taken_months(lake, private)):
             for shelf in map(month.wiki, recorded(month)):
-                published = [name for name in datasets if shelf.partition(name).sound_manifest()]
-                later = complete.setdefault(shelf.wiki, set())
-                if len(later - {month.snapshot}) >= keep and (published or shelf.held.exists()):
+                published = [name for name in datasets if shelf.partition(name).folder.exists()]
+                later = complete.setdefault(shelf.wiki, [])
+                others = [each for each in later if each.month.snapshot != month.snapshot]
+                if (
+                    (published or shelf.held.exists())
+                    and len(others) >= keep  # so that files are read only when a month is due to go
+                    and len({each.month.snapshot for each in others if is_intact(each)}) >= keep
+                ):
                     found.append(shelf)
                 elif len(published) == len(datasets):
-                    later.add(month.snapshot)
+                    later.append(shelf)
     return found
 
 

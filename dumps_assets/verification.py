@@ -9,8 +9,8 @@ from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.dumps import DumpStore, snapshot_of
 from dumps_assets.lake.inventory import stored_partitions, taken_months
 from dumps_assets.lake.layout import Partition
-from dumps_assets.lake.manifest import MANIFEST, Damaged, Manifest, damage
-from dumps_assets.lake.roster import SUCCESS, lacking
+from dumps_assets.lake.manifest import Damaged, damage
+from dumps_assets.lake.roster import vanished
 from dumps_assets.project import month_dataset_names
 from dumps_assets.rdf.project import Project
 from dumps_assets.work.pieces import Piece, Runner
@@ -37,7 +37,13 @@ class _Verify(Piece[tuple[int, list[str]]]):
         files, faults = 0, []
         for place in self.places:
             try:
-                for folder, manifest in _manifests(place):
+                if isinstance(place, Partition):
+                    folder, manifests = place.folder, list(filter(None, [place.manifest()]))
+                else:
+                    store, date = place
+                    folder, manifests = store.root / date, list(store.manifests(date).values())
+                    faults += store.faults(date)
+                for manifest in manifests:
                     files += len(manifest.files)
                     faults += damage(folder, manifest)
             except Damaged as damaged:
@@ -47,45 +53,33 @@ class _Verify(Piece[tuple[int, list[str]]]):
         return files, faults
 
 
-def _manifests(place: _Place) -> Iterator[tuple[Path, Manifest]]:
-    if isinstance(place, tuple):
-        store, date = place
-        yield from ((store.root / date, manifest) for manifest in store.manifests(date).values())
-        if unlisted := [name for copy in store.unlisted(date) for name in copy.files]:
-            raise Damaged(f"{store.root / date / MANIFEST} does not list {', '.join(unlisted)}")
-    elif manifest := place.stored_manifest():
-        yield place.folder, manifest
-
-
-def _vanished(settings: Settings, snapshot: str | None, wikis: set[str] | None) -> Iterator[str]:
+def _vanished(settings: Settings, snapshot: str | None, wikis: set[str] | None) -> Iterator[Path]:
     """The folders that a `_SUCCESS` counts on, and that are gone."""
     for private in (False, True):
         taken = {month.snapshot for month in taken_months(settings.lake, private)}
         for label in taken if snapshot is None else taken & {snapshot}:
             for month, names in Scope(settings, label, private, as_recorded=True).members.items():
-                for folder in map(month.folder, month_dataset_names(private)):
-                    if (folder / SUCCESS).exists():
-                        gone = lacking(folder, set(names) & wikis if wikis else names)
-                        yield from (f"{folder / month.wiki(wiki).name} is missing" for wiki in gone)
+                chosen = set(names) & wikis if wikis else names
+                yield from (each.folder for each in vanished(month, month_dataset_names(private), chosen))
 
 
 def verify(
     settings: Settings, snapshot: str | None, wikis: set[str] | None, runner: Runner
 ) -> tuple[int, list[str]]:
     """All months and wikis, unless some are named. Returns the number of files read, and the faults."""
-    stores = (Project(settings, name).store for name in settings.wikibase)
+    every_store = (Project(settings, name).store for name in settings.wikibase)
+    stores = [store for store in every_store if wikis is None or store.wiki in wikis]
     dumps: list[Sequence[_Place]] = [
-        [(store, date)]
-        for store in stores
-        if wikis is None or store.wiki in wikis
-        for date in store.dates()
-        if snapshot in (None, snapshot_of(date))
+        [(store, date)] for store in stores for date in store.dates() if snapshot in (None, snapshot_of(date))
     ]
     partitions = list(stored_partitions(settings.lake, snapshot, wikis))
     size = max(_FEWEST_PARTITIONS, len(partitions) // _MOST_PIECES)
     batches = [partitions[start : start + size] for start in range(0, len(partitions), size)]
     pieces = [_Verify(number, places) for number, places in enumerate([*dumps, *batches])]
-    files, faults = 0, list(_vanished(settings, snapshot, wikis))
+    dated = (
+        each for store in stores for each in store.vanished() if snapshot in (None, snapshot_of(each.name))
+    )
+    files, faults = 0, [f"{folder} is missing" for folder in (*_vanished(settings, snapshot, wikis), *dated)]
     if not pieces and not faults and (snapshot or wikis):
         raise UsageError("nothing is stored of that month or wiki")
     with runner.progress("verify", len(pieces)) as progress:

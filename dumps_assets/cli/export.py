@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> int:
             raise UsageError(f"{directory} lies in {root}; export to a folder of its own")
     terminal = Terminal(arguments)
     with local_runner(settings, terminal) as runner:
-        copied, failures = export_avro(month, wikis, directory, runner)
+        copied, failures = export_avro(settings, month, wikis, directory, runner)
     terminal.info(f"{month.label}: {copied:,} partitions copied to {directory}")
     for line in failures:
         print(line, file=sys.stderr)

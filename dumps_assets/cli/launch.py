@@ -45,9 +45,9 @@ def launch(
             errors += _errors(
                 result, terminal, explained=len(terminal.problems) > known, whole_group=not wikis
             )
-    keep_house(settings, terminal.info)
     for line in [*problem_lines(terminal.problems), *dict.fromkeys(errors)]:
         print(line, file=sys.stderr)
+    keep_house(settings, terminal.info)
     if not terminal.problems and not errors:
         terminal.info(f"{snapshot}: done")
         return 0

@@ -24,7 +24,7 @@ from dumps_assets.history.pieces import Delivery, HistoryPlanner, Order, plan
 from dumps_assets.lake.files import remove, remove_empty
 from dumps_assets.lake.history_reports import keep_error_rows, write_lines
 from dumps_assets.lake.layout import Shelf
-from dumps_assets.lake.manifest import Manifest, read_manifest
+from dumps_assets.lake.manifest import Manifest, sound_manifest
 from dumps_assets.lake.publish import Staged, settle
 from dumps_assets.lake.state import Setback, note_end, note_start, published_among
 from dumps_assets.work.task import Task
@@ -135,7 +135,7 @@ def _build(task: Task, orders: Sequence[Order]) -> Iterator[tuple[Order, Deliver
 
 def _newest_ledger(shelf: Shelf) -> Manifest | None:
     partition = shelf.partition(LEDGER)
-    return read_manifest(partition.held) or partition.manifest()
+    return sound_manifest(partition.held) or partition.manifest()
 
 
 def _pair(shelf: Shelf, read_at: str, counts: Counts) -> dict[str, Pair]:

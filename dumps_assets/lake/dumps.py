@@ -19,7 +19,7 @@ from dumps_assets import months
 from dumps_assets.lake.dump_parts import PartFolder
 from dumps_assets.lake.files import remove, remove_empty, write_bytes, write_json
 from dumps_assets.lake.layout import Lake, Partition, Realm, Shelf, names_in
-from dumps_assets.lake.manifest import FORMAT, MANIFEST, Damaged, Manifest, read_manifest, read_manifest_as
+from dumps_assets.lake.manifest import FORMAT, MANIFEST, Damaged, Manifest, read_manifest_as, sound_manifest
 from dumps_assets.lake.publish import move_into_place
 
 CATALOG = "dcatap.rdf"
@@ -124,12 +124,13 @@ class DumpStore:
 
     def unlisted(self, date: str) -> list[Copy]:
         """Dumps that are there for anyone to fetch, but in no manifest and not on their way in."""
+        files = self._dump_files(date)  # first, as a dump that is being released passes the other way
         outboxes = filter(None, map(_OUTBOX.fullmatch, names_in(self.root)))
         arriving = {match[2] for match in outboxes if match[1] == date}
         listed = self._sound_manifests(date)
         return [
             Copy(date, dump, self.root / date, [path.name for path in paths])
-            for dump, paths in self._dump_files(date).items()
+            for dump, paths in files.items()
             if dump not in {*listed, *arriving}
         ]
 
@@ -155,7 +156,7 @@ class DumpStore:
             if name.startswith(".."):  # half copied from another mount
                 remove(self.root / name)
             elif match := _OUTBOX.fullmatch(name):
-                if manifest := read_manifest(self.root / name):
+                if manifest := sound_manifest(self.root / name):
                     self._release(self.root / name, match[1], match[2], manifest)
                 remove(self.root / name)
 
@@ -203,7 +204,7 @@ class DumpStore:
         dumps = {
             name: each for name, each in (self._sound_manifests(date) | {dump: manifest}).items() if each
         }
-        self._write_sums(date, dump, dumps.values())
+        self._write_sums(date, dumps.values(), dump)
         if dumps:
             write_json(folder / MANIFEST, {"format": FORMAT, "dumps": dumps})
         else:
@@ -212,27 +213,50 @@ class DumpStore:
             remove(path)
         remove_empty(folder)
 
-    def _write_sums(self, date: str, dump: str, manifests: Collection[Manifest]) -> None:
-        """Rewrite the checksum files. Lines for files that other tools put in the folder stay."""
+    def _wrong_sums(self, date: str, manifests: Collection[Manifest], dropped: str = "") -> dict[Path, bytes]:
+        """The checksum files that must change, with their text. Lines for other tools' files stay."""
         folder = self.root / date
+        stored: dict[Path, bytes] = {}
+        due: dict[Path, bytes] = {}
         for digest in DIGESTS:
             sums: dict[str, str] = {}
-            paths = set(folder.glob(f"*-{date}-{digest}sums.txt"))
-            for path in paths:
-                for line in path.read_text(errors="replace").splitlines():
+            for path in folder.glob(f"*-{date}-{digest}sums.txt"):
+                stored[path] = path.read_bytes()
+                for line in stored[path].decode(errors="replace").splitlines():
                     value, _, name = line.partition("  ")
-                    if (match := _DUMP_FILE.fullmatch(name)) and match["dump"] != dump:
+                    if (match := _DUMP_FILE.fullmatch(name)) and match["dump"] != dropped:
                         sums[name] = value
             for manifest in manifests:
                 sums |= manifest.stats[digest]
-            lines: dict[Path, str] = {}
             for name in sorted(sums):
                 path = folder / f"{name.rpartition(f'-{date}-')[0]}-{date}-{digest}sums.txt"
-                lines[path] = lines.get(path, "") + f"{sums[name]}  {name}\n"
-            for path, text in lines.items():
-                write_bytes(path, text.encode())
-            for path in paths - lines.keys():
+                due[path] = due.get(path, b"") + f"{sums[name]}  {name}\n".encode()
+        return {path: due.get(path, b"") for path in {*stored, *due} if stored.get(path) != due.get(path)}
+
+    def _write_sums(self, date: str, manifests: Collection[Manifest], dropped: str = "") -> None:
+        for path, text in self._wrong_sums(date, manifests, dropped).items():
+            if text:
+                write_bytes(path, text)
+            else:
                 remove(path)
+
+    def mend_sums(self, date: str) -> None:
+        if manifests := self._sound_manifests(date).values():
+            self._write_sums(date, manifests)
+
+    def faults(self, date: str) -> list[str]:
+        """What is wrong with a date, apart from the content of its dumps."""
+        manifests = self.manifests(date).values()
+        sums = self._wrong_sums(date, manifests) if manifests else {}
+        found = [f"{path} is missing, or does not match its manifest" for path in sums]
+        if unlisted := [name for copy in self.unlisted(date) for name in copy.files]:
+            found.append(f"{self.root / date / MANIFEST} does not list {', '.join(unlisted)}")
+        return found
+
+    def vanished(self) -> list[Path]:
+        """The dated folders that links point into, and that are gone."""
+        folders = {target.parent for target in self._links().values()}
+        return sorted(folder for folder in folders if _is_date(folder.name) and not folder.exists())
 
     def withdraw(self, date: str, dump: str) -> None:
         """Unpublish a dump. Its links go too, as they never move back."""
@@ -240,15 +264,15 @@ class DumpStore:
 
     def copies(self) -> list[Copy]:
         """Every finished dump: published, held or without a manifest."""
-        listed = [(date, dump, self.root / date, each, False) for date, dump, each in self.published()]
+        copies = [
+            Copy(date, dump, self.root / date, [file.name for file in manifest.files], manifest)
+            for date, dump, manifest in self.published()
+        ]
         for folder in sorted(self.private(self.lake.private / "_held").glob("snapshot=*/rdf/[!.]*")):
-            if manifest := read_manifest(folder):
-                date = date_of(folder.parents[1].name.removeprefix("snapshot="))
-                listed.append((date, folder.name, folder, manifest, True))
-        return [
-            Copy(date, dump, folder, [file.name for file in manifest.files], manifest, held)
-            for date, dump, folder, manifest, held in listed
-        ] + [copy for date in self.dates() for copy in self.unlisted(date)]
+            date = date_of(folder.parents[1].name.removeprefix("snapshot="))
+            files = list(filter(_DUMP_FILE.fullmatch, names_in(folder)))
+            copies.append(Copy(date, folder.name, folder, files, sound_manifest(folder), held=True))
+        return copies + [copy for date in self.dates() for copy in self.unlisted(date)]
 
     def discard(self, copy: Copy) -> None:
         """Remove a dump, and its log, which may quote it."""
@@ -358,12 +382,9 @@ class DumpPartition(Partition):
         return PartFolder(self.work / "staged")
 
     def manifest(self) -> Manifest | None:
-        return self.shelf.store.manifests(self.shelf.date).get(self.dump)
-
-    def stored_manifest(self) -> Manifest | None:
         store, date = self.shelf.store, self.shelf.date
-        manifest = self.manifest()
-        if any(copy.dump == self.dump for copy in store.unlisted(date)):
+        manifest = store.manifests(date).get(self.dump)
+        if not manifest and any(copy.dump == self.dump for copy in store.unlisted(date)):
             raise Damaged(f"{store.root / date / MANIFEST} does not list the dump {self.dump}")
         return manifest
 

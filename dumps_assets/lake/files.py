@@ -8,8 +8,6 @@ from typing import Any
 
 import orjson
 
-from dumps_assets.errors import Fault
-
 
 def write_bytes(path: Path, content: bytes) -> None:
     """Replace a file in one step. Its writers take turns, as they share one scratch name."""
@@ -24,13 +22,10 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def read_json(path: Path) -> Any:
-    """None if there is no such file."""
-    try:
+    """None if there is no such file, or it is damaged. So keep in it only what a run can make again."""
+    with suppress(FileNotFoundError, orjson.JSONDecodeError):
         return orjson.loads(path.read_bytes())
-    except FileNotFoundError:
-        return None
-    except orjson.JSONDecodeError as error:
-        raise Fault(f"{path} is damaged: {error}") from None
+    return None
 
 
 def remove(path: Path) -> None:

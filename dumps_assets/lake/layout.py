@@ -10,7 +10,7 @@ from typing import Literal
 
 from dumps_assets import months
 from dumps_assets.errors import Fault
-from dumps_assets.lake.manifest import Baseline, Damaged, Manifest, read_manifest, stored_manifest
+from dumps_assets.lake.manifest import Baseline, Damaged, Manifest, read_manifest
 
 # `public` and `internal` hold redacted data, by the wiki's visibility; `private` holds unredacted data.
 Realm = Literal["public", "internal", "private"]
@@ -140,7 +140,7 @@ class Partition:
         return self.shelf.work / self.dataset
 
     def manifest(self) -> Manifest | None:
-        """The published manifest, if this is published."""
+        """The published manifest, if this is published. Raises `Damaged` if it is unreadable or lost."""
         return read_manifest(f"{self.shelf.month.folder(self.dataset)}/{self.shelf.name}")
 
     def sound_manifest(self) -> Manifest | None:
@@ -149,17 +149,13 @@ class Partition:
             return self.manifest()
         return None
 
-    def stored_manifest(self) -> Manifest | None:
-        """None only if nothing is published: data that has lost its manifest is damaged."""
-        return stored_manifest(self.folder)
-
     def baseline(self, read_at: str) -> Baseline:
         """The latest earlier month that was read before `read_at`."""
         damaged: tuple[str, ...] = ()
         for earlier in self._earlier():
             snapshot = earlier.shelf.month.snapshot
             try:
-                manifest = earlier.stored_manifest()
+                manifest = earlier.manifest()
             except Damaged:
                 # A new month must not wait for an old one: a live database will not keep it.
                 damaged += (snapshot,)

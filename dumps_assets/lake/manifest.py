@@ -1,7 +1,9 @@
 """`_manifest.json`: what a partition holds, where it came from, and what its checks found."""
 
 import hashlib
+import os
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -141,16 +143,19 @@ def read_manifest_as(kind: type[_Kind], folder: Path | str) -> _Kind | None:
 
 
 def read_manifest(folder: Path | str) -> Manifest | None:
-    return read_manifest_as(Manifest, folder)
-
-
-def stored_manifest(folder: Path) -> Manifest | None:
     """None only if there is no such folder: one that has lost its manifest is damaged."""
-    if not folder.exists():
-        return None
-    if manifest := read_manifest(folder):
+    if (manifest := read_manifest_as(Manifest, folder)) or not os.path.exists(folder):
         return manifest
-    raise Damaged(f"{folder / MANIFEST} is missing")
+    if manifest := read_manifest_as(Manifest, folder):  # published in this very moment
+        return manifest
+    raise Damaged(f"{folder}/{MANIFEST} is missing")
+
+
+def sound_manifest(folder: Path) -> Manifest | None:
+    """None also if it is damaged. For what is not published, and so can be made again."""
+    with suppress(Damaged):
+        return read_manifest(folder)
+    return None
 
 
 def damage(folder: Path, manifest: Manifest) -> list[str]:

@@ -1,10 +1,11 @@
 """The wikis that each month consists of, and the `_SUCCESS` files that say they have all arrived."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from glob import glob
 from pathlib import Path
 
 from dumps_assets.lake.files import read_json, remove, write_json
-from dumps_assets.lake.layout import REDACTED, Lake, Month, Realm, names_in
+from dumps_assets.lake.layout import REDACTED, Lake, Month, Partition, Realm, names_in
 from dumps_assets.lake.locks import locked
 
 SUCCESS = "_SUCCESS"
@@ -23,12 +24,26 @@ def _lock(month: Month) -> Path:
     return month.lake.private / "_locks" / month.realm / f"snapshot={month.label}" / "_roster"
 
 
+def _stored(lake: Lake, realm: Realm, label: str, below: str = "") -> list[Path]:
+    """A month's folder in each dataset, or something in it. Both may be patterns."""
+    root = lake.root(realm)
+    patterns = (f"{depth}/snapshot={label}{below}" for depth in ("[!._]*", "[!._]*/*"))
+    return [root / name for pattern in patterns for name in glob(pattern, root_dir=root)]
+
+
 def recorded_months(lake: Lake, realm: Realm) -> list[str]:
-    return [name.removesuffix(".json") for name in names_in(_folder(lake, realm)) if name[0] != "."]
+    """Also those that have data but have lost their list."""
+    listed = (name.removesuffix(".json") for name in names_in(_folder(lake, realm)) if name[0] != ".")
+    folders = _stored(lake, realm, lake.month(realm, "????-??").label)
+    return sorted({*listed, *(folder.name.removeprefix("snapshot=")[:7] for folder in folders)})
 
 
 def recorded(month: Month) -> list[str]:
-    return list(read_json(_file(month)) or [])
+    """If the month's list is lost or damaged, the wikis that have data in it."""
+    if (wikis := read_json(_file(month))) is not None:
+        return list(wikis)
+    folders = _stored(month.lake, month.realm, month.label, "/wiki_db=*")
+    return sorted({folder.name.removeprefix("wiki_db=") for folder in folders})
 
 
 def members(month: Month, listed: Collection[str], invited: Collection[str] = ()) -> list[str]:
@@ -51,10 +66,10 @@ def enrol(month: Month, wikis: Collection[str]) -> None:
         before = recorded(month)
         if not set(wikis) <= set(before):
             # The month is no longer whole, in any of its datasets.
-            root, folder = month.lake.root(month.realm), f"snapshot={month.label}/{SUCCESS}"
-            for marker in (*root.glob(f"*/{folder}"), *root.glob(f"*/*/{folder}")):
+            for marker in _stored(month.lake, month.realm, month.label, f"/{SUCCESS}"):
                 marker.unlink()
-            write_json(_file(month), sorted({*before, *wikis}))
+        if (after := sorted({*before, *wikis})) and after != read_json(_file(month)):
+            write_json(_file(month), after)
 
 
 def make_internal(month: Month, wiki: str) -> None:
@@ -64,10 +79,17 @@ def make_internal(month: Month, wiki: str) -> None:
         write_json(_file(month), [name for name in recorded(month) if name != wiki])
 
 
-def lacking(folder: Path, wikis: Collection[str]) -> list[str]:
+def _lacking(folder: Path, wikis: Collection[str]) -> list[str]:
     """Those of these wikis that have nothing in a dataset's folder for a month."""
     present = set(names_in(folder))
     return [wiki for wiki in wikis if f"wiki_db={wiki}" not in present and f"{wiki}.json" not in present]
+
+
+def vanished(month: Month, datasets: Iterable[str], wikis: Collection[str]) -> Iterator[Partition]:
+    """The partitions that a `_SUCCESS` counts on, and that are gone."""
+    for dataset in datasets:
+        if ((folder := month.folder(dataset)) / SUCCESS).exists():
+            yield from (month.wiki(wiki).partition(dataset) for wiki in _lacking(folder, wikis))
 
 
 def mark_success(month: Month, datasets: Collection[str], wikis: Collection[str]) -> None:
@@ -75,7 +97,7 @@ def mark_success(month: Month, datasets: Collection[str], wikis: Collection[str]
     with locked([_lock(month)]):
         for dataset in datasets:
             folder = month.folder(dataset)
-            if not wikis or lacking(folder, wikis):
+            if not wikis or _lacking(folder, wikis):
                 remove(folder / SUCCESS)
             elif not (folder / SUCCESS).exists():
                 (folder / SUCCESS).touch()

@@ -10,7 +10,7 @@ from dumps_assets.errors import Fault, describe
 from dumps_assets.lake.files import read_json, remove, write_json
 from dumps_assets.lake.layout import Partition, Shelf, names_in
 from dumps_assets.lake.locks import is_locked, locked
-from dumps_assets.lake.manifest import Damaged, Manifest, read_manifest
+from dumps_assets.lake.manifest import Damaged, Manifest, sound_manifest
 from dumps_assets.lake.publish import recover
 
 State = Literal["published", "held", "waiting", "failed", "running", "stale", "missing"]
@@ -75,7 +75,7 @@ def standings(shelf: Shelf, datasets: Collection[str]) -> list[Standing]:
             entry = None if published[dataset] else {**entry, "state": "failed"}
         if entry:
             return entry["state"], None, entry["cause"]
-        if any_held and (manifest := read_manifest(shelf.partition(dataset).held)):
+        if any_held and (manifest := sound_manifest(shelf.partition(dataset).held)):
             if manifest.errors:
                 return "held", manifest, "; ".join(error.message for error in manifest.errors)
             return "waiting", manifest, f"waits for {_names(published.outdated(manifest))}"

@@ -7,6 +7,7 @@ from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.farm.wikibase_settings import DumpName
 from dumps_assets.lake.dumps import DumpShelf
 from dumps_assets.lake.files import remove
+from dumps_assets.lake.manifest import Damaged
 from dumps_assets.lake.state import Setback, note_end, note_start, writing
 from dumps_assets.rdf.assembly import Assembled
 from dumps_assets.rdf.batch import Batch
@@ -45,6 +46,7 @@ class _Run:
             if dumps := [dump for dump in wanted if self._is_due(dump)]:
                 note_start(shelf, [f"rdf/{dump}" for dump in dumps])
                 self._make(dumps)
+            shelf.store.mend_sums(shelf.date)
             for pruned in shelf.store.prune(self._task.settings.rdf.keep_days):
                 self._runner.reporter.info(f"{shelf.wiki}: pruned the dump {pruned}")
             write_catalog(self._project, shelf.store)
@@ -55,8 +57,11 @@ class _Run:
 
     def _is_due(self, dump: DumpName) -> bool:
         partition = self._shelf.partition(f"rdf/{dump}")
-        if self._task.refresh or partition.manifest() is None:
-            return True
+        try:
+            if self._task.refresh or partition.manifest() is None:
+                return True
+        except Damaged:
+            return False  # its standing says so
         # What is left of a refresh that is no longer asked for, or of a run killed as it published.
         remove(partition.held)
         remove(partition.work)

@@ -50,7 +50,8 @@ def _found_in(copy: Copy, revisions: Collection[int]) -> tuple[int, ...] | None:
     names = sorted(copy.files, key=lambda name: (".bz2" in name, ".nt." in name))  # the quickest first
     if copy.manifest:
         listed = {file.name: file for file in copy.manifest.files}
-        names = list(islice((name for name in names if is_intact(copy.folder, listed[name])), 1))
+        intact = (name for name in names if name in listed and is_intact(copy.folder, listed[name]))
+        names = list(islice(intact, 1))
     try:
         found = {rev_id for name in names for rev_id in _versions(copy.folder, name) if rev_id in revisions}
     except Fault:

@@ -1,32 +1,37 @@
 """The piece that looks for stored rows which their wiki has hidden since."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from dumps_assets.farm.source import Source
 from dumps_assets.lake.layout import Shelf
-from dumps_assets.lake.manifest import sound_files
+from dumps_assets.lake.manifest import Damaged, sound_files
 from dumps_assets.lake.parquet import read_columns
 from dumps_assets.reconciliation.compare import conformed
 from dumps_assets.reconciliation.pieces import Window
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.hiding import BITS, FindHiding, Hiding
-from dumps_assets.tables.id_sets import Ids, among, distinct, numbers
+from dumps_assets.tables.id_sets import NO_IDS, Ids, among, distinct, numbers
 from dumps_assets.tables.rules import COMMENT, SUPPRESSED, TEXT, USER
 from dumps_assets.work.pieces import Piece
+
+_DERIVED = "history/mediawiki_history"  # it repeats what the searched tables showed
 
 
 @dataclass(frozen=True)
 class Exposed:
-    counts: dict[Shelf, dict[str, int]]  # by table, for the months that have any
-    revisions: Ids  # those among the last month's live revisions, where the window does not cover them
+    counts: dict[Shelf, dict[str, int]] = field(default_factory=dict)  # by table, for months that have any
+    unsearched: dict[Shelf, str] = field(default_factory=dict)  # the damaged months, with the cause
+    # Those among the compared month's live revisions, where the window does not cover them.
+    revisions: Ids = field(default_factory=NO_IDS.copy)
 
 
 @dataclass(frozen=True)
 class FindExposed(Piece[Exposed]):
     today: FindHiding
     stored: list[Shelf]
+    compared: Shelf | None
     window: Window | None
 
     @property
@@ -38,16 +43,23 @@ class FindExposed(Piece[Exposed]):
 
     def run(self) -> Exposed:
         hiding = self.today.run()
-        found = {shelf: self._on(shelf, hiding) for shelf in self.stored}
+        found, unsearched = {}, {}
+        for shelf in self.stored:
+            try:
+                found[shelf] = self._on(shelf, hiding)
+            except Damaged as damaged:
+                unsearched[shelf] = str(damaged)
         counts = {shelf: counts for shelf, (counts, _) in found.items() if counts}
-        return Exposed(counts, found[self.stored[-1]][1])
+        return Exposed(counts, unsearched, found[self.compared][1] if self.compared in found else NO_IDS)
 
     def _on(self, shelf: Shelf, hiding: Hiding) -> tuple[dict[str, int], Ids]:
         counts = {}
         revisions = []
         for table in (*BITS, "actor"):
             partition = shelf.partition(TABLES[table].dataset)
-            manifest = partition.stored_manifest()
+            manifest = partition.manifest()
+            if not manifest and shelf.partition(_DERIVED).folder.exists():
+                raise Damaged(f"{partition.folder} is missing")
             counts[table] = 0
             for path in sound_files(partition.folder, manifest) if manifest else ():
                 if table == "actor":

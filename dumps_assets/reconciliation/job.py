@@ -11,10 +11,10 @@ from dumps_assets import months
 from dumps_assets.errors import Fault, describe
 from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.files import fresh_folder, move_file, remove, remove_empty
-from dumps_assets.lake.layout import REDACTED, Partition, Shelf
+from dumps_assets.lake.inventory import taken_months
+from dumps_assets.lake.layout import Month, Partition, Shelf
 from dumps_assets.lake.manifest import Finding, Manifest, part_name, write_manifest
 from dumps_assets.lake.publish import move_into_place
-from dumps_assets.lake.roster import recorded_months
 from dumps_assets.lake.state import Setback, note_end, note_start, writing
 from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
 from dumps_assets.reconciliation.compare import MISMATCHES, NEWER
@@ -31,6 +31,7 @@ from dumps_assets.work.progress import Progress
 from dumps_assets.work.task import Task
 
 MAX_CONNECTIONS = 8
+_REVISION = TABLES["revision"].dataset
 _NOUNS = {"revision": "revisions", "archive": "deleted revisions", "logging": "log entries", "actor": "users"}
 
 
@@ -50,17 +51,20 @@ def reconcile(task: Task, since: timedelta | None = None, against: Path | None =
         task.runner.progress(dataset) as progress,
     ):
         run = _Run(task, progress)
-        planners, searches = [], {}
+        planners, searches, taken = [], {}, taken_months(task.settings.lake)
         for name, elsewhere in hidden_by_neighbours(task, partitions, progress).items():
             note_start(partitions[name].shelf, [dataset])
             policy = Policy(task.settings.wikis[name], task.scope.snapshot)
-            stored = _stored(task, policy.wiki, every_month=window is not None)
+            stored = _stored(task, policy.wiki, taken, every_month=window is not None)
+            newest = next(
+                (each for each in reversed(stored) if each.partition(_REVISION).folder.exists()), None
+            )
             if isinstance(elsewhere, Fault):
                 run.causes[name] = Setback(describe(elsewhere))
-            elif target := against or (stored[-1] if stored else None):
+            elif target := against or newest:
                 work, alone = partitions[name].work, len(task.wikis) == 1
                 planners.append(PlanComparison(policy, target, work, now, window, run.rows, alone))
-                searches[name] = FindExposed(FindHiding(policy, elsewhere), stored, window)
+                searches[name] = FindExposed(FindHiding(policy, elsewhere), stored, newest, window)
             else:
                 run.causes[name] = Setback(f"waits for revision; run {task.scope.snapshot} first", "waiting")
         found = run.compare(planners, searches)
@@ -77,7 +81,7 @@ def reconcile(task: Task, since: timedelta | None = None, against: Path | None =
 class _Found:
     plan: Planned
     results: list[Compared] = field(default_factory=list)
-    exposed: dict[Shelf, dict[str, int]] = field(default_factory=dict)
+    exposed: Exposed = field(default_factory=Exposed)
 
 
 class _Run:
@@ -94,14 +98,14 @@ class _Run:
         pieces: list[Piece[Any]] = [
             searches[name].reading(each.plan.sides.source)
             for name, each in found.items()
-            if searches[name].stored
+            if searches[name].compared
         ]
         pieces += [piece for each in found.values() for piece in each.plan.pieces]
         while pieces:
             more: list[Piece[Any]] = []
             for name, value in self._values(pieces):
                 if isinstance(value, Exposed):
-                    found[name].exposed = value.counts
+                    found[name].exposed = value
                     more += found[name].plan.pieces_for(value.revisions, self.rows)
                 else:
                     found[name].results.append(value)
@@ -118,17 +122,14 @@ class _Run:
                 self.causes[piece.family] = Setback(outcome.error or "")
 
 
-def _stored(task: Task, wiki: Wiki, every_month: bool) -> list[Shelf]:
-    """The task's month or all months up to it, oldest first, where the wiki's revisions are published."""
-    lake, snapshot = task.settings.lake, task.scope.snapshot
-    shelves = [
-        lake.month(realm, month).wiki(wiki.name)
-        for realm in REDACTED
-        for month in recorded_months(lake, realm)
-        if month == snapshot or (every_month and month < snapshot)
-    ]
-    shelves.sort(key=lambda shelf: (shelf.month.snapshot, shelf.month.realm == wiki.visibility))
-    return [shelf for shelf in shelves if shelf.partition(TABLES["revision"].dataset).folder.exists()]
+def _stored(task: Task, wiki: Wiki, taken: Sequence[Month], every_month: bool) -> list[Shelf]:
+    """A wiki's part of the task's month, or of all months up to it, oldest first."""
+    snapshot = task.scope.snapshot
+    chosen = (
+        each for each in taken if each.snapshot == snapshot or (every_month and each.snapshot < snapshot)
+    )
+    in_order = sorted(chosen, key=lambda month: (month.snapshot, month.realm == wiki.visibility))
+    return [month.wiki(wiki.name) for month in in_order]
 
 
 def _store(task: Task, partition: Partition, found: _Found, manifest: Manifest) -> None:
@@ -143,14 +144,17 @@ def _store(task: Task, partition: Partition, found: _Found, manifest: Manifest) 
         sum(each.in_target for each in results),
     )
     reasons = sum((each.reasons for each in results), Counter[str]())
-    exposure = _exposure(task, wiki, found.exposed)
-    if exposure.level == "error":
-        task.runner.reporter.problem(wiki.name, partition.dataset, "exposed", exposure.message)
+    exposure = [_exposure(task, wiki, found.exposed.counts)]
+    if exposure[0].level == "error":
+        task.runner.reporter.problem(wiki.name, partition.dataset, "exposed", exposure[0].message)
+    for shelf, cause in found.exposed.unsearched.items():
+        exposure.append(Finding("hidden_since", "error", f"{shelf.month.snapshot} was not searched: {cause}"))
+        task.runner.reporter.problem(wiki.name, partition.dataset, "failed", exposure[-1].message)
     match = _match(reasons, found.plan, in_database, in_target)
     task.runner.reporter.info(f"{wiki.name}: {match.message}")
     stats = {"rows_in_database": in_database, "rows_in_target": in_target, "reasons": dict(reasons)}
     stats |= manifest.stats
-    write_manifest(staged, replace(manifest, files=files, findings=[exposure, match], stats=stats))
+    write_manifest(staged, replace(manifest, files=files, findings=[*exposure, match], stats=stats))
     move_into_place(staged, partition.folder)
 
 

@@ -64,7 +64,7 @@ class PlanComparison(Piece[Planned]):
             read_until = self.run_at - timedelta(minutes=1)
         else:
             partition = self.against.partition(TABLES["revision"].dataset)
-            if not (manifest := partition.stored_manifest()):
+            if not (manifest := partition.manifest()):
                 raise Fault(f"{partition.folder} is gone")
             files, theirs = sound_files(partition.folder, manifest), manifest.stats["columns"]
             # A replica may have lacked the last edits before the read began.

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from dumps_assets import months
-from dumps_assets.errors import Fault
 from dumps_assets.lake.files import fresh_folder, read_json, remove, write_json
 from dumps_assets.lake.manifest import DataFile, is_intact
 from dumps_assets.tables.delivery import Tally
@@ -83,24 +82,21 @@ class Ledger:
 
 def resume(folder: Path, fingerprint: str, wanted: bool) -> Ledger | None:
     """What an earlier run read, if it is recent, was read the same way, and still has its files."""
-    try:
-        plan = read_json(folder / "plan.json")
-        if not plan or plan["fingerprint"] != fingerprint:
-            return None
-        if months.now() - datetime.fromisoformat(plan["read_at"]) > MAX_AGE:
-            return None
-        ledger = Ledger(folder, fingerprint, plan["read_at"], _load(plan["ranges"]), plan["token"])
-        for name, _ in ledger.walk():
-            if raw := read_json(folder / f"{name}.json"):
-                parts = {
-                    table: Part(
-                        Tally(**part["tally"]), part["file"] and DataFile(**part["file"]), part["id_files"]
-                    )
-                    for table, part in raw["parts"].items()
-                }
-                ledger.receipts[name] = Receipt(parts, _load(raw["rest"]))
-    except Fault:
+    plan = read_json(folder / "plan.json")
+    if not plan or plan["fingerprint"] != fingerprint:
         return None
+    if months.now() - datetime.fromisoformat(plan["read_at"]) > MAX_AGE:
+        return None
+    ledger = Ledger(folder, fingerprint, plan["read_at"], _load(plan["ranges"]), plan["token"])
+    for name, _ in ledger.walk():
+        if raw := read_json(folder / f"{name}.json"):
+            parts = {
+                table: Part(
+                    Tally(**part["tally"]), part["file"] and DataFile(**part["file"]), part["id_files"]
+                )
+                for table, part in raw["parts"].items()
+            }
+            ledger.receipts[name] = Receipt(parts, _load(raw["rest"]))
     files = (part.file for receipt in ledger.receipts.values() for part in receipt.parts.values())
     return ledger if not wanted or all(file and is_intact(folder, file) for file in files) else None
 

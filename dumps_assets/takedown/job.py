@@ -56,25 +56,14 @@ def redact_wiki(task: Task, confirm: Confirm) -> Redaction | None:
                     try:
                         rewrites[month.shelf] = month.prepare(hiding, runner, progress)
                     except Fault as fault:
-                        left.append(f"{month.shelf.month.snapshot} is NOT redacted: {fault}")
-            shelves = list(rewrites)
+                        left.append(
+                            f"{month.shelf.month.snapshot} is NOT redacted: {fault}; then redact again"
+                        )
             entities = _hidden_entities(task, wiki)
             tainted = dumps.tainted_dumps(settings, wiki.name, entities)
-            changes = [_worded(shelf, each) for shelf, found in rewrites.items() for each in found]
-            changes += [
-                f"dump {each.dump} of {each.date}: withdrawn{'' if each.revisions else ', as it is damaged'}"
-                for each in tainted
-            ]
-            changes += [
-                f"{each.shelf.month.snapshot} {each.dataset}: a held refresh is dropped"
-                for shelf in shelves
-                for each in _held_refreshes(shelf)
-            ]
-            if changes and not confirm(
-                [*changes, *(["history is rebuilt for those months"] * any(rewrites.values()))]
-            ):
+            if (changes := _changes(rewrites, tainted)) and not confirm(changes):
                 return None
-            passed = {shelf for shelf in shelves if shelf.partition(_HISTORY[0]).sound_manifest()}
+            passed = {shelf for shelf in rewrites if shelf.partition(_HISTORY[0]).folder.exists()}
             if entities:
                 dumps.withdraw(settings, wiki.name, tainted)
             for shelf, found in rewrites.items():
@@ -84,19 +73,37 @@ def redact_wiki(task: Task, confirm: Confirm) -> Redaction | None:
                 remove(month.work)
                 remove_empty(month.shelf.work)
     # Oldest first, as each month's history is the next one's baseline.
-    scopes = []
-    for shelf in shelves:
-        scopes.append(Scope(settings, shelf.month.snapshot, as_recorded=True))
-        # The month may be from before a change of visibility.
-        rebuild = replace(
-            task, scope=scopes[-1], wikis=[wiki.model_copy(update={"visibility": shelf.month.realm})]
-        )
-        build_history(rebuild)
-        if shelf in passed and rewrites[shelf]:
-            with rebuild.writing(_HISTORY):
-                accept(shelf, "rebuilt after redaction, from a history that was published", only="history/")
-        write_check_errors(rebuild)
-    return Redaction(scopes, left)
+    done = [_rebuild(task, shelf, shelf in passed and bool(found)) for shelf, found in rewrites.items()]
+    return Redaction(done, left)
+
+
+def _changes(rewrites: dict[Shelf, list[Rewrite]], tainted: list[dumps.Tainted]) -> list[str]:
+    return [
+        *(_worded(shelf, each) for shelf, found in rewrites.items() for each in found),
+        *(
+            f"dump {each.dump} of {each.date}: withdrawn{'' if each.revisions else ', as it is damaged'}"
+            for each in tainted
+        ),
+        *(
+            f"{shelf.month.snapshot} {each.dataset}: a held refresh is dropped"
+            for shelf in rewrites
+            for each in _held_refreshes(shelf)
+        ),
+        *(["history is rebuilt for those months"] if any(rewrites.values()) else []),
+    ]
+
+
+def _rebuild(task: Task, shelf: Shelf, was_published: bool) -> Scope:
+    scope = Scope(task.settings, shelf.month.snapshot, as_recorded=True)
+    # The month may be from before a change of visibility.
+    wiki = task.wikis[0].model_copy(update={"visibility": shelf.month.realm})
+    rebuild = replace(task, scope=scope, wikis=[wiki])
+    build_history(rebuild)
+    if was_published:
+        with rebuild.writing(_HISTORY):
+            accept(shelf, "rebuilt after redaction, from a history that was published", only="history/")
+    write_check_errors(rebuild)
+    return scope
 
 
 def _todays_hiding(task: Task, wiki: Wiki, progress: Progress) -> Hiding:

@@ -14,7 +14,7 @@ from dumps_assets.errors import Fault
 from dumps_assets.lake.files import fresh_folder, move_file
 from dumps_assets.lake.id_files import load_ids, save_ids
 from dumps_assets.lake.layout import Shelf
-from dumps_assets.lake.manifest import DataFile, Manifest, sound_files, stored_manifest, write_manifest
+from dumps_assets.lake.manifest import DataFile, Manifest, sound_files, sound_manifest, write_manifest
 from dumps_assets.lake.parquet import ParquetFile, read_batches, read_columns
 from dumps_assets.tables.catalog import FIRST, TABLES
 from dumps_assets.tables.hiding import BITS, Hiding
@@ -129,9 +129,10 @@ class StoredMonth:
         found = {}
         for table in FIRST:
             partition = self.shelf.partition(TABLES[table].dataset)
-            for folder in (partition.held, partition.folder):
-                if manifest := stored_manifest(folder):
-                    found[table] = folder, manifest
+            if manifest := partition.manifest():
+                found[table] = partition.folder, manifest
+            elif manifest := sound_manifest(partition.held):
+                found[table] = partition.held, manifest
         return found
 
     def _files(self, table: str) -> list[Path]:

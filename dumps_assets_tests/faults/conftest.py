@@ -13,6 +13,11 @@ from dumps_assets_tests.rdf.support import damage_in, graph_of
 from dumps_assets_tests.support.project import FARM, Project, contents
 
 
+def cut(path):
+    path.write_bytes(path.read_bytes()[:40])
+    return path
+
+
 class Sample(Project):
     """Two sample wikis: one that is read whole and has RDF dumps, and one that is read in ranges."""
 

@@ -1,7 +1,6 @@
 """Manifests and folders that a power loss or a slip has damaged or removed."""
 
 import shutil
-import sqlite3
 from pathlib import Path
 
 import pytest
@@ -9,18 +8,16 @@ import pytest
 from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.history.job import build_history
 from dumps_assets.lake.dumps import DumpStore
+from dumps_assets.lake.inventory import taken_months
 from dumps_assets.lake.manifest import MANIFEST
-from dumps_assets.lake.state import standings
+from dumps_assets.lake.roster import recorded
+from dumps_assets.lake.state import note_start, standings
 from dumps_assets.project import month_dataset_names
 from dumps_assets.rdf import job as rdf
+from dumps_assets_tests.faults.conftest import cut
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, file_bytes
 
 DATED = "dumps/wikibase/wikidatawiki/20261101"
-
-
-def cut(path):
-    path.write_bytes(path.read_bytes()[:40])
-    return path
 
 
 def unpublished(project, month, wiki="enwiki"):
@@ -28,9 +25,10 @@ def unpublished(project, month, wiki="enwiki"):
     return {each.dataset: each.cause for each in found if each.state != "published"}
 
 
+@pytest.mark.parametrize("harm", [cut, Path.unlink])
 @pytest.mark.parametrize("dataset", ["tables/redirect", "tables/revision", "history/history_stats"])
-def test_a_refresh_alone_replaces_what_has_a_damaged_manifest(finished, clean, dataset):
-    path = cut(finished.partition(dataset, OCTOBER, "enwiki").folder / MANIFEST)
+def test_a_refresh_alone_replaces_what_has_a_damaged_manifest(finished, clean, dataset, harm):
+    harm(path := finished.partition(dataset, OCTOBER, "enwiki").folder / MANIFEST)
     before = file_bytes(finished.folder / "lake")
     finished.finish()
     causes = unpublished(finished, OCTOBER)
@@ -103,14 +101,49 @@ def test_a_query_of_a_damaged_file_is_no_usage_error(finished):
 
 
 @pytest.mark.parametrize("harm", [cut, Path.unlink])
-def test_a_takedown_finishes_the_sound_months_and_names_the_other(finished, template, harm):
-    assert list(finished.snapshot(NOVEMBER, wikis=["enwiki"])) == []
-    today = shutil.copy(template / "wikis" / NOVEMBER / "enwiki.sqlite", finished.folder)
-    finished.config["wikis"]["enwiki"] = {"database": f"sqlite:///{today}"}
-    with sqlite3.connect(today) as database:
-        database.execute("UPDATE revision SET rev_deleted = 4")
-    harm(path := finished.partition("logging", OCTOBER, "enwiki").folder / MANIFEST)
-    result = finished.cli("redact", "--wiki", "enwiki", "--yes")
-    assert result.returncode == 1
-    assert f"{OCTOBER} is NOT redacted: {path}" in result.stderr
-    assert {row["rev_actor"] for row in finished.rows("revision", NOVEMBER, "enwiki")} == {None}
+def test_a_plain_run_leaves_dumps_with_a_damaged_manifest_alone(finished, harm):
+    harm(path := finished.folder / DATED / MANIFEST)
+    before = file_bytes(path.parent)
+    task = finished.task(OCTOBER)
+    rdf.run(task, ["rdf/all"], SiteApi(task.settings))
+    assert file_bytes(path.parent) == before
+    shelf = DumpStore(task.settings.lake, "public", "wikidatawiki").shelf(OCTOBER)
+    [standing] = standings(shelf, ["rdf/all"])
+    assert (standing.state, str(path) in standing.cause) == ("failed", True)
+
+
+@pytest.mark.parametrize("harm", [cut, Path.unlink])
+def test_verify_names_a_damaged_checksum_file_and_a_run_mends_it(finished, harm):
+    before = file_bytes(finished.folder / DATED)
+    harm(path := next((finished.folder / DATED).glob("*-md5sums.txt")))
+    assert finished.cli("verify").stderr.startswith(str(path))
+    task = finished.task(OCTOBER)
+    rdf.run(task, ["rdf/all"], SiteApi(task.settings))
+    assert file_bytes(finished.folder / DATED) == before
+
+
+def test_verify_names_a_dated_folder_that_links_point_into(finished):
+    shutil.rmtree(finished.folder / DATED)
+    assert finished.cli("verify").stderr.startswith(f"{finished.folder / DATED} is missing")
+
+
+def test_an_export_names_a_vanished_wiki_and_claims_no_success(finished, tmp_path):
+    shutil.rmtree(folder := finished.partition("redirect", OCTOBER, "enwiki").folder)
+    result = finished.cli("export", "--format", "avro", "--snapshot", OCTOBER, str(tmp_path / "copy"))
+    assert (result.returncode, f"{folder} is missing" in result.stderr) == (1, True)
+    assert list((tmp_path / "copy").rglob("_SUCCESS")) == []
+
+
+@pytest.mark.parametrize("harm", [lambda path: path.write_text("["), Path.unlink])
+def test_a_run_makes_its_own_records_again(finished, harm):
+    before = file_bytes(finished.folder / "private/_months")
+    shelf = finished.partition("page", OCTOBER, "enwiki").shelf
+    note_start(shelf, ["tables/page"])
+    for path in (shelf.journal, finished.folder / f"private/_months/public/{OCTOBER}.json"):
+        harm(path)
+    assert [(month, recorded(month)) for month in taken_months(finished.settings.lake)] == [
+        (shelf.month, ["enwiki", "wikidatawiki"])
+    ]
+    assert unpublished(finished, OCTOBER) == {}
+    assert finished.finish()[1] == ""
+    assert file_bytes(finished.folder / "private/_months") == before

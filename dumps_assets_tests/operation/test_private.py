@@ -1,6 +1,7 @@
 """Private snapshots, and what housekeeping deletes."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -99,6 +100,19 @@ def test_checkuser_data_holds_one_month_and_goes_after_90_days(one_wiki, pieces,
     assert stored() == []
     assert project.snapshot(OCTOBER, ["cu_changes"], private=True, refresh=True) == {}
     assert stored() == []
+
+
+@pytest.mark.parametrize("harm", [lambda path: path.write_text(""), Path.unlink])
+def test_checkuser_data_goes_whatever_its_manifest_says(one_wiki, today, harm):
+    project = one_wiki()
+    project.sql(CHECKUSER)
+    assert project.snapshot(OCTOBER, ["cu_changes"], private=True) == {}
+    folder = project.partition("cu_changes", OCTOBER, "wiki", private=True).folder
+    for path in (folder / "_manifest.json", project.folder / f"private/_months/private/{OCTOBER}.json"):
+        harm(path)
+    today(2027, 1, 30)
+    keep_house(project.settings, print)
+    assert not folder.exists()
 
 
 def test_old_months_go_only_once_newer_ones_are_complete(farm_copy):

@@ -124,6 +124,16 @@ def test_held_dumps_and_kept_parts_go_only_if_they_hold_a_hidden_revision(farm):
     assert farm.publish("lexemes", month="2026-11")["lexemes"]["reused"] == 13
 
 
+def test_a_held_dump_with_a_damaged_manifest_is_searched_too(farm):
+    revision = farm.edit("Q21", item("Q21", SECRET))
+    farm.wikidata["min_bytes"] = {"truthy": 10**6}
+    assert farm.run("truthy")["truthy"].state == "held"
+    next((farm.folder / "private/_held").rglob("_manifest.json")).write_text("")
+    tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", {revision})
+    takedown.withdraw(farm.settings, "wikidatawiki", tainted)
+    assert holding(farm.folder, SECRET) == []
+
+
 def test_a_dump_on_its_way_out_is_searched_too(farm, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device")

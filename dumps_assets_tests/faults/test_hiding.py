@@ -1,0 +1,75 @@
+"""Damage must keep nothing public that a wiki has hidden, and cost no sound month."""
+
+import shutil
+import sqlite3
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from dumps_assets.history.job import build_history
+from dumps_assets.housekeeping import keep_house
+from dumps_assets.lake.manifest import MANIFEST
+from dumps_assets.reconciliation.catalog import RECENT
+from dumps_assets.reconciliation.job import findings_shelf, reconcile
+from dumps_assets_tests.faults.conftest import cut
+from dumps_assets_tests.support.project import NOVEMBER, OCTOBER
+
+
+@pytest.fixture
+def hidden(finished, template):
+    """Two months of a wiki that has hidden every author since."""
+    assert list(finished.snapshot(NOVEMBER, wikis=["enwiki"])) == []
+    today = shutil.copy(template / "wikis" / NOVEMBER / "enwiki.sqlite", finished.folder)
+    finished.config["wikis"]["enwiki"] = {"database": f"sqlite:///{today}"}
+    with sqlite3.connect(today) as database:
+        database.execute("UPDATE revision SET rev_deleted = 4")
+        database.execute("UPDATE archive SET ar_deleted = 4")
+    return finished
+
+
+def authors(project, month):
+    return {row["rev_actor"] for row in project.rows("revision", month, "enwiki")}
+
+
+@pytest.mark.parametrize("harm", [cut, Path.unlink])
+def test_a_takedown_finishes_the_sound_months_and_names_the_other(hidden, harm):
+    harm(path := hidden.partition("logging", OCTOBER, "enwiki").folder / MANIFEST)
+    result = hidden.cli("redact", "--wiki", "enwiki", "--yes")
+    assert result.returncode == 1
+    assert f"{OCTOBER} is NOT redacted: {path}" in result.stderr
+    assert authors(hidden, NOVEMBER) == {None}
+
+
+def test_damage_to_what_is_not_published_stops_no_takedown(hidden):
+    partition = hidden.partition("revision", OCTOBER, "enwiki")
+    cut(shutil.copytree(partition.folder, partition.held) / MANIFEST)
+    partition.shelf.journal.parent.mkdir(parents=True, exist_ok=True)
+    for path in (partition.shelf.journal, hidden.folder / f"private/_months/public/{OCTOBER}.json"):
+        path.write_text("[")
+    assert hidden.cli("redact", "--wiki", "enwiki", "--yes").returncode == 0
+    assert authors(hidden, OCTOBER) == {None}
+    assert hidden.rows("history/mediawiki_history", OCTOBER, "enwiki")
+
+
+@pytest.mark.parametrize(
+    "harm", [shutil.rmtree, lambda folder: cut(next(folder.glob("*.parquet")))], ids=["gone", "cut"]
+)
+def test_the_daily_search_names_a_damaged_month_and_reports_the_others(hidden, harm):
+    harm(folder := hidden.partition("revision", OCTOBER, "enwiki").folder)
+    reconcile(task := hidden.task(NOVEMBER, wikis=["enwiki"]), timedelta(days=1))
+    shown, unsearched = findings_shelf(task, task.wikis[0]).partition(RECENT.name).manifest().errors
+    assert shown.message.startswith(f"{NOVEMBER} shows")
+    assert unsearched.message.startswith(f"{OCTOBER} was not searched") and str(folder) in unsearched.message
+
+
+def test_a_damaged_month_supersedes_no_other(finished):
+    assert list(finished.snapshot(NOVEMBER)) == []
+    build_history(finished.task(NOVEMBER))
+    path = cut(next(finished.partition("revision", NOVEMBER, "enwiki").folder.glob("*.parquet")))
+    finished.config["keep_snapshots"] = 1
+    said = []
+    keep_house(finished.settings, said.append)
+    kept = [wiki for wiki in finished.wikis if finished.partition("revision", OCTOBER, wiki).folder.exists()]
+    assert kept == ["enwiki"]
+    assert any(str(path) in line for line in said)

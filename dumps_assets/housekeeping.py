@@ -12,7 +12,7 @@ from dumps_assets.lake.manifest import damage, part_name
 from dumps_assets.lake.parquet import write_parquet
 from dumps_assets.lake.publish import Staged, settle, unpublish
 from dumps_assets.lake.roster import recorded
-from dumps_assets.lake.state import writing
+from dumps_assets.lake.state import standings, writing
 from dumps_assets.project import month_dataset_names
 from dumps_assets.status_page.board import forget_month, recover_pages
 from dumps_assets.tables.catalog import TABLES
@@ -47,7 +47,7 @@ def _empty(shelf: Shelf, table: str, say: Say) -> None:
     with writing([shelf], [partition.dataset], say):
         for path in unpublished:
             remove(path)
-        if manifest:
+        if manifest := partition.sound_manifest():  # a run may have published it meanwhile
             file = write_parquet(
                 fresh_folder(partition.work) / part_name(0), lake_schema(table).empty_table()
             )
@@ -71,10 +71,10 @@ def _superseded(lake: Lake, keep: int, say: Say) -> list[Shelf]:
 
     @cache
     def is_intact(shelf: Shelf) -> bool:
-        for partition in map(shelf.partition, month_dataset_names(shelf.month.realm == "private")):
-            if not (manifest := partition.sound_manifest()):
+        for each in standings(shelf, month_dataset_names(shelf.month.realm == "private")):
+            if each.state != "published" or not each.manifest:
                 return False
-            if faults := damage(partition.folder, manifest):
+            if faults := damage(shelf.partition(each.dataset).folder, each.manifest):
                 say(f"{shelf.wiki}: {shelf.month.label} does not count towards keep_snapshots: {faults[0]}")
                 return False
         return True

@@ -1,6 +1,7 @@
 """`ui`: Dagster's webserver and daemon, on loopback."""
 
 import os
+import signal
 import socket
 import warnings
 from argparse import Namespace
@@ -30,6 +31,8 @@ def run(arguments: Namespace) -> NoReturn:
     print(f"The UI will be at http://{_HOST}:{arguments.port}; stop it with Ctrl-C.", flush=True)
     workspace = str(write_workspace(settings.root))
     level = "info" if arguments.verbose else "warning"
+    # A shell's background job starts deaf to SIGINT, and Dagster treats SIGTERM as it finds SIGINT treated.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(settings.root)
     warnings.filterwarnings("ignore", "Function `dev_command`")
     # In this process, which has loaded Dagster already and hands its instance to the services.

@@ -23,7 +23,6 @@ _IF_HELD = (
 )
 _WORST = 20
 _RANK = {"error": 0, "warning": 1, "ok": 2}
-_COLUMNS = ("wiki", "result", "baseline month", "baseline", "this month", "change", "finding")
 
 
 def materialization(
@@ -91,11 +90,13 @@ def _check(
     faults = [(standing, finding) for standing, finding in found if finding.level != "ok"]
     failing = {standing.wiki for standing, finding in faults if finding.level == "error"}
     metadata: dict[str, Any] = {"wikis": len(group), "failing wikis": len(failing)}
-    if found:
-        metadata["worst wikis"] = table(_COLUMNS, [_row(*pair) for pair in found[:_WORST]])
+    # Other checks compare with a limit, another table or the wiki's own figures.
+    against = "baseline" if name == "growth" else "compared with"
+    if rows := [_row(*pair, against) for pair in found[:_WORST]]:
+        metadata["worst wikis"] = table(list(rows[0]), [list(row.values()) for row in rows])
     if counted := [finding for _, finding in found if finding.now is not None and finding.before is not None]:
         metadata["this month"] = sum(finding.now or 0 for finding in counted)
-        metadata["baseline"] = sum(finding.before or 0 for finding in counted)
+        metadata[against] = sum(finding.before or 0 for finding in counted)
     if failing:
         metadata[FAILING] = [_in_full(*pair, task) for pair in faults if pair[1].level == "error"]
     if faults:
@@ -111,10 +112,17 @@ def _check(
     )
 
 
-def _row(standing: Standing, finding: Finding) -> tuple[Any, ...]:
+def _row(standing: Standing, finding: Finding, against: str) -> dict[str, Any]:
     month = standing.manifest and standing.manifest.baseline
-    change = None if finding.change is None else f"{finding.change:+.1%}"
-    return standing.wiki, finding.level, month, finding.before, finding.now, change, finding.message
+    return {
+        "wiki": standing.wiki,
+        "result": finding.level,
+        **({"baseline month": month} if against == "baseline" else {}),
+        against: finding.before,
+        "this month": finding.now,
+        "change": None if finding.change is None else f"{finding.change:+.1%}",
+        "finding": finding.message,
+    }
 
 
 def _in_full(standing: Standing, finding: Finding, task: Task) -> dict[str, Any]:

@@ -16,17 +16,18 @@ from pathlib import Path
 import msgspec
 
 from dumps_assets import months
+from dumps_assets.lake.checksum_files import write_sums, wrong_sums
 from dumps_assets.lake.dump_parts import PartFolder
-from dumps_assets.lake.files import remove, remove_empty, write_bytes, write_json
+from dumps_assets.lake.files import fresh_folder, remove, remove_empty, write_bytes, write_json
 from dumps_assets.lake.layout import Lake, Partition, Realm, Shelf, names_in
 from dumps_assets.lake.manifest import FORMAT, MANIFEST, Damaged, Manifest, read_manifest_as, sound_manifest
 from dumps_assets.lake.publish import move_into_place
 
 CATALOG = "dcatap.rdf"
-DIGESTS = ("md5", "sha1")
 
 _is_date = re.compile(r"\d{8}").fullmatch
 _OUTBOX = re.compile(r"\.(\d{8})-(\w+)")
+_WITHDRAWN = "_withdrawn"
 _DUMP_FILE = re.compile(r"(?P<project>.+)-\d{8}-(?P<dump>[a-z]+)[\w-]*\.(?P<ending>(ttl|nt)\.(gz|bz2|zst))")
 
 
@@ -151,12 +152,14 @@ class DumpStore:
         ]
 
     def release(self) -> None:
-        """Publish what waits in outboxes. After a kill, the next call carries on."""
+        """Publish, or withdraw, what waits in outboxes. After a kill, the next call carries on."""
         for name in names_in(self.root):
             if name.startswith(".."):  # half copied from another mount
                 remove(self.root / name)
             elif match := _OUTBOX.fullmatch(name):
-                if manifest := sound_manifest(self.root / name):
+                if (self.root / name / _WITHDRAWN).exists():
+                    self._record(match[1], match[2], None)
+                elif manifest := sound_manifest(self.root / name):
                     self._release(self.root / name, match[1], match[2], manifest)
                 remove(self.root / name)
 
@@ -197,14 +200,14 @@ class DumpStore:
         """Make this the dump's manifest, or forget the dump, and remove the files that it no longer has."""
         folder = self.root / date
         kept = {file.name for file in manifest.files} if manifest else set()
-        gone = {path for path in self._dump_files(date).get(dump, ()) if path.name not in kept}
+        before = self._sound_manifests(date)
+        listed = [folder / file.name for file in before[dump].files] if dump in before else []
+        gone = {path for path in (*listed, *self._dump_files(date).get(dump, ())) if path.name not in kept}
         for link, target in self._links().items():
             if target in gone:
                 remove(link)
-        dumps = {
-            name: each for name, each in (self._sound_manifests(date) | {dump: manifest}).items() if each
-        }
-        self._write_sums(date, dumps.values(), dump)
+        dumps = {name: each for name, each in (before | {dump: manifest}).items() if each}
+        write_sums(folder, dumps.values(), [path.name for path in gone])
         if dumps:
             write_json(folder / MANIFEST, {"format": FORMAT, "dumps": dumps})
         else:
@@ -213,42 +216,15 @@ class DumpStore:
             remove(path)
         remove_empty(folder)
 
-    def _wrong_sums(self, date: str, manifests: Collection[Manifest], dropped: str = "") -> dict[Path, bytes]:
-        """The checksum files that must change, with their text. Lines for other tools' files stay."""
-        folder = self.root / date
-        stored: dict[Path, bytes] = {}
-        due: dict[Path, bytes] = {}
-        for digest in DIGESTS:
-            sums: dict[str, str] = {}
-            for path in folder.glob(f"*-{date}-{digest}sums.txt"):
-                stored[path] = path.read_bytes()
-                for line in stored[path].decode(errors="replace").splitlines():
-                    value, _, name = line.partition("  ")
-                    if (match := _DUMP_FILE.fullmatch(name)) and match["dump"] != dropped:
-                        sums[name] = value
-            for manifest in manifests:
-                sums |= manifest.stats[digest]
-            for name in sorted(sums):
-                path = folder / f"{name.rpartition(f'-{date}-')[0]}-{date}-{digest}sums.txt"
-                due[path] = due.get(path, b"") + f"{sums[name]}  {name}\n".encode()
-        return {path: due.get(path, b"") for path in {*stored, *due} if stored.get(path) != due.get(path)}
-
-    def _write_sums(self, date: str, manifests: Collection[Manifest], dropped: str = "") -> None:
-        for path, text in self._wrong_sums(date, manifests, dropped).items():
-            if text:
-                write_bytes(path, text)
-            else:
-                remove(path)
-
     def mend_sums(self, date: str) -> None:
-        if manifests := self._sound_manifests(date).values():
-            self._write_sums(date, manifests)
+        write_sums(self.root / date, self._sound_manifests(date).values())
 
     def faults(self, date: str) -> list[str]:
         """What is wrong with a date, apart from the content of its dumps."""
-        manifests = self.manifests(date).values()
-        sums = self._wrong_sums(date, manifests) if manifests else {}
-        found = [f"{path} is missing, or does not match its manifest" for path in sums]
+        found = [
+            f"{path} lacks checksums of its manifest; a run without --refresh mends that"
+            for path in wrong_sums(self.root / date, self.manifests(date).values())
+        ]
         if unlisted := [name for copy in self.unlisted(date) for name in copy.files]:
             found.append(f"{self.root / date / MANIFEST} does not list {', '.join(unlisted)}")
         return found
@@ -260,7 +236,10 @@ class DumpStore:
 
     def withdraw(self, date: str, dump: str) -> None:
         """Unpublish a dump. Its links go too, as they never move back."""
+        outbox = fresh_folder(self.root / f".{date}-{dump}")
+        (outbox / _WITHDRAWN).touch()  # after a kill, `release` carries on
         self._record(date, dump, None)
+        remove(outbox)
 
     def copies(self) -> list[Copy]:
         """Every finished dump: published, held or without a manifest."""

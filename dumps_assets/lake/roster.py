@@ -1,7 +1,7 @@
 """The wikis that each month consists of, and the `_SUCCESS` files that say they have all arrived."""
 
 from collections.abc import Collection, Iterable, Iterator
-from glob import glob
+from glob import iglob
 from pathlib import Path
 
 from dumps_assets.lake.files import read_json, remove, write_json
@@ -24,26 +24,26 @@ def _lock(month: Month) -> Path:
     return month.lake.private / "_locks" / month.realm / f"snapshot={month.label}" / "_roster"
 
 
-def _stored(lake: Lake, realm: Realm, label: str, below: str = "") -> list[Path]:
-    """A month's folder in each dataset, or something in it. Both may be patterns."""
-    root = lake.root(realm)
-    patterns = (f"{depth}/snapshot={label}{below}" for depth in ("[!._]*", "[!._]*/*"))
-    return [root / name for pattern in patterns for name in glob(pattern, root_dir=root)]
+def _wikis_in_tables(month: Month) -> Iterator[str]:
+    pattern = f"tables/*/snapshot={month.label}/wiki_db=*"
+    return (path.rpartition("=")[2] for path in iglob(pattern, root_dir=month.lake.root(month.realm)))
 
 
 def recorded_months(lake: Lake, realm: Realm) -> list[str]:
-    """Also those that have data but have lost their list."""
-    listed = (name.removesuffix(".json") for name in names_in(_folder(lake, realm)) if name[0] != ".")
-    folders = _stored(lake, realm, lake.month(realm, "????-??").label)
-    return sorted({*listed, *(folder.name.removeprefix("snapshot=")[:7] for folder in folders)})
+    """Also those that have tables but have lost their list."""
+    listed = {name.removesuffix(".json") for name in names_in(_folder(lake, realm)) if name[0] != "."}
+    folders = iglob("tables/*/snapshot=*", root_dir=lake.root(realm))
+    others = {folder.rpartition("=")[2][:7] for folder in folders}
+    return sorted(
+        listed | {each for each in others - listed if any(_wikis_in_tables(lake.month(realm, each)))}
+    )
 
 
 def recorded(month: Month) -> list[str]:
-    """If the month's list is lost or damaged, the wikis that have data in it."""
+    """If the month's list is lost or damaged, the wikis that have tables in it."""
     if (wikis := read_json(_file(month))) is not None:
         return list(wikis)
-    folders = _stored(month.lake, month.realm, month.label, "/wiki_db=*")
-    return sorted({folder.name.removeprefix("wiki_db=") for folder in folders})
+    return sorted(set(_wikis_in_tables(month)))
 
 
 def members(month: Month, listed: Collection[str], invited: Collection[str] = ()) -> list[str]:
@@ -66,7 +66,8 @@ def enrol(month: Month, wikis: Collection[str]) -> None:
         before = recorded(month)
         if not set(wikis) <= set(before):
             # The month is no longer whole, in any of its datasets.
-            for marker in _stored(month.lake, month.realm, month.label, f"/{SUCCESS}"):
+            root, folder = month.lake.root(month.realm), f"snapshot={month.label}/{SUCCESS}"
+            for marker in (*root.glob(f"*/{folder}"), *root.glob(f"*/*/{folder}")):
                 marker.unlink()
         if (after := sorted({*before, *wikis})) and after != read_json(_file(month)):
             write_json(_file(month), after)

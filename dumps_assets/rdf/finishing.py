@@ -5,7 +5,8 @@ from datetime import datetime
 from functools import cached_property
 
 from dumps_assets.farm.wikibase_settings import DumpName
-from dumps_assets.lake.dumps import DIGESTS, DumpPartition, DumpShelf, file_name, log_name
+from dumps_assets.lake.checksum_files import DIGESTS
+from dumps_assets.lake.dumps import DumpPartition, DumpShelf, file_name, log_name
 from dumps_assets.lake.files import remove
 from dumps_assets.lake.manifest import DataFile, Finding, Manifest
 from dumps_assets.lake.publish import Staged, settle

@@ -51,6 +51,10 @@ def _months(settings: Settings, wiki: str) -> dict[str, Any]:
     return read_json(_folder(settings, wiki) / "months.json") or {}
 
 
+def _brief(summary: dict[str, Any]) -> dict[str, Any]:
+    return {job: {"state": each["state"], "bytes": each["bytes"]} for job, each in summary.items()}
+
+
 def _write_wiki(settings: Settings, wiki: str, by_month: dict[str, Any]) -> None:
     write_json(_folder(settings, wiki) / "months.json", dict(sorted(by_month.items())))
     _render(_folder(settings, wiki) / "index.html", "wiki", wiki=wiki, months=dict(sorted(by_month.items())))
@@ -63,7 +67,6 @@ def update_pages(scope: Scope, wikis: Iterable[Wiki], known_public: Collection[s
         summary = month_summary(scope, wiki)
         folder = _folder(settings, wiki.name)
         if wiki.name in known_public or folder.exists() or any(job["files"] for job in summary.values()):
-            brief = {job: {"state": each["state"], "bytes": each["bytes"]} for job, each in summary.items()}
             with locked([_lock(settings)]):
                 _render(
                     folder / f"{scope.snapshot}.html",
@@ -72,7 +75,10 @@ def update_pages(scope: Scope, wikis: Iterable[Wiki], known_public: Collection[s
                     month=scope.snapshot,
                     summary=summary,
                 )
-                _write_wiki(settings, wiki.name, _months(settings, wiki.name) | {scope.snapshot: brief})
+                by_month = _months(settings, wiki.name) | {scope.snapshot: _brief(summary)}
+                for lost in {page.stem for page in folder.glob("????-??.html")} - by_month.keys():
+                    by_month[lost] = _brief(month_summary(Scope(settings, lost), wiki))
+                _write_wiki(settings, wiki.name, by_month)
     update_index(settings)
 
 

@@ -126,3 +126,20 @@ def test_verify_reads_the_month_that_it_is_given(sample):
         sample.project.cli("verify", "--snapshot", NOVEMBER).stderr
         == f"{len(november)} files read, 0 faults\n"
     )
+
+
+def test_only_a_growth_check_names_a_baseline_month(sample):
+    with open_instance(sample.project.settings) as instance:
+        events = (each.dagster_event for each in instance.all_logs(sample.held_run))
+        checks = [
+            each.event_specific_data
+            for each in events
+            if each and each.event_type_value == "ASSET_CHECK_EVALUATION"
+        ]
+    named = {
+        (check.check_name, "baseline month" in check.metadata["worst wikis"].records[0].data)
+        for check in checks
+        if "worst wikis" in check.metadata
+    }
+    assert named >= {("growth", True), ("size", False)}
+    assert {name for name, has_month in named if has_month} == {"growth"}

@@ -100,3 +100,10 @@ def test_materialize_backfill_read_a_failed_check_cancel_and_accept(mariadb, scr
         page.goto(f"{url}/runs/{launch(url, options)}")
         shows(page, "Success", exact=True)
     assert (november.manifest().accepted.by, november.manifest().accepted.reason) == ("Ada", "a purge")
+
+
+def test_a_ui_that_was_started_in_the_background_can_be_stopped(tmp_path):
+    project = Project(tmp_path, "sqlite:///wiki.sqlite", {"wiki": "1"})
+    with running_ui(project, "sh", "-c", 'trap "" INT; exec "$@"', "sh"):
+        project.ui.terminate()
+        assert project.ui.wait(180) == 0

@@ -63,6 +63,10 @@ def test_the_daily_search_names_a_damaged_month_and_reports_the_others(hidden, h
     assert unsearched.message.startswith(f"{OCTOBER} was not searched") and str(folder) in unsearched.message
 
 
+def with_october(project):
+    return [wiki for wiki in project.wikis if project.partition("revision", OCTOBER, wiki).folder.exists()]
+
+
 def test_a_damaged_month_supersedes_no_other(finished):
     assert list(finished.snapshot(NOVEMBER)) == []
     build_history(finished.task(NOVEMBER))
@@ -70,6 +74,14 @@ def test_a_damaged_month_supersedes_no_other(finished):
     finished.config["keep_snapshots"] = 1
     said = []
     keep_house(finished.settings, said.append)
-    kept = [wiki for wiki in finished.wikis if finished.partition("revision", OCTOBER, wiki).folder.exists()]
-    assert kept == ["enwiki"]
+    assert with_october(finished) == ["enwiki"]
     assert any(str(path) in line for line in said)
+
+
+def test_a_month_that_is_stale_supersedes_no_other(finished):
+    assert list(finished.snapshot(NOVEMBER)) == []
+    build_history(finished.task(NOVEMBER))
+    finished.snapshot(NOVEMBER, ["page"], wikis=["enwiki"], refresh=True)
+    finished.config["keep_snapshots"] = 1
+    keep_house(finished.settings, print)
+    assert with_october(finished) == ["enwiki"]

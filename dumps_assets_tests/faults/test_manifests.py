@@ -14,6 +14,7 @@ from dumps_assets.lake.roster import recorded
 from dumps_assets.lake.state import note_start, standings
 from dumps_assets.project import month_dataset_names
 from dumps_assets.rdf import job as rdf
+from dumps_assets.status_page.board import update_pages
 from dumps_assets_tests.faults.conftest import cut
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, file_bytes
 
@@ -147,3 +148,19 @@ def test_a_run_makes_its_own_records_again(finished, harm):
     assert unpublished(finished, OCTOBER) == {}
     assert finished.finish()[1] == ""
     assert file_bytes(finished.folder / "private/_months") == before
+
+
+def test_other_folders_in_the_lake_make_no_month(finished):
+    for name in ("derived/editors/snapshot=2026-12/wiki_db=enwiki", "tables/page/snapshot=2027-01"):
+        (finished.folder / "lake" / name).mkdir(parents=True)
+    assert [month.snapshot for month in taken_months(finished.settings.lake)] == [OCTOBER]
+
+
+def test_the_status_page_recovers_its_months(finished):
+    wiki = finished.settings.wikis["enwiki"]
+    for month in (OCTOBER, NOVEMBER):
+        update_pages(finished.task(month).scope, [wiki])
+    before = (path := finished.folder / "dumps/status/enwiki/months.json").read_text()
+    cut(path)
+    update_pages(finished.task(NOVEMBER).scope, [wiki])
+    assert OCTOBER in before and path.read_text() == before

@@ -9,7 +9,7 @@ import pyoxigraph
 import pytest
 
 from dumps_assets.definitions.previews import dump_preview
-from dumps_assets.lake.dumps import DumpStore
+from dumps_assets.lake.files import remove
 from dumps_assets.lake.state import standings
 from dumps_assets.rdf import published
 from dumps_assets.rdf.checks import integrity
@@ -89,7 +89,7 @@ def test_a_release_that_was_cut_short_is_completed(farm, monkeypatch):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(DumpStore, "_write_sums", full_disk)
+        patch.setattr("dumps_assets.lake.dumps.write_sums", full_disk)
         assert farm.run("lexemes")["lexemes"].cause == "No space left on device"
     assert not farm.latest("lexemes").is_symlink()
     farm.publish("lexemes")
@@ -97,6 +97,35 @@ def test_a_release_that_was_cut_short_is_completed(farm, monkeypatch):
     assert not list(farm.root().glob(".*"))
     assert tree(farm.folder / "private/_work") == []
     assert_sums(farm.dated("2026-10"))
+
+
+def test_a_withdrawal_that_was_cut_short_is_completed(farm, monkeypatch):
+    def killed(path):
+        if "lexemes" in path.name and path.parent.name == "20261101":
+            raise KeyboardInterrupt
+        remove(path)
+
+    farm.publish("lexemes")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("dumps_assets.lake.dumps.remove", killed)
+        Project(farm.settings, "wikidata").store.withdraw("20261101", "lexemes")
+    farm.publish("lexemes")
+    assert graph_of(farm.latest("lexemes")) == wikibase_graph("wikidata-lexemes")
+    assert not list(farm.root().glob(".*"))
+
+
+def test_the_checksums_of_other_tools_stay(farm):
+    farm.publish("lexemes")
+    ours, theirs = (farm.dated("2026-10") / f"{name}-20261101-md5sums.txt" for name in ("wikidata", "extra"))
+    line = "0123  wikidata-20261101-all.json.gz\n"
+    ours.write_text(ours.read_text() + line)
+    theirs.write_text("4567 *stats.csv")
+    store = Project(farm.settings, "wikidata").store
+    assert store.faults("20261101") == []
+    farm.publish("truthy")
+    for dump in ("lexemes", "truthy"):
+        store.withdraw("20261101", dump)
+    assert (ours.read_text(), theirs.read_text()) == (line, "4567 *stats.csv")
 
 
 def test_a_shrunken_dump_is_held_until_it_is_accepted(farm):

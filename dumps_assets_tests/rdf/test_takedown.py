@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dumps_assets.lake.dumps import DumpStore
 from dumps_assets.lake.locks import locked
 from dumps_assets.rdf import takedown
 from dumps_assets.rdf.project import Project
@@ -140,7 +139,7 @@ def test_a_dump_on_its_way_out_is_searched_too(farm, monkeypatch):
 
     revision = farm.edit("Q21", item("Q21", SECRET))
     with monkeypatch.context() as patch:
-        patch.setattr(DumpStore, "_write_sums", full_disk)
+        patch.setattr("dumps_assets.lake.dumps.write_sums", full_disk)
         assert farm.run("truthy")["truthy"].state == "failed"
     settings = farm.settings
     with ThreadPoolExecutor() as threads:

@@ -23,14 +23,15 @@ def wait_until(condition, seconds=300):
 
 
 @contextmanager
-def running_ui(project):
-    """Yields the URL of `dumps-assets ui`."""
+def running_ui(project, *wrapper):
+    """Yields the URL of `dumps-assets ui`, whose process is `project.ui`."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     environment = {name: value for name, value in os.environ.items() if name != "DAGSTER_HOME"}
     with (project.folder / "ui.log").open("w") as log:
-        command = project.command("ui", "--port", str(port))
+        command = [*wrapper, *project.command("ui", "--port", str(port))]
         process = subprocess.Popen(command, stdout=log, stderr=log, env=environment, start_new_session=True)
+    project.ui = process
 
     def answers():
         assert process.poll() is None, (project.folder / "ui.log").read_text()

@@ -109,6 +109,9 @@ class _Run:
         turns = [([part], condition) for part in output.parts for condition in self._slices(part)]
         if len(turns) == len(output.parts):  # all fit at once, and make one file
             turns = [(list(output.parts), _ALL)]
+        # DuckDB marks a column as required if it knows it to be full, and Arrow then expects that of all
+        # files. A row of NULLs that never comes, but that it cannot rule out, keeps each column optional.
+        never = f"SELECT {', '.join('NULL' for _ in output.columns)} WHERE random() < 0"
         for number, (parts, condition) in enumerate(turns):
             self._choose(condition)
             rows = f"({step.query({part: self.database.table(part).columns for part in parts})})"
@@ -116,9 +119,8 @@ class _Run:
                 self.database.execute(f"CREATE OR REPLACE TABLE shared_output AS FROM {rows} ORDER BY wiki")
             for wiki, source in enumerate(self.sources):
                 path = source.path(output.name, number)
-                query = (
-                    f"SELECT * EXCLUDE (wiki) FROM {f'shared_output WHERE wiki = {wiki}' if shared else rows}"
-                )
+                own = f"shared_output WHERE wiki = {wiki}" if shared else rows
+                query = f"SELECT * EXCLUDE (wiki) FROM {own} UNION ALL {never}"
                 self.files[wiki].setdefault(output.name, {})[path] = write_parquet(self.database, query, path)
         self._choose(_ALL)
         files = [list(files[output.name]) for files in self.files]

@@ -72,7 +72,5 @@ def scan(files_by_wiki: Sequence[Sequence[Path]], columns: Mapping[str, str]) ->
 def write_parquet(database: duckdb.DuckDBPyConnection, query: str, path: Path) -> int:
     """Write a query's rows to a file, and count them."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # DuckDB marks a column as required if it knows it to be full, and Arrow then expects that of every file.
-    nullable = f"SELECT try(COLUMNS(*)) FROM ({query})"
-    [(rows,)] = database.execute(f"COPY ({nullable}) TO {_literal(path)} ({PARQUET_OPTIONS})").fetchall()
+    [(rows,)] = database.execute(f"COPY ({query}) TO {_literal(path)} ({PARQUET_OPTIONS})").fetchall()
     return int(rows)

@@ -165,7 +165,8 @@ def _settle(
         manifest = Manifest(order.read_at, delivery.files[dataset.short_name])
         keep_error_rows(shelf, dataset.name, delivery.folder / dataset.short_name, manifest)
     site_statistics = order.inputs[NAMESPACE_MAPPING].stats.get("statistics", {})
-    baseline, before = shelf.partition(LEDGER).baseline(order.read_at), pair.before if pair else None
+    baseline = shelf.partition(LEDGER).baseline(order.read_at)
+    before = pair.before if pair else None
     found = findings(delivery.counts, before, verdicts, site_statistics, task.settings.history)
     for dataset in HISTORY_DATASETS:
         if "growth" in dataset.checks:

@@ -89,7 +89,7 @@ def resume(folder: Path, fingerprint: str, wanted: bool) -> Ledger | None:
         return None
     ledger = Ledger(folder, fingerprint, plan["read_at"], _load(plan["ranges"]), plan["token"])
     for name, _ in ledger.walk():
-        if raw := read_json(folder / f"{name}.json"):
+        if raw := read_json(path := folder / f"{name}.json"):
             parts = {
                 table: Part(
                     Tally(**part["tally"]), part["file"] and DataFile(**part["file"]), part["id_files"]
@@ -97,6 +97,8 @@ def resume(folder: Path, fingerprint: str, wanted: bool) -> Ledger | None:
                 for table, part in raw["parts"].items()
             }
             ledger.receipts[name] = Receipt(parts, _load(raw["rest"]))
+        elif path.exists():  # damaged, and other tables may have been filtered by what it said
+            return None
     files = (part.file for receipt in ledger.receipts.values() for part in receipt.parts.values())
     return ledger if not wanted or all(file and is_intact(folder, file) for file in files) else None
 

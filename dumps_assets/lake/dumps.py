@@ -101,6 +101,15 @@ class DumpStore:
     def reusable(self, dump: str) -> PartFolder:
         return PartFolder(self.private(self.lake.private / "_reuse") / dump)
 
+    @property
+    def revision_lists(self) -> Path:
+        """A folder for each searched dump, named after its version."""
+        return self.private(self.lake.private / "_revisions")
+
+    @property
+    def revision_lists_lock(self) -> Path:
+        return self.private(self.lake.private / "_locks" / "_revisions")
+
     def shelf(self, snapshot: str) -> "DumpShelf":
         return DumpShelf(self.lake.month(self.realm, snapshot), self.wiki)
 
@@ -278,7 +287,7 @@ class DumpStore:
     def erase(self) -> None:
         """Remove the dumps and all that was kept for them."""
         roots = self.lake.private / "_reuse", self.lake.private / "_held", self.lake.temp
-        for folder in (self.root, *map(self.private, roots)):
+        for folder in (self.root, self.revision_lists, *map(self.private, roots)):
             remove(folder)
 
     def prune(self, keep_days: int) -> list[str]:

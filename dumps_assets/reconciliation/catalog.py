@@ -23,7 +23,7 @@ _MEANINGS = {
     "run_at": "When the comparison ran",
 }
 _CHECKS = {
-    "hidden_since": "The public lake shows no revision, log entry or user that the wiki has hidden since.",
+    "hidden_since": "No public table or dump shows a revision, log entry or user that is hidden now.",
     "revisions_match": "Warns of revisions that are missing or differ. Deletions and imports do that too.",
 }
 

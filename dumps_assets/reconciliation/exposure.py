@@ -1,13 +1,15 @@
-"""The piece that looks for stored rows which their wiki has hidden since."""
+"""The piece that looks for stored rows and dumped entities which their wiki has hidden since."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from dumps_assets.farm.source import Source
+from dumps_assets.lake.dumps import DumpStore, date_of, snapshot_of
 from dumps_assets.lake.layout import Shelf
 from dumps_assets.lake.manifest import Damaged, sound_files
 from dumps_assets.lake.parquet import read_columns
+from dumps_assets.rdf.revisions import hidden_revisions, search
 from dumps_assets.reconciliation.compare import conformed
 from dumps_assets.reconciliation.pieces import Window
 from dumps_assets.tables.catalog import TABLES
@@ -21,7 +23,7 @@ _DERIVED = "history/mediawiki_history"  # it repeats what the searched tables sh
 
 @dataclass(frozen=True)
 class Exposed:
-    counts: dict[Shelf, dict[str, int]] = field(default_factory=dict)  # by table, for months that have any
+    counts: dict[Shelf, dict[str, int]] = field(default_factory=dict)  # by table or dump, where any
     unsearched: dict[Shelf, str] = field(default_factory=dict)  # the damaged months, with the cause
     # Those among the compared month's live revisions, where the window does not cover them.
     revisions: Ids = field(default_factory=NO_IDS.copy)
@@ -31,6 +33,7 @@ class Exposed:
 class FindExposed(Piece[Exposed]):
     today: FindHiding
     stored: list[Shelf]
+    stores: list[DumpStore]  # those that have dumps
     compared: Shelf | None
     window: Window | None
 
@@ -50,7 +53,23 @@ class FindExposed(Piece[Exposed]):
             except Damaged as damaged:
                 unsearched[shelf] = str(damaged)
         counts = {shelf: counts for shelf, (counts, _) in found.items() if counts}
-        return Exposed(counts, unsearched, found[self.compared][1] if self.compared in found else NO_IDS)
+        exposed = Exposed(counts, unsearched, found[self.compared][1] if self.compared in found else NO_IDS)
+        if self.stores:
+            self._add_dumps(hidden_revisions(self.today.source, hiding), exposed)
+        return exposed
+
+    def _add_dumps(self, hidden: Ids, exposed: Exposed) -> None:
+        """A dump is read at its own time, so it may hold a revision that no table shows."""
+        last = date_of(self.today.policy.snapshot)
+        first = "" if self.window else last
+        for store in self.stores:
+            for copy, ids in search(store, hidden, lambda copy: not copy.held and first <= copy.date <= last):
+                shelf = store.lake.month(store.realm, snapshot_of(copy.date)).wiki(store.wiki)
+                if ids:
+                    exposed.counts.setdefault(shelf, {})[f"rdf/{copy.dump}"] = len(ids)
+                else:
+                    damaged = Damaged(f"the dump {copy.dump} in {copy.folder} has no intact file")
+                    exposed.unsearched.setdefault(shelf, str(damaged))
 
     def _on(self, shelf: Shelf, hiding: Hiding) -> tuple[dict[str, int], Ids]:
         counts = {}

@@ -11,7 +11,7 @@ from dumps_assets import months
 from dumps_assets.errors import Fault, describe
 from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.files import fresh_folder, move_file, remove, remove_empty
-from dumps_assets.lake.inventory import taken_months
+from dumps_assets.lake.inventory import dump_stores, taken_months
 from dumps_assets.lake.layout import Month, Partition, Shelf
 from dumps_assets.lake.manifest import Finding, Manifest, part_name, write_manifest
 from dumps_assets.lake.publish import move_into_place
@@ -64,7 +64,8 @@ def reconcile(task: Task, since: timedelta | None = None, against: Path | None =
             elif target := against or newest:
                 work, alone = partitions[name].work, len(task.wikis) == 1
                 planners.append(PlanComparison(policy, target, work, now, window, run.rows, alone))
-                searches[name] = FindExposed(FindHiding(policy, elsewhere), stored, newest, window)
+                stores = dump_stores(task.settings.lake, name)
+                searches[name] = FindExposed(FindHiding(policy, elsewhere), stored, stores, newest, window)
             else:
                 run.causes[name] = Setback(f"waits for revision; run {task.scope.snapshot} first", "waiting")
         found = run.compare(planners, searches)
@@ -165,7 +166,7 @@ def _exposure(task: Task, wiki: Wiki, exposed: dict[Shelf, dict[str, int]]) -> F
         return Finding("hidden_since", "ok", "")
     shown = "; ".join(
         f"{shelf.month.snapshot} shows "
-        + ", ".join(f"{count:,} {_NOUNS[table]}" for table, count in counts.items())
+        + ", ".join(f"{count:,} {_NOUNS.get(name, f'entities in {name}')}" for name, count in counts.items())
         for shelf, counts in exposed.items()
     )
     return Finding(

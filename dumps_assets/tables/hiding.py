@@ -60,8 +60,12 @@ class FindHiding(Piece[Hiding]):
     def family(self) -> str:
         return self.policy.wiki.name
 
+    @property
+    def source(self) -> Source:
+        return self.copy or self.policy.wiki.source(self.policy.snapshot)
+
     def run(self) -> Hiding:
-        with connect(self.copy or self.policy.wiki.source(self.policy.snapshot)) as session:
+        with connect(self.source) as session:
             schema = Schema.of(session)
             hidden = find_hidden(schema, self.policy)
             revisions, log = (

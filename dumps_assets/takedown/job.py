@@ -12,15 +12,17 @@ from dumps_assets.history.catalog import CHECK_ERRORS, HISTORY_DATASETS
 from dumps_assets.history.job import build_history, write_check_errors
 from dumps_assets.lake.dumps import DumpStore
 from dumps_assets.lake.files import remove, remove_empty
-from dumps_assets.lake.inventory import stored_datasets, stored_partitions, stored_shelves
-from dumps_assets.lake.layout import REDACTED, Partition, Shelf
+from dumps_assets.lake.inventory import dump_stores, stored_datasets, stored_partitions, stored_shelves
+from dumps_assets.lake.layout import Partition, Shelf
 from dumps_assets.lake.publish import accept, move_into_place, unpublish
 from dumps_assets.lake.roster import make_internal, mark_success, recorded
 from dumps_assets.lake.state import writing
 from dumps_assets.project import runs_wikibase
 from dumps_assets.rdf import takedown as dumps
+from dumps_assets.rdf.revisions import Tainted, hidden_revisions
 from dumps_assets.tables.catalog import FIRST, TABLES
 from dumps_assets.tables.hiding import FindHiding, Hiding
+from dumps_assets.tables.id_sets import NO_IDS, Ids
 from dumps_assets.tables.neighbours import hidden_by_neighbours
 from dumps_assets.tables.policy import Policy, sharing
 from dumps_assets.takedown.stored_tables import Rewrite, StoredMonth
@@ -59,12 +61,12 @@ def redact_wiki(task: Task, confirm: Confirm) -> Redaction | None:
                         left.append(
                             f"{month.shelf.month.snapshot} is NOT redacted: {fault}; then redact again"
                         )
-            entities = _hidden_entities(task, wiki)
+            entities = _hidden_entities(task, wiki, hiding)
             tainted = dumps.tainted_dumps(settings, wiki.name, entities)
             if (changes := _changes(rewrites, tainted)) and not confirm(changes):
                 return None
             passed = {shelf for shelf in rewrites if shelf.partition(_HISTORY[0]).folder.exists()}
-            if entities:
+            if len(entities):
                 dumps.withdraw(settings, wiki.name, tainted)
             for shelf, found in rewrites.items():
                 _apply(shelf, found)
@@ -77,12 +79,12 @@ def redact_wiki(task: Task, confirm: Confirm) -> Redaction | None:
     return Redaction(done, left)
 
 
-def _changes(rewrites: dict[Shelf, list[Rewrite]], tainted: list[dumps.Tainted]) -> list[str]:
+def _changes(rewrites: dict[Shelf, list[Rewrite]], tainted: list[Tainted]) -> list[str]:
     return [
         *(_worded(shelf, each) for shelf, found in rewrites.items() for each in found),
         *(
-            f"dump {each.dump} of {each.date}: withdrawn{'' if each.revisions else ', as it is damaged'}"
-            for each in tainted
+            f"dump {copy.dump} of {copy.date}: withdrawn{'' if revisions else ', as it is damaged'}"
+            for copy, revisions in tainted
         ),
         *(
             f"{shelf.month.snapshot} {each.dataset}: a held refresh is dropped"
@@ -117,11 +119,10 @@ def _todays_hiding(task: Task, wiki: Wiki, progress: Progress) -> Hiding:
     return hiding
 
 
-def _hidden_entities(task: Task, wiki: Wiki) -> set[int]:
-    stored = any(DumpStore(task.settings.lake, realm, wiki.name).dates() for realm in REDACTED)
-    if not stored and not runs_wikibase(task.settings, wiki.name):
-        return set()
-    return dumps.hidden_revisions(wiki.source(task.scope.snapshot))
+def _hidden_entities(task: Task, wiki: Wiki, hiding: Hiding) -> Ids:
+    if not dump_stores(task.settings.lake, wiki.name) and not runs_wikibase(task.settings, wiki.name):
+        return NO_IDS
+    return hidden_revisions(wiki.source(task.scope.snapshot), hiding)
 
 
 def _worded(shelf: Shelf, rewrite: Rewrite) -> str:

@@ -132,6 +132,11 @@ class Farm(Project):
         other.prefix, other.config = self.prefix, self.config
         return other
 
+    def with_all_tables(self):
+        """Move to a whole copy of wikidatawiki, which is slower to make than those of `sql`."""
+        self.prefix = f"whole{uuid.uuid4().hex[:8]}"
+        self.server.load(f"{self.prefix}_wikidatawiki", FIXTURES / "wikidatawiki.sql.gz")
+
     def sql(self, statements, args=None, wiki="wikidatawiki"):
         if self.prefix == "rdf":
             self.prefix = f"rdf{uuid.uuid4().hex[:8]}"
@@ -160,7 +165,7 @@ class Farm(Project):
             UPDATE page SET page_latest = {new} WHERE page_title = %s""",
             [content, flags, address or f"tt:{new}", title, title],
         )
-        return new
+        return int(new)
 
 
 def item(entity_id, label="edited", **more):

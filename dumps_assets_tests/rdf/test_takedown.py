@@ -2,14 +2,17 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from dumps_assets.lake.locks import locked
 from dumps_assets.rdf import takedown
 from dumps_assets.rdf.project import Project
+from dumps_assets.rdf.revisions import hidden_revisions
+from dumps_assets.tables.hiding import FindHiding
+from dumps_assets.tables.policy import Policy
 from dumps_assets.takedown.job import redact_wiki
 from dumps_assets_tests.rdf.support import (
-    FIXTURES,
     PUBLISHER,
     about,
     claims,
@@ -27,20 +30,22 @@ SECRET = "a-home-address"
 def test_dumps_with_a_hidden_revision_are_withdrawn(farm, form, compression):
     farm.wikidata |= {"formats": [form], "compressions": [compression]}
     farm.rdf["publisher"] = PUBLISHER
+    farm.with_all_tables()
     farm.publish("truthy", month="2026-09")
     secret = farm.edit("Q21", item("Q21", "a home address"))
     farm.publish("truthy", "lexemes")
 
     def tainted():
-        source = farm.settings.wiki("wikidatawiki").source("2026-10")
-        return takedown.tainted_dumps(farm.settings, "wikidatawiki", takedown.hidden_revisions(source))
+        today = FindHiding(Policy(farm.settings.wiki("wikidatawiki"), "2026-10"))
+        hidden = hidden_revisions(today.source, today.run())
+        return takedown.tainted_dumps(farm.settings, "wikidatawiki", hidden)
 
     farm.sql(f"UPDATE revision SET rev_deleted = 9 WHERE rev_id = {secret}")
     assert tainted() == []  # the wiki still shows it
     farm.edit("Q21", item("Q21"))
-    assert tainted() == [takedown.Tainted("20261101", "truthy", farm.dated("2026-10"), (secret,))]
+    assert [(copy.date, copy.dump, ids) for copy, ids in tainted()] == [("20261101", "truthy", (secret,))]
     farm.sql(f"DELETE FROM revision WHERE rev_id = {secret}")
-    farm.sql(f"INSERT INTO archive (ar_rev_id, ar_deleted) VALUES ({secret}, 15)")
+    farm.sql(f"UPDATE archive SET ar_rev_id = {secret}, ar_deleted = 15 LIMIT 1")
 
     takedown.withdraw(farm.settings, "wikidatawiki", tainted())
     ending = f"{form}.{compression}"
@@ -67,8 +72,7 @@ def holding(folder, text):
 
 @pytest.mark.parametrize("visibility", ["public", "internal"])
 def test_redact_withdraws_the_dumps_of_a_suppressed_entity_and_no_others(farm, visibility):
-    farm.prefix = "redacted"
-    farm.server.load("redacted_wikidatawiki", FIXTURES / "wikidatawiki.sql.gz")
+    farm.with_all_tables()
     farm.config["defaults"]["visibility"] = visibility
     root = Project(farm.settings, "wikidata").store.root
     farm.publish("all", month="2026-09")
@@ -99,9 +103,9 @@ def test_redact_withdraws_the_dumps_of_a_suppressed_entity_and_no_others(farm, v
 
 def test_held_dumps_and_kept_parts_go_only_if_they_hold_a_hidden_revision(farm):
     def take_down(revision):
-        tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", {revision})
+        tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", np.array([revision]))
         takedown.withdraw(farm.settings, "wikidatawiki", tainted)
-        return [(each.date, each.dump) for each in tainted]
+        return [(copy.date, copy.dump) for copy, _ in tainted]
 
     farm.publish("truthy", "lexemes")
     revision = farm.edit("Q21", item("Q21", SECRET))
@@ -128,7 +132,7 @@ def test_a_held_dump_with_a_damaged_manifest_is_searched_too(farm):
     farm.wikidata["min_bytes"] = {"truthy": 10**6}
     assert farm.run("truthy")["truthy"].state == "held"
     next((farm.folder / "private/_held").rglob("_manifest.json")).write_text("")
-    tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", {revision})
+    tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", np.array([revision]))
     takedown.withdraw(farm.settings, "wikidatawiki", tainted)
     assert holding(farm.folder, SECRET) == []
 
@@ -144,7 +148,7 @@ def test_a_dump_on_its_way_out_is_searched_too(farm, monkeypatch):
     settings = farm.settings
     with ThreadPoolExecutor() as threads:
         with locked([Project(settings, "wikidata").store.lock]):  # as a running dump does
-            search = threads.submit(takedown.tainted_dumps, settings, "wikidatawiki", {revision})
+            search = threads.submit(takedown.tainted_dumps, settings, "wikidatawiki", np.array([revision]))
             with pytest.raises(TimeoutError):
                 search.result(0.3)
         takedown.withdraw(settings, "wikidatawiki", search.result())
@@ -161,8 +165,8 @@ def test_a_damaged_dump_is_withdrawn_too(farm, harm):
         path.unlink()
     else:
         path.write_bytes(path.read_bytes()[:-20])
-    tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", {secret})
-    assert [(each.dump, each.revisions) for each in tainted] == [
+    tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", np.array([secret]))
+    assert [(each.copy.dump, each.revisions) for each in tainted] == [
         ("truthy", () if harm == "file cut" else (secret,))
     ]
     takedown.withdraw(farm.settings, "wikidatawiki", tainted)
@@ -178,5 +182,5 @@ def test_an_emptied_file_does_not_clear_the_other_files_of_its_dump(farm, listed
     farm.latest("truthy", "nt.gz").write_bytes(b"")
     if not listed:
         (farm.dated("2026-10") / "_manifest.json").unlink()
-    [tainted] = takedown.tainted_dumps(farm.settings, "wikidatawiki", {secret})
+    [tainted] = takedown.tainted_dumps(farm.settings, "wikidatawiki", np.array([secret]))
     assert tainted.revisions == (secret,)

@@ -7,6 +7,7 @@ from dumps_assets.cli.terminal import Terminal
 from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.wiki_list import WIKI_NAME
 from dumps_assets.history.catalog import HISTORY_DATASETS
+from dumps_assets.lake.dumps import DumpStore
 from dumps_assets.lake.inventory import stored_shelves
 from dumps_assets.lake.state import standings
 from dumps_assets.overview import newest_month, standing_lines
@@ -49,7 +50,8 @@ def run(arguments: Namespace) -> int:
 
 def _withdraw(settings: Settings, name: str, confirm: Confirm, terminal: Terminal) -> bool:
     # A wiki may be withdrawn after it has left the list.
-    if not (WIKI_NAME.fullmatch(name) and stored_shelves(settings.lake, name)):
+    dumps = DumpStore(settings.lake, "public", name)
+    if not (WIKI_NAME.fullmatch(name) and (stored_shelves(settings.lake, name) or dumps.dates())):
         settings.wiki(name)
     if not withdraw_wiki(settings, name, confirm, terminal.info):
         return False

@@ -21,6 +21,6 @@ def run(arguments: Namespace) -> int:
         files, faults = verify(settings, arguments.snapshot, wikis, runner)
     for fault in faults:
         print(fault, file=sys.stderr)
-    remedy = f"; for each, {REMEDY}" if faults else ""
+    remedy = f"; where a line names no remedy, {REMEDY}" if faults else ""
     terminal.info(f"{files:,} files read, {len(faults):,} faults{remedy}")
     return 1 if faults else 0

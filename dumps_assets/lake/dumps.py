@@ -18,9 +18,16 @@ import msgspec
 from dumps_assets import months
 from dumps_assets.lake.checksum_files import write_sums, wrong_sums
 from dumps_assets.lake.dump_parts import PartFolder
-from dumps_assets.lake.files import fresh_folder, remove, remove_empty, write_bytes, write_json
-from dumps_assets.lake.layout import Lake, Partition, Realm, Shelf, names_in
-from dumps_assets.lake.manifest import FORMAT, MANIFEST, Damaged, Manifest, read_manifest_as, sound_manifest
+from dumps_assets.lake.files import fresh_folder, remove, remove_empty, write_bytes
+from dumps_assets.lake.layout import REDACTED, Lake, Partition, Realm, Shelf, names_in
+from dumps_assets.lake.manifest import (
+    MANIFEST,
+    Damaged,
+    Manifest,
+    read_manifest_as,
+    sound_manifest,
+    write_as_manifest,
+)
 from dumps_assets.lake.publish import move_into_place
 
 CATALOG = "dcatap.rdf"
@@ -132,17 +139,15 @@ class DumpStore:
             for dump, manifest in self._sound_manifests(date).items():
                 yield date, dump, manifest
 
-    def unlisted(self, date: str) -> list[Copy]:
+    def outbox(self, date: str, dump: str) -> Path:
+        return self.root / f".{date}-{dump}"
+
+    def unlisted(self, date: str) -> dict[str, list[Path]]:
         """Dumps that are there for anyone to fetch, but in no manifest and not on their way in."""
         files = self._dump_files(date)  # first, as a dump that is being released passes the other way
-        outboxes = filter(None, map(_OUTBOX.fullmatch, names_in(self.root)))
-        arriving = {match[2] for match in outboxes if match[1] == date}
+        arriving = [dump for dump in files if (self.outbox(date, dump) / MANIFEST).exists()]
         listed = self._sound_manifests(date)
-        return [
-            Copy(date, dump, self.root / date, [path.name for path in paths])
-            for dump, paths in files.items()
-            if dump not in {*listed, *arriving}
-        ]
+        return {dump: paths for dump, paths in files.items() if dump not in {*listed, *arriving}}
 
     def files(self) -> list[DumpFile]:
         """Every published file, oldest first."""
@@ -218,7 +223,7 @@ class DumpStore:
         dumps = {name: each for name, each in (before | {dump: manifest}).items() if each}
         write_sums(folder, dumps.values(), [path.name for path in gone])
         if dumps:
-            write_json(folder / MANIFEST, {"format": FORMAT, "dumps": dumps})
+            write_as_manifest(folder, {"dumps": dumps})
         else:
             remove(folder / MANIFEST)
         for path in gone:
@@ -234,7 +239,7 @@ class DumpStore:
             f"{path} lacks checksums of its manifest; a run without --refresh mends that"
             for path in wrong_sums(self.root / date, self.manifests(date).values())
         ]
-        if unlisted := [name for copy in self.unlisted(date) for name in copy.files]:
+        if unlisted := [path.name for paths in self.unlisted(date).values() for path in paths]:
             found.append(f"{self.root / date / MANIFEST} does not list {', '.join(unlisted)}")
         return found
 
@@ -245,22 +250,30 @@ class DumpStore:
 
     def withdraw(self, date: str, dump: str) -> None:
         """Unpublish a dump. Its links go too, as they never move back."""
-        outbox = fresh_folder(self.root / f".{date}-{dump}")
+        outbox = fresh_folder(self.outbox(date, dump))
         (outbox / _WITHDRAWN).touch()  # after a kill, `release` carries on
         self._record(date, dump, None)
         remove(outbox)
 
     def copies(self) -> list[Copy]:
-        """Every finished dump: published, held or without a manifest."""
+        """Every finished dump, published or held. No manifest speaks for one that is half in or half out."""
         copies = [
             Copy(date, dump, self.root / date, [file.name for file in manifest.files], manifest)
             for date, dump, manifest in self.published()
+            if not self.outbox(date, dump).exists()
+        ]
+        listed = {(copy.date, copy.dump) for copy in copies}
+        copies += [
+            Copy(date, dump, self.root / date, [path.name for path in paths])
+            for date in self.dates()
+            for dump, paths in self._dump_files(date).items()
+            if (date, dump) not in listed
         ]
         for folder in sorted(self.private(self.lake.private / "_held").glob("snapshot=*/rdf/[!.]*")):
             date = date_of(folder.parents[1].name.removeprefix("snapshot="))
             files = list(filter(_DUMP_FILE.fullmatch, names_in(folder)))
             copies.append(Copy(date, folder.name, folder, files, sound_manifest(folder), held=True))
-        return copies + [copy for date in self.dates() for copy in self.unlisted(date)]
+        return copies
 
     def discard(self, copy: Copy) -> None:
         """Remove a dump, and its log, which may quote it."""
@@ -324,6 +337,11 @@ class DumpStore:
             remove(path)
 
 
+def stores_of(lake: Lake, wiki: str) -> list[DumpStore]:
+    """The public and the internal one, as a wiki whose visibility has changed has dumps in each."""
+    return [DumpStore(lake, realm, wiki) for realm in REDACTED]
+
+
 @dataclass(frozen=True)
 class DumpShelf(Shelf):
     """A wiki's dumps for one month. It is apart from the shelf of tables, so neither waits for the other."""
@@ -359,7 +377,7 @@ class DumpPartition(Partition):
 
     @cached_property
     def folder(self) -> Path:
-        return self.shelf.store.root / f".{self.shelf.date}-{self.dump}"
+        return self.shelf.store.outbox(self.shelf.date, self.dump)
 
     @property
     def parts(self) -> PartFolder:
@@ -372,7 +390,7 @@ class DumpPartition(Partition):
     def manifest(self) -> Manifest | None:
         store, date = self.shelf.store, self.shelf.date
         manifest = store.manifests(date).get(self.dump)
-        if not manifest and any(copy.dump == self.dump for copy in store.unlisted(date)):
+        if not manifest and self.dump in store.unlisted(date):
             raise Damaged(f"{store.root / date / MANIFEST} does not list the dump {self.dump}")
         return manifest
 

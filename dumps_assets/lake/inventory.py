@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 
-from dumps_assets.lake.dumps import DumpStore
 from dumps_assets.lake.layout import REALMS, REDACTED, Lake, Month, Partition, Realm, Shelf, names_in
 from dumps_assets.lake.roster import recorded_months
 
@@ -57,11 +56,6 @@ def taken_months(lake: Lake, private: bool = False) -> list[Month]:
     realms: tuple[Realm, ...] = ("private",) if private else REDACTED
     taken = (lake.month(realm, snapshot) for realm in realms for snapshot in recorded_months(lake, realm))
     return sorted(taken, key=lambda month: month.snapshot)
-
-
-def dump_stores(lake: Lake, wiki: str) -> list[DumpStore]:
-    """Those in which a wiki has published dumps: both, if its visibility has changed."""
-    return [store for realm in REDACTED if (store := DumpStore(lake, realm, wiki)).dates()]
 
 
 def stored_shelves(lake: Lake, wiki: str) -> list[Shelf]:

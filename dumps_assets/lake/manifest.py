@@ -3,21 +3,24 @@
 import hashlib
 import os
 import uuid
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import msgspec
+import orjson
 
 from dumps_assets.errors import Fault
-from dumps_assets.lake.files import write_json
+from dumps_assets.lake.files import write_bytes
 
 FORMAT = 1
 MANIFEST = "_manifest.json"
 REMEDY = "restore it, or run its month again with --refresh"
 
 _Kind = TypeVar("_Kind")
+_SEAL = b',\n  "crc32": '  # the last key, about the text before it
 
 
 class Damaged(Fault):
@@ -117,8 +120,16 @@ def describe_file(path: Path, rows: int) -> DataFile:
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    totals = {"format": FORMAT, "rows": manifest.rows, "bytes": manifest.bytes}
-    write_json(folder / MANIFEST, totals | vars(manifest))
+    write_as_manifest(folder, {"rows": manifest.rows, "bytes": manifest.bytes} | vars(manifest))
+
+
+def write_as_manifest(folder: Path, content: dict[str, Any]) -> None:
+    body = orjson.dumps({"format": FORMAT} | content, option=orjson.OPT_INDENT_2).removesuffix(b"\n}")
+    write_bytes(folder / MANIFEST, _sealed(body))
+
+
+def _sealed(body: bytes) -> bytes:
+    return b"%b%b%d\n}\n" % (body, _SEAL, zlib.crc32(body))
 
 
 class _Stored(msgspec.Struct):
@@ -135,6 +146,8 @@ def read_manifest_as(kind: type[_Kind], folder: Path | str) -> _Kind | None:
                 f"{folder} is in lake format {version}, and this release reads format {FORMAT}; "
                 "upgrade dumps-assets"
             )
+        if (body := text.rpartition(_SEAL)[0]) and text.rstrip() != _sealed(body).rstrip():
+            raise Damaged(f"{folder}/{MANIFEST} is damaged: it does not match its own crc32")
         return msgspec.json.decode(text, type=kind)
     except FileNotFoundError:
         return None

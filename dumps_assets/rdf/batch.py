@@ -35,6 +35,7 @@ class Scan:
     source: Source
     clusters: dict[str, Cluster]
     namespaces: dict[int, str]
+    withheld: frozenset[int]  # revisions
     outputs: tuple[Output, ...]
     codecs: Codecs
     context_file: tuple[PartFolder, str]  # too large to travel with each piece
@@ -116,7 +117,8 @@ class Batch(Piece[dict[str, Receipt]]):
         read_at = months.now().isoformat()
         with ExitStack() as stack:
             texts = Texts(scan.source, scan.clusters, stack.enter_context(next(iter(wanted)).folder.spool()))
-            pages, expected = self._pages(kit.context, texts)
+            listed, expected = self._pages(kit.context, texts)
+            pages = [page for page in listed if page.rev_id not in scan.withheld]
             stamps = {page.page_id: page.stamp for page in pages}
             writers = {output: DumpWriter(output, kit.serialisers, scan.codecs, stack) for output in wanted}
             for output, writer in writers.items():
@@ -134,7 +136,7 @@ class Batch(Piece[dict[str, Receipt]]):
                     scan.mapping,
                     scan.job,
                     read_at,
-                    *writer.finish(pages, expected, kit.context),
+                    *writer.finish(pages, expected, len(listed) - len(pages), kit.context),
                 )
                 for output, writer in writers.items()
             }

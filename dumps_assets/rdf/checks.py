@@ -11,7 +11,7 @@ _PER_ENTITY = {"entities": 1, "triples": 500, "bytes": 5_000}
 
 
 def integrity(tally: Tally, limits: RdfSettings, log: str) -> list[Finding]:
-    accounted = tally.written + tally.redirects + tally.failures
+    accounted = tally.written + tally.redirects + tally.failures + tally.withheld
     findings = [
         Finding(
             "integrity",
@@ -22,6 +22,9 @@ def integrity(tally: Tally, limits: RdfSettings, log: str) -> list[Finding]:
             "parsers reject",
         )
     ]
+    if tally.withheld:
+        message = f"entities left out, as `redact` withdrew a dump for their revision: {tally.withheld:,}"
+        findings.append(Finding("integrity", "warning", message))
     problems = []
     if tally.failures:
         more = "; …" if tally.failures > len(tally.first_failures) else ""

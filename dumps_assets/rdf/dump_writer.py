@@ -109,13 +109,14 @@ class DumpWriter:
         self._failures.append(f"{page}: {cause}")
 
     def finish(
-        self, pages: Sequence[Page], expected: int, context: Context
+        self, pages: Sequence[Page], expected: int, withheld: int, context: Context
     ) -> tuple[Tally, dict[str, Stored]]:
         folder = self._output.folder
         for writer in self._writers.values():
             writer.flush()
         self._files.close()
         tally, log = self._tally(pages, expected)
+        tally.withheld = withheld
         files: dict[str, Stored] = {}
         facts = {name: context.fact(name) for names in self._facts for name in names.split("\0")}
         for form, writer in self._writers.items():

@@ -21,6 +21,7 @@ class Tally:
     written: int = 0
     redirects: int = 0
     failures: int = 0
+    withheld: int = 0
     reused: int = 0
     triples: int = 0
     broken_values: int = 0

@@ -15,6 +15,7 @@ from dumps_assets.farm.database import connect
 from dumps_assets.farm.lateness import lateness
 from dumps_assets.farm.wikibase_settings import DumpName
 from dumps_assets.lake.dumps import DumpShelf
+from dumps_assets.lake.withheld import withheld
 from dumps_assets.rdf.batch import Batch, Scan
 from dumps_assets.rdf.compression import Codecs
 from dumps_assets.rdf.dump_writer import Output
@@ -100,13 +101,15 @@ def _batches(
         for dump in dumps
     )
     mapping = _digest(converter_version(), context.options)
-    job = _digest(mapping, context, sorted(namespaces.items()), source.identity("page"))
+    left_out = withheld(project.settings.lake, shelf.wiki, shelf.date)
+    job = _digest(mapping, context, sorted(namespaces.items()), source.identity("page"), left_out)
     outputs[0].folder.save(f"{job}.context", context)
     scan = Scan(
         name=f"{config.wiki}:{'+'.join(dumps)}",
         source=source,
         clusters=clusters_of(project.wiki, snapshot),
         namespaces=namespaces,
+        withheld=left_out,
         outputs=outputs,
         codecs=codecs(project),
         context_file=(outputs[0].folder, f"{job}.context"),

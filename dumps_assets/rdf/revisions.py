@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dumps_assets.errors import Fault
+from dumps_assets.errors import Fault, describe
 from dumps_assets.farm.database import connect
 from dumps_assets.farm.source import Source
 from dumps_assets.lake.dump_parts import PartFolder
@@ -33,10 +33,11 @@ _IDS_IN_A_QUERY = 2000
 
 
 class Tainted(NamedTuple):
-    """A dump and its hidden revisions: none, if it is too damaged to tell."""
+    """A dump with its hidden revisions, or with the damage that keeps it from being searched."""
 
     copy: Copy
-    revisions: tuple[int, ...]
+    revisions: tuple[int, ...] = ()
+    damage: str = ""
 
 
 def hidden_revisions(source: Source, hiding: Hiding) -> Ids:
@@ -57,25 +58,22 @@ def hidden_revisions(source: Source, hiding: Hiding) -> Ids:
 
 def search(store: DumpStore, hidden: Ids, wanted: Callable[[Copy], bool] = lambda _: True) -> list[Tainted]:
     """The dumps that hold any of these sorted revisions. It does not wait for a running dump."""
-    if not len(hidden):
-        return []
     lists = store.revision_lists
     with locked([store.revision_lists_lock]):
         copies = store.copies()
         for name in set(names_in(lists)) - {copy.manifest.version for copy in copies if copy.manifest}:
             remove(lists / name)
-        found = [(copy, _found_in(copy, hidden, lists)) for copy in filter(wanted, copies)]
+        found = [_searched(copy, hidden, lists) for copy in copies if len(hidden) and wanted(copy)]
     remaining = store.copies()  # one that was replaced or pruned meanwhile is not damaged
-    return [Tainted(copy, ids or ()) for copy, ids in found if ids != () and copy in remaining]
+    return [each for each in found if (each.revisions or each.damage) and each.copy in remaining]
 
 
-def _found_in(copy: Copy, hidden: Ids, lists: Path) -> tuple[int, ...] | None:
-    """None if the dump is too damaged to tell."""
+def _searched(copy: Copy, hidden: Ids, lists: Path) -> Tainted:
     try:
         held = _listed(copy, copy.manifest, lists) if copy.manifest else _read(copy.folder, copy.files)
-        return tuple(distinct(ids[among(ids, [hidden])] for ids in held).tolist())
-    except (Fault, FileNotFoundError):
-        return None
+        return Tainted(copy, tuple(distinct(ids[among(ids, [hidden])] for ids in held).tolist()))
+    except (Fault, FileNotFoundError) as error:
+        return Tainted(copy, damage=describe(error))
 
 
 def _listed(copy: Copy, manifest: Manifest, lists: Path) -> Iterator[Ids]:
@@ -94,7 +92,7 @@ def _listed(copy: Copy, manifest: Manifest, lists: Path) -> Iterator[Ids]:
 
 def _read(folder: Path, names: list[str]) -> Iterator[Ids]:
     if not names:
-        raise Fault(f"{folder} has no intact file of a dump")
+        raise Fault(f"it has no intact file in {folder}")
     versions = (rev_id for name in names for rev_id in _versions(folder, name))
     while len(ids := np.fromiter(islice(versions, _IDS_AT_ONCE), np.int64)):
         yield ids

@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.dump_parts import PartFolder
-from dumps_assets.lake.dumps import DumpStore
+from dumps_assets.lake.dumps import DumpStore, stores_of
 from dumps_assets.lake.locks import locked
+from dumps_assets.lake.withheld import withhold
 from dumps_assets.rdf.parts import Receipt, receipt_name, receipt_ranges
 from dumps_assets.rdf.project import projects
 from dumps_assets.rdf.published import write_catalog
@@ -14,9 +15,8 @@ from dumps_assets.tables.id_sets import Ids
 
 
 def _stores(settings: Settings, wiki: str) -> list[DumpStore]:
-    """Both, as a wiki whose visibility has changed has dumps in each."""
     settings.lake.prepare()
-    return [DumpStore(settings.lake, "public", wiki), DumpStore(settings.lake, "internal", wiki)]
+    return stores_of(settings.lake, wiki)
 
 
 def tainted_dumps(settings: Settings, wiki: str, hidden: Ids) -> list[Tainted]:
@@ -40,6 +40,8 @@ def _first_read(folder: PartFolder) -> str | None:
 
 def withdraw(settings: Settings, wiki: str, dumps: Collection[Tainted]) -> None:
     """Remove these dumps, and every part and log that is not known to belong to a clean one."""
+    for each in dumps:
+        withhold(settings.lake, wiki, each.copy.date, each.revisions)
     doomed = {(each.copy.folder, each.copy.dump) for each in dumps}
     for store in _stores(settings, wiki):
         with locked([store.lock]):

@@ -1,15 +1,16 @@
 """The piece that looks for stored rows and dumped entities which their wiki has hidden since."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from dumps_assets.farm.source import Source
-from dumps_assets.lake.dumps import DumpStore, date_of, snapshot_of
+from dumps_assets.lake.dumps import Copy, DumpStore, snapshot_of
 from dumps_assets.lake.layout import Shelf
 from dumps_assets.lake.manifest import Damaged, sound_files
 from dumps_assets.lake.parquet import read_columns
-from dumps_assets.rdf.revisions import hidden_revisions, search
+from dumps_assets.rdf.revisions import Tainted, hidden_revisions, search
 from dumps_assets.reconciliation.compare import conformed
 from dumps_assets.reconciliation.pieces import Window
 from dumps_assets.tables.catalog import TABLES
@@ -21,10 +22,15 @@ from dumps_assets.work.pieces import Piece
 _DERIVED = "history/mediawiki_history"  # it repeats what the searched tables showed
 
 
+def covers(own: str, window: Window | None, month: str) -> bool:
+    """A run over all time searches its own month, and a windowed one every earlier month too."""
+    return month <= own if window else month == own
+
+
 @dataclass(frozen=True)
 class Exposed:
     counts: dict[Shelf, dict[str, int]] = field(default_factory=dict)  # by table or dump, where any
-    unsearched: dict[Shelf, str] = field(default_factory=dict)  # the damaged months, with the cause
+    unsearched: list[tuple[Shelf, str]] = field(default_factory=list)  # damaged months, with the causes
     # Those among the compared month's live revisions, where the window does not cover them.
     revisions: Ids = field(default_factory=NO_IDS.copy)
 
@@ -46,30 +52,29 @@ class FindExposed(Piece[Exposed]):
 
     def run(self) -> Exposed:
         hiding = self.today.run()
-        found, unsearched = {}, {}
+        found, unsearched = {}, []
         for shelf in self.stored:
             try:
                 found[shelf] = self._on(shelf, hiding)
             except Damaged as damaged:
-                unsearched[shelf] = str(damaged)
+                unsearched.append((shelf, str(damaged)))
         counts = {shelf: counts for shelf, (counts, _) in found.items() if counts}
-        exposed = Exposed(counts, unsearched, found[self.compared][1] if self.compared in found else NO_IDS)
-        if self.stores:
-            self._add_dumps(hidden_revisions(self.today.source, hiding), exposed)
-        return exposed
+        for shelf, (copy, ids, damage) in self._dumps(hiding):
+            if damage:
+                unsearched.append((shelf, str(Damaged(f"rdf/{copy.dump}: {damage}"))))
+            else:
+                counts.setdefault(shelf, {})[f"rdf/{copy.dump}"] = len(ids)
+        return Exposed(counts, unsearched, found[self.compared][1] if self.compared in found else NO_IDS)
 
-    def _add_dumps(self, hidden: Ids, exposed: Exposed) -> None:
+    def _dumps(self, hiding: Hiding) -> Iterator[tuple[Shelf, Tainted]]:
         """A dump is read at its own time, so it may hold a revision that no table shows."""
-        last = date_of(self.today.policy.snapshot)
-        first = "" if self.window else last
+
+        def wanted(copy: Copy) -> bool:
+            return not copy.held and covers(self.today.policy.snapshot, self.window, snapshot_of(copy.date))
+
         for store in self.stores:
-            for copy, ids in search(store, hidden, lambda copy: not copy.held and first <= copy.date <= last):
-                shelf = store.lake.month(store.realm, snapshot_of(copy.date)).wiki(store.wiki)
-                if ids:
-                    exposed.counts.setdefault(shelf, {})[f"rdf/{copy.dump}"] = len(ids)
-                else:
-                    damaged = Damaged(f"the dump {copy.dump} in {copy.folder} has no intact file")
-                    exposed.unsearched.setdefault(shelf, str(damaged))
+            for each in search(store, hidden_revisions(self.today.source, hiding), wanted):
+                yield store.lake.month(store.realm, snapshot_of(each.copy.date)).wiki(store.wiki), each
 
     def _on(self, shelf: Shelf, hiding: Hiding) -> tuple[dict[str, int], Ids]:
         counts = {}

@@ -10,15 +10,16 @@ from typing import Any
 from dumps_assets import months
 from dumps_assets.errors import Fault, describe
 from dumps_assets.farm.wiki import Wiki
+from dumps_assets.lake.dumps import stores_of
 from dumps_assets.lake.files import fresh_folder, move_file, remove, remove_empty
-from dumps_assets.lake.inventory import dump_stores, taken_months
+from dumps_assets.lake.inventory import taken_months
 from dumps_assets.lake.layout import Month, Partition, Shelf
 from dumps_assets.lake.manifest import Finding, Manifest, part_name, write_manifest
 from dumps_assets.lake.publish import move_into_place
 from dumps_assets.lake.state import Setback, note_end, note_start, writing
 from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
 from dumps_assets.reconciliation.compare import MISMATCHES, NEWER
-from dumps_assets.reconciliation.exposure import Exposed, FindExposed
+from dumps_assets.reconciliation.exposure import Exposed, FindExposed, covers
 from dumps_assets.reconciliation.pieces import Compared, Window
 from dumps_assets.reconciliation.planning import PlanComparison, Planned
 from dumps_assets.tables.catalog import TABLES
@@ -32,7 +33,12 @@ from dumps_assets.work.task import Task
 
 MAX_CONNECTIONS = 8
 _REVISION = TABLES["revision"].dataset
-_NOUNS = {"revision": "revisions", "archive": "deleted revisions", "logging": "log entries", "actor": "users"}
+_NOUNS = {
+    "revision": ("revision", "revisions"),
+    "archive": ("deleted revision", "deleted revisions"),
+    "logging": ("log entry", "log entries"),
+    "actor": ("user", "users"),
+}
 
 
 def findings_shelf(task: Task, wiki: Wiki) -> Shelf:
@@ -55,7 +61,7 @@ def reconcile(task: Task, since: timedelta | None = None, against: Path | None =
         for name, elsewhere in hidden_by_neighbours(task, partitions, progress).items():
             note_start(partitions[name].shelf, [dataset])
             policy = Policy(task.settings.wikis[name], task.scope.snapshot)
-            stored = _stored(task, policy.wiki, taken, every_month=window is not None)
+            stored = _stored(task, policy.wiki, taken, window)
             newest = next(
                 (each for each in reversed(stored) if each.partition(_REVISION).folder.exists()), None
             )
@@ -64,7 +70,7 @@ def reconcile(task: Task, since: timedelta | None = None, against: Path | None =
             elif target := against or newest:
                 work, alone = partitions[name].work, len(task.wikis) == 1
                 planners.append(PlanComparison(policy, target, work, now, window, run.rows, alone))
-                stores = dump_stores(task.settings.lake, name)
+                stores = [store for store in stores_of(task.settings.lake, name) if store.dates()]
                 searches[name] = FindExposed(FindHiding(policy, elsewhere), stored, stores, newest, window)
             else:
                 run.causes[name] = Setback(f"waits for revision; run {task.scope.snapshot} first", "waiting")
@@ -123,12 +129,9 @@ class _Run:
                 self.causes[piece.family] = Setback(outcome.error or "")
 
 
-def _stored(task: Task, wiki: Wiki, taken: Sequence[Month], every_month: bool) -> list[Shelf]:
-    """A wiki's part of the task's month, or of all months up to it, oldest first."""
-    snapshot = task.scope.snapshot
-    chosen = (
-        each for each in taken if each.snapshot == snapshot or (every_month and each.snapshot < snapshot)
-    )
+def _stored(task: Task, wiki: Wiki, taken: Sequence[Month], window: Window | None) -> list[Shelf]:
+    """A wiki's part of each month that is searched, oldest first."""
+    chosen = (each for each in taken if covers(task.scope.snapshot, window, each.snapshot))
     in_order = sorted(chosen, key=lambda month: (month.snapshot, month.realm == wiki.visibility))
     return [month.wiki(wiki.name) for month in in_order]
 
@@ -148,9 +151,10 @@ def _store(task: Task, partition: Partition, found: _Found, manifest: Manifest) 
     exposure = [_exposure(task, wiki, found.exposed.counts)]
     if exposure[0].level == "error":
         task.runner.reporter.problem(wiki.name, partition.dataset, "exposed", exposure[0].message)
-    for shelf, cause in found.exposed.unsearched.items():
-        exposure.append(Finding("hidden_since", "error", f"{shelf.month.snapshot} was not searched: {cause}"))
-        task.runner.reporter.problem(wiki.name, partition.dataset, "failed", exposure[-1].message)
+    for shelf, cause in found.exposed.unsearched:
+        message = f"{shelf.month.snapshot} was not searched in full: {cause}"
+        exposure.append(Finding("hidden_since", "error", message))
+        task.runner.reporter.problem(wiki.name, partition.dataset, "failed", message)
     match = _match(reasons, found.plan, in_database, in_target)
     task.runner.reporter.info(f"{wiki.name}: {match.message}")
     stats = {"rows_in_database": in_database, "rows_in_target": in_target, "reasons": dict(reasons)}
@@ -165,8 +169,7 @@ def _exposure(task: Task, wiki: Wiki, exposed: dict[Shelf, dict[str, int]]) -> F
     if not exposed:
         return Finding("hidden_since", "ok", "")
     shown = "; ".join(
-        f"{shelf.month.snapshot} shows "
-        + ", ".join(f"{count:,} {_NOUNS.get(name, f'entities in {name}')}" for name, count in counts.items())
+        f"{shelf.month.snapshot} shows " + ", ".join(_counted(name, count) for name, count in counts.items())
         for shelf, counts in exposed.items()
     )
     return Finding(
@@ -174,6 +177,12 @@ def _exposure(task: Task, wiki: Wiki, exposed: dict[Shelf, dict[str, int]]) -> F
         "error" if any(shelf.month.realm == "public" for shelf in exposed) else "warning",
         f"{shown} that the wiki has hidden since; run: dumps-assets redact --wiki {wiki.name}",
     )
+
+
+def _counted(name: str, count: int) -> str:
+    """`name` is a table or a dump."""
+    nouns = _NOUNS.get(name, (f"entity in {name}", f"entities in {name}"))
+    return f"{count:,} {nouns[count != 1]}"
 
 
 def _match(reasons: Counter[str], plan: Planned, in_database: int, in_target: int) -> Finding:

@@ -10,9 +10,9 @@ from dumps_assets.farm.settings import Settings
 from dumps_assets.farm.wiki import Wiki
 from dumps_assets.history.catalog import CHECK_ERRORS, HISTORY_DATASETS
 from dumps_assets.history.job import build_history, write_check_errors
-from dumps_assets.lake.dumps import DumpStore
+from dumps_assets.lake.dumps import DumpStore, stores_of
 from dumps_assets.lake.files import remove, remove_empty
-from dumps_assets.lake.inventory import dump_stores, stored_datasets, stored_partitions, stored_shelves
+from dumps_assets.lake.inventory import stored_datasets, stored_partitions, stored_shelves
 from dumps_assets.lake.layout import Partition, Shelf
 from dumps_assets.lake.publish import accept, move_into_place, unpublish
 from dumps_assets.lake.roster import make_internal, mark_success, recorded
@@ -83,8 +83,8 @@ def _changes(rewrites: dict[Shelf, list[Rewrite]], tainted: list[Tainted]) -> li
     return [
         *(_worded(shelf, each) for shelf, found in rewrites.items() for each in found),
         *(
-            f"dump {copy.dump} of {copy.date}: withdrawn{'' if revisions else ', as it is damaged'}"
-            for copy, revisions in tainted
+            f"dump {copy.dump} of {copy.date}: withdrawn{damage and ', as it cannot be searched: '}{damage}"
+            for copy, _, damage in tainted
         ),
         *(
             f"{shelf.month.snapshot} {each.dataset}: a held refresh is dropped"
@@ -120,7 +120,8 @@ def _todays_hiding(task: Task, wiki: Wiki, progress: Progress) -> Hiding:
 
 
 def _hidden_entities(task: Task, wiki: Wiki, hiding: Hiding) -> Ids:
-    if not dump_stores(task.settings.lake, wiki.name) and not runs_wikibase(task.settings, wiki.name):
+    stored = any(store.dates() for store in stores_of(task.settings.lake, wiki.name))
+    if not stored and not runs_wikibase(task.settings, wiki.name):
         return NO_IDS
     return hidden_revisions(wiki.source(task.scope.snapshot), hiding)
 

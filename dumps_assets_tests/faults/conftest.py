@@ -18,6 +18,11 @@ def cut(path):
     return path
 
 
+def alter(path):
+    """A manifest that still parses, and lacks what its readers look up."""
+    path.write_text(path.read_text().replace('"stats": {', '"stats": {}, "stets": {'))
+
+
 class Sample(Project):
     """Two sample wikis: one that is read whole and has RDF dumps, and one that is read in ranges."""
 

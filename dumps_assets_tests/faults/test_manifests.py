@@ -15,7 +15,7 @@ from dumps_assets.lake.state import note_start, standings
 from dumps_assets.project import month_dataset_names
 from dumps_assets.rdf import job as rdf
 from dumps_assets.status_page.board import update_pages
-from dumps_assets_tests.faults.conftest import cut
+from dumps_assets_tests.faults.conftest import alter, cut
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, file_bytes
 
 DATED = "dumps/wikibase/wikidatawiki/20261101"
@@ -26,7 +26,7 @@ def unpublished(project, month, wiki="enwiki"):
     return {each.dataset: each.cause for each in found if each.state != "published"}
 
 
-@pytest.mark.parametrize("harm", [cut, Path.unlink])
+@pytest.mark.parametrize("harm", [cut, alter, Path.unlink])
 @pytest.mark.parametrize("dataset", ["tables/redirect", "tables/revision", "history/history_stats"])
 def test_a_refresh_alone_replaces_what_has_a_damaged_manifest(finished, clean, dataset, harm):
     harm(path := finished.partition(dataset, OCTOBER, "enwiki").folder / MANIFEST)
@@ -43,7 +43,7 @@ def test_a_refresh_alone_replaces_what_has_a_damaged_manifest(finished, clean, d
     assert finished.data() == clean.expected
 
 
-@pytest.mark.parametrize("harm", [cut, Path.unlink])
+@pytest.mark.parametrize("harm", [cut, alter, Path.unlink])
 def test_a_damaged_month_does_not_stop_the_next_and_its_checks_say_so(finished, harm):
     for dataset in ("page", "namespace_mapping", "history/history_stats"):
         harm(finished.partition(dataset, OCTOBER, "enwiki").folder / MANIFEST)
@@ -76,13 +76,24 @@ def test_a_dump_on_its_way_in_excuses_no_other_date(finished):
     assert "20261101-all" in finished.cli("verify").stderr
 
 
-@pytest.mark.parametrize("harm", [cut, Path.unlink])
+@pytest.mark.parametrize("harm", [cut, alter, Path.unlink])
 def test_an_export_names_a_damaged_manifest_and_copies_the_rest(finished, tmp_path, harm):
     harm(path := finished.partition("page", OCTOBER, "enwiki").folder / MANIFEST)
     result = finished.cli("export", "--format", "avro", "--snapshot", OCTOBER, str(tmp_path / "copy"))
     assert (result.returncode, str(path) in result.stderr) == (1, True)
     pages = tmp_path / f"copy/tables/page/snapshot={OCTOBER}"
     assert [each.name for each in pages.iterdir()] == ["wiki_db=wikidatawiki"]
+
+
+def test_verify_names_an_altered_manifest(finished):
+    paths = [
+        finished.folder / DATED / MANIFEST,
+        finished.partition("page", OCTOBER, "enwiki").folder / MANIFEST,
+    ]
+    for path in paths:
+        alter(path)
+    faults = finished.cli("verify").stderr.splitlines()[:-1]
+    assert faults == [f"{path} is damaged: it does not match its own crc32" for path in paths]
 
 
 def test_verify_names_what_has_vanished(finished):
@@ -101,7 +112,7 @@ def test_a_query_of_a_damaged_file_is_no_usage_error(finished):
     assert (result.returncode, "verify" in result.stderr) == (1, True)
 
 
-@pytest.mark.parametrize("harm", [cut, Path.unlink])
+@pytest.mark.parametrize("harm", [cut, alter, Path.unlink])
 def test_a_plain_run_leaves_dumps_with_a_damaged_manifest_alone(finished, harm):
     harm(path := finished.folder / DATED / MANIFEST)
     before = file_bytes(path.parent)

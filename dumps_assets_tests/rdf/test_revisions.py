@@ -27,7 +27,7 @@ def hidden_since(farm, month, since):
 
 def found(farm, revision):
     tainted = revisions.search(Project(farm.settings, "wikidata").store, np.array([revision]))
-    return [(copy.date, ids) for copy, ids in tainted]
+    return [(copy.date, ids) for copy, ids, _ in tainted]
 
 
 @pytest.mark.parametrize(("visibility", "level"), [("public", "error"), ("internal", "warning")])
@@ -43,9 +43,7 @@ def test_a_revision_saved_between_the_tables_and_the_dump_is_found(farm, visibil
     assert hidden_since(farm, "2026-11", DAY) == [("ok", "")]
 
     farm.sql(f"UPDATE revision SET rev_deleted = 9 WHERE rev_id = {secret}")
-    message = (
-        "2026-10 shows 1 entities in rdf/truthy that the wiki has hidden since; run: dumps-assets redact"
-    )
+    message = "2026-10 shows 1 entity in rdf/truthy that the wiki has hidden since; run: dumps-assets redact"
     exposed = [(level, f"{message} --wiki {WIKI}")]
     with locked([Project(farm.settings, "wikidata").store.lock]):  # as a running dump does
         assert hidden_since(farm, "2026-11", DAY) == exposed
@@ -58,7 +56,7 @@ def test_a_revision_saved_between_the_tables_and_the_dump_is_found(farm, visibil
     next(Project(farm.settings, "wikidata").store.root.glob("2*/*truthy*")).write_bytes(b"")
     level, message = hidden_since(farm, "2026-11", DAY)[1]
     assert level == "error"
-    assert message.startswith("2026-10 was not searched: the dump truthy in ")
+    assert message.startswith("2026-10 was not searched in full: rdf/truthy: it has no intact file")
 
 
 def test_a_dump_is_decompressed_once_and_its_list_goes_with_it(farm, monkeypatch):
@@ -94,3 +92,23 @@ def test_a_dump_that_is_withdrawn_during_the_search_is_not_called_damaged(farm, 
     store = Project(farm.settings, "wikidata").store
     monkeypatch.setattr(revisions, "is_intact", lambda *_: store.withdraw("20261101", "truthy") or True)
     assert found(farm, secret) == []
+
+
+@pytest.mark.parametrize("passage", ["release", "refresh", "withdrawal"])
+def test_a_dump_that_a_kill_left_half_in_or_out_is_found(farm, monkeypatch, passage):
+    def killed(*_):
+        raise KeyboardInterrupt
+
+    store = Project(farm.settings, "wikidata").store
+    if passage == "refresh":
+        farm.publish("truthy")
+        assert found(farm, 10**9) == []  # which leaves the old dump's list
+    secret = farm.edit("Q21", item("Q21", "a home address"))
+    if passage == "withdrawal":
+        farm.publish("truthy")
+        (store.root / "20261101/_manifest.json").unlink()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("dumps_assets.lake.dumps.write_sums", killed)
+        store.withdraw("20261101", "truthy") if passage == "withdrawal" else farm.run("truthy", refresh=True)
+    assert found(farm, secret) == [("20261101", (secret,))]
+    assert ("does not list" in "".join(store.faults("20261101"))) == (passage == "withdrawal")

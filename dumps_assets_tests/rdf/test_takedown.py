@@ -12,6 +12,7 @@ from dumps_assets.rdf.revisions import hidden_revisions
 from dumps_assets.tables.hiding import FindHiding
 from dumps_assets.tables.policy import Policy
 from dumps_assets.takedown.job import redact_wiki
+from dumps_assets.work.exposure import still_public
 from dumps_assets_tests.rdf.support import (
     PUBLISHER,
     about,
@@ -43,7 +44,7 @@ def test_dumps_with_a_hidden_revision_are_withdrawn(farm, form, compression):
     farm.sql(f"UPDATE revision SET rev_deleted = 9 WHERE rev_id = {secret}")
     assert tainted() == []  # the wiki still shows it
     farm.edit("Q21", item("Q21"))
-    assert [(copy.date, copy.dump, ids) for copy, ids in tainted()] == [("20261101", "truthy", (secret,))]
+    assert [(copy.date, copy.dump, ids) for copy, ids, _ in tainted()] == [("20261101", "truthy", (secret,))]
     farm.sql(f"DELETE FROM revision WHERE rev_id = {secret}")
     farm.sql(f"UPDATE archive SET ar_rev_id = {secret}, ar_deleted = 15 LIMIT 1")
 
@@ -105,7 +106,7 @@ def test_held_dumps_and_kept_parts_go_only_if_they_hold_a_hidden_revision(farm):
     def take_down(revision):
         tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", np.array([revision]))
         takedown.withdraw(farm.settings, "wikidatawiki", tainted)
-        return [(copy.date, copy.dump) for copy, _ in tainted]
+        return [(copy.date, copy.dump) for copy, *_ in tainted]
 
     farm.publish("truthy", "lexemes")
     revision = farm.edit("Q21", item("Q21", SECRET))
@@ -119,12 +120,38 @@ def test_held_dumps_and_kept_parts_go_only_if_they_hold_a_hidden_revision(farm):
     assert farm.latest("truthy").exists()
 
     # A plain run drops a held refresh, and leaves its parts.
+    revision = farm.edit("Q21", item("Q21", SECRET))
     farm.run("truthy", refresh=True)
     farm.publish("truthy")
     assert holding(farm.folder, SECRET) != []
     assert take_down(revision) == []
     assert holding(farm.folder, SECRET) == []
     assert farm.publish("lexemes", month="2026-11")["lexemes"]["reused"] == 13
+
+
+def test_a_backup_brings_no_withdrawn_revision_back(farm):
+    revision = farm.edit("Q21", item("Q21", SECRET))
+    whole = farm.publish("truthy")["truthy"]["entities"]
+    tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", np.array([revision]))
+    takedown.withdraw(farm.settings, "wikidatawiki", tainted)
+    for month in ("2026-09", "2026-10"):  # from a database in which it is still the latest
+        manifest = farm.run("all", month=month)["all"].manifest
+        assert (manifest.stats["entities"], manifest.stats["withheld"]) == (whole - 1, 1)
+        assert [each.message[:17] for each in manifest.findings if each.level != "ok"] == [
+            "entities left out"
+        ]
+    assert holding(farm.folder, SECRET) == []
+    assert farm.publish("all", month="2026-11")["all"]["entities"] == whole  # so it was shown again
+
+
+def test_a_wiki_that_has_only_dumps_is_still_public_until_it_is_withdrawn(farm):
+    farm.publish("truthy")
+    farm.config["defaults"]["visibility"] = "internal"
+    [line] = still_public(farm.settings)
+    assert line.endswith("redact --withdraw --wiki wikidatawiki")
+    del farm.wikis["wikidatawiki"], farm.config["wikis"]["wikidatawiki"], farm.config["wikibase"]
+    assert farm.cli("redact", "--withdraw", "--wiki", "wikidatawiki", "--yes").returncode == 0
+    assert not farm.root().exists()
 
 
 def test_a_held_dump_with_a_damaged_manifest_is_searched_too(farm):

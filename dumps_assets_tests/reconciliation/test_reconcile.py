@@ -93,7 +93,7 @@ def test_exactly_the_changed_revisions_are_reported(one_wiki, pieces):
     }
     (error,) = standing.manifest.errors
     assert (
-        "shows 1 revisions that the wiki has hidden since; run: dumps-assets redact --wiki wiki"
+        "shows 1 revision that the wiki has hidden since; run: dumps-assets redact --wiki wiki"
         in error.message
     )
 
@@ -131,7 +131,7 @@ def test_a_window_uses_the_timestamp_index_and_finds_old_hidden_rows(one_wiki, m
         6005: ["missing_from_source"],
         7000: ["newer_than_snapshot"],
     }
-    assert "shows 2 revisions, 3 log entries, 1 users" in standing.manifest.errors[0].message
+    assert "shows 2 revisions, 3 log entries, 1 user that" in standing.manifest.errors[0].message
     plans = [mariadb.sql(f"EXPLAIN {sql}")[0] for sql in queries if "rev_timestamp >= '2" in sql]
     assert len(plans) >= 3
     assert {(plan[3], plan[5]) for plan in plans} == {("range", "rev_timestamp")}

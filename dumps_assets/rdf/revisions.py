@@ -22,6 +22,7 @@ from dumps_assets.lake.parquet import ParquetFile, arrow_schema, read_batches
 from dumps_assets.rdf.compression import read_text
 from dumps_assets.tables.hiding import Hiding
 from dumps_assets.tables.id_sets import Ids, among, distinct, numbers
+from dumps_assets.tables.query import in_lists
 from dumps_assets.tables.rules import TEXT
 
 # In a literal every quote is escaped, so wiki text cannot imitate this.
@@ -46,11 +47,10 @@ def hidden_revisions(source: Source, hiding: Hiding) -> Ids:
     with connect(source) as session:
         latest = [
             rev_id
-            for start in range(0, len(marked), _IDS_IN_A_QUERY)
+            for condition in in_lists("rev_id", map(str, marked), _IDS_IN_A_QUERY)
             for (rev_id,) in session.rows(
                 f"SELECT rev_id FROM {session.table('revision')} JOIN {session.table('page')} "
-                "ON page_id = rev_page AND page_latest = rev_id "
-                f"WHERE rev_id IN ({', '.join(map(str, marked[start : start + _IDS_IN_A_QUERY]))})"
+                f"ON page_id = rev_page AND page_latest = rev_id WHERE {condition}"
             )
         ]
     return np.setdiff1d(marked, np.array(latest, np.int64))

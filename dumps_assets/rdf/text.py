@@ -17,6 +17,7 @@ from dumps_assets.farm.source import parse_address as parse_database
 from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.dump_parts import Spool
 from dumps_assets.rdf.mapping.entities import Unreadable
+from dumps_assets.tables.query import in_lists
 
 MAX_TEXT_BYTES = 16 * 2**20  # Wikidata refuses entities above 3 MiB
 
@@ -92,11 +93,10 @@ def decode(stored: bytes, flags: str) -> bytes:
 def _select(
     session: Session, table: str, key: str, text: str, more: str, ids: Collection[int]
 ) -> Iterator[Row]:
-    ordered = sorted(ids)
-    for start in range(0, len(ordered), _IDS_PER_QUERY):
+    for condition in in_lists(key, map(str, sorted(ids)), _IDS_PER_QUERY):
         yield from session.stream(
             f"SELECT {key}, CASE WHEN LENGTH({text}) <= {MAX_TEXT_BYTES} THEN {text} END{more} FROM {table} "
-            f"WHERE {key} IN ({','.join(map(str, ordered[start : start + _IDS_PER_QUERY]))})"
+            f"WHERE {condition}"
         )
 
 

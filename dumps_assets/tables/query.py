@@ -1,7 +1,8 @@
 """A table's query on one wiki, and its text for any range of keys."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from dumps_assets.farm.session import literal
 from dumps_assets.tables.catalog import TABLES
@@ -11,6 +12,13 @@ Key = int | bytes
 # A bulk read takes this much of an unbounded value. Rows with a longer one are read again, as a stream.
 CLIP_BYTES = 1024
 _KEYS_PER_QUERY = 900
+
+
+def in_lists(column: str, literals: Iterable[str], size: int) -> Iterator[str]:
+    """Conditions of up to `size` values each, that together match them all."""
+    rest = iter(literals)
+    while listed := ", ".join(islice(rest, size)):
+        yield f"{column} IN ({listed})"
 
 
 @dataclass(frozen=True)
@@ -78,9 +86,7 @@ class Query:
     def among(self, keys: Sequence[Key]) -> Iterator[str]:
         """Conditions, one for each query, that together match these keys."""
         column = self.key
-        for start in range(0, len(keys), _KEYS_PER_QUERY):
-            listed = ", ".join([literal(key, column.sqlite) for key in keys[start : start + _KEYS_PER_QUERY]])
-            yield f"{column.bare} IN ({listed})"
+        return in_lists(column.bare, (literal(key, column.sqlite) for key in keys), _KEYS_PER_QUERY)
 
     def select(self, conditions: list[str], limit: int | None = None) -> str:
         """With a `limit`, the first rows in key order, with unbounded values clipped."""

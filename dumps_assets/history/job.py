@@ -24,7 +24,7 @@ from dumps_assets.history.pieces import Delivery, HistoryPlanner, Order, plan
 from dumps_assets.lake.files import remove, remove_empty
 from dumps_assets.lake.history_reports import keep_error_rows, write_lines
 from dumps_assets.lake.layout import Shelf
-from dumps_assets.lake.manifest import Manifest, sound_manifest
+from dumps_assets.lake.manifest import Baseline, Manifest, sound_manifest
 from dumps_assets.lake.publish import Staged, settle
 from dumps_assets.lake.state import Setback, note_end, note_start, published_among
 from dumps_assets.work.task import Task
@@ -47,13 +47,14 @@ def build_history(task: Task) -> None:
         ready = []
         for order, delivery in delivered:
             with _on_its_own(order.shelf):
-                pairs |= _pair(order.shelf, order.read_at, delivery.counts)
-                ready.append((order, delivery))
+                baseline = order.shelf.partition(LEDGER).baseline(order.read_at)
+                pairs |= _pair(order.shelf.wiki, baseline, delivery.counts)
+                ready.append((order, delivery, baseline))
         verdicts = compare(pairs, task.settings.history)
-        for order, delivery in ready:
+        for order, delivery, baseline in ready:
             wiki_db = order.shelf.wiki
             with _on_its_own(order.shelf):
-                _settle(task, order, delivery, pairs.get(wiki_db), verdicts.get(wiki_db, {}))
+                _settle(task, order, delivery, baseline, pairs.get(wiki_db), verdicts.get(wiki_db, {}))
 
 
 def write_check_errors(task: Task) -> dict[Path, list[dict[str, Any]]]:
@@ -138,11 +139,10 @@ def _newest_ledger(shelf: Shelf) -> Manifest | None:
     return sound_manifest(partition.held) or partition.manifest()
 
 
-def _pair(shelf: Shelf, read_at: str, counts: Counts) -> dict[str, Pair]:
-    baseline = shelf.partition(LEDGER).baseline(read_at)
+def _pair(wiki: str, baseline: Baseline, counts: Counts) -> dict[str, Pair]:
     if not baseline.month or not baseline.manifest:
         return {}
-    return {shelf.wiki: Pair(counts, Counts(**baseline.manifest.stats["counts"]), baseline.month)}
+    return {wiki: Pair(counts, Counts(**baseline.manifest.stats["counts"]), baseline.month)}
 
 
 def _other_wikis(task: Task, built: set[str]) -> dict[str, Pair]:
@@ -153,19 +153,24 @@ def _other_wikis(task: Task, built: set[str]) -> dict[str, Pair]:
         if wiki.group in groups and wiki.name not in built:
             with suppress(Fault):  # a damaged manifest shows on its own wiki
                 if ledger := _newest_ledger(shelf := task.scope.shelf(wiki)):
-                    pairs |= _pair(shelf, ledger.read_at, Counts(**ledger.stats["counts"]))
+                    baseline = shelf.partition(LEDGER).baseline(ledger.read_at)
+                    pairs |= _pair(wiki.name, baseline, Counts(**ledger.stats["counts"]))
     return pairs
 
 
 def _settle(
-    task: Task, order: Order, delivery: Delivery, pair: Pair | None, verdicts: Mapping[str, Verdict]
+    task: Task,
+    order: Order,
+    delivery: Delivery,
+    baseline: Baseline,
+    pair: Pair | None,
+    verdicts: Mapping[str, Verdict],
 ) -> None:
     shelf = order.shelf
     for dataset in ERROR_DATASETS:
         manifest = Manifest(order.read_at, delivery.files[dataset.short_name])
         keep_error_rows(shelf, dataset.name, delivery.folder / dataset.short_name, manifest)
     site_statistics = order.inputs[NAMESPACE_MAPPING].stats.get("statistics", {})
-    baseline = shelf.partition(LEDGER).baseline(order.read_at)
     before = pair.before if pair else None
     found = findings(delivery.counts, before, verdicts, site_statistics, task.settings.history)
     for dataset in HISTORY_DATASETS:

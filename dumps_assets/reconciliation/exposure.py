@@ -72,8 +72,9 @@ class FindExposed(Piece[Exposed]):
         def wanted(copy: Copy) -> bool:
             return not copy.held and covers(self.today.policy.snapshot, self.window, snapshot_of(copy.date))
 
+        hidden = hidden_revisions(self.today.source, hiding) if self.stores else NO_IDS
         for store in self.stores:
-            for each in search(store, hidden_revisions(self.today.source, hiding), wanted):
+            for each in search(store, hidden, wanted):
                 yield store.lake.month(store.realm, snapshot_of(each.copy.date)).wiki(store.wiki), each
 
     def _on(self, shelf: Shelf, hiding: Hiding) -> tuple[dict[str, int], Ids]:

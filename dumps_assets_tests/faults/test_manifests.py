@@ -72,7 +72,8 @@ def test_a_damaged_month_does_not_stop_the_next_and_its_checks_say_so(finished, 
 
 def test_a_dump_on_its_way_in_excuses_no_other_date(finished):
     (finished.folder / DATED / MANIFEST).unlink()
-    (finished.folder / DATED / "../.20261201-all").mkdir()
+    (outbox := finished.folder / DATED / "../.20261201-all").mkdir()
+    (outbox / MANIFEST).touch()
     assert "20261101-all" in finished.cli("verify").stderr
 
 

@@ -3,11 +3,11 @@
 from functools import cache
 from pathlib import Path
 
-from dumps_assets.farm.settings import Settings
-from dumps_assets.farm.settings_file import read_settings
 from dumps_assets.history.catalog import HISTORY_DATASETS
 from dumps_assets.lake.dataset import Dataset
 from dumps_assets.namespaces.mapping import NAMESPACE_MAPPING
+from dumps_assets.settings.file import read_settings
+from dumps_assets.settings.model import Settings
 from dumps_assets.tables.catalog import table_datasets
 from dumps_assets.tables.policy import check_table_names
 

@@ -4,9 +4,9 @@ import sys
 from argparse import Namespace
 
 from dumps_assets.cli.terminal import Terminal
-from dumps_assets.overview import standing_lines, wiki_standings
+from dumps_assets.operations.accept import release
+from dumps_assets.operations.overview import standing_lines, wiki_standings
 from dumps_assets.project import load_settings
-from dumps_assets.release import release
 from dumps_assets.work.task import Scope
 
 

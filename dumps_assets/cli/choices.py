@@ -2,8 +2,8 @@
 
 from dumps_assets import months
 from dumps_assets.errors import UsageError, suggestion
-from dumps_assets.farm.settings import Settings
-from dumps_assets.farm.wiki import Wiki
+from dumps_assets.settings.model import Settings
+from dumps_assets.settings.wiki import Wiki
 
 
 def chosen_snapshot(settings: Settings, asked: str | None) -> str:

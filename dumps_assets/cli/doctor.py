@@ -7,17 +7,17 @@ from contextlib import closing
 
 from dumps_assets.cli.choices import chosen_snapshot, chosen_wikis
 from dumps_assets.cli.terminal import Terminal
-from dumps_assets.diagnosis import Diagnose, Diagnosis
 from dumps_assets.errors import Fault
-from dumps_assets.farm.settings import Settings
-from dumps_assets.farm.site_api import SiteApi
-from dumps_assets.farm.wiki import Wiki
 from dumps_assets.namespaces.mapping import namespace_rows, other_wiki
+from dumps_assets.operations.diagnosis import Diagnose, Diagnosis
 from dumps_assets.project import load_settings
-from dumps_assets.rdf import doctor as rdf_doctor
+from dumps_assets.settings.model import Settings
+from dumps_assets.settings.wiki import Wiki
+from dumps_assets.sources.site_api import SiteApi
 from dumps_assets.tables.catalog import table_names
 from dumps_assets.tables.plan import Order
 from dumps_assets.tables.policy import Policy, sharing
+from dumps_assets.wikibase import doctor as rdf_doctor
 from dumps_assets.work.exposure import still_public
 from dumps_assets.work.pool import local_runner
 from dumps_assets.work.task import Scope

@@ -6,9 +6,9 @@ from argparse import Namespace
 from dumps_assets.cli.choices import chosen_wikis
 from dumps_assets.cli.terminal import Terminal
 from dumps_assets.errors import UsageError
-from dumps_assets.export import export_avro
 from dumps_assets.lake.layout import Realm
-from dumps_assets.overview import newest_month
+from dumps_assets.operations.export import export_avro
+from dumps_assets.operations.overview import newest_month
 from dumps_assets.project import load_settings
 from dumps_assets.work.pool import local_runner
 

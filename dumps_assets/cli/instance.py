@@ -15,9 +15,9 @@ from dagster_shared.yaml_utils import load_yaml_from_globs
 from dumps_assets.cli.scaffold import write_instance
 from dumps_assets.definitions.event_log import kept_connections
 from dumps_assets.definitions.partitions import partition_key
-from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.files import remove
 from dumps_assets.lake.locks import is_locked, locked
+from dumps_assets.settings.model import Settings
 
 _LOCK_TAG = "dumps-assets/command"
 _UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]

@@ -11,9 +11,9 @@ from dumps_assets.definitions.factory import PRIVATE, asset_key
 from dumps_assets.definitions.graph import build_definitions
 from dumps_assets.definitions.run_events import SUMMARY, troubles_in
 from dumps_assets.errors import UsageError, suggestion
-from dumps_assets.farm.settings import Settings
-from dumps_assets.housekeeping import keep_house
-from dumps_assets.release import accept_command
+from dumps_assets.operations.accept import accept_command
+from dumps_assets.operations.housekeeping import keep_house
+from dumps_assets.settings.model import Settings
 from dumps_assets.work.problems import problem_lines
 from dumps_assets.work.task import Scope
 

@@ -4,15 +4,15 @@ import sys
 from argparse import Namespace
 
 from dumps_assets.cli.terminal import Terminal
-from dumps_assets.farm.settings import Settings
-from dumps_assets.farm.wiki_list import WIKI_NAME
 from dumps_assets.history.catalog import HISTORY_DATASETS
 from dumps_assets.lake.dumps import DumpStore
 from dumps_assets.lake.inventory import stored_shelves
 from dumps_assets.lake.state import standings
-from dumps_assets.overview import newest_month, standing_lines
+from dumps_assets.operations.overview import newest_month, standing_lines
+from dumps_assets.operations.status_page.board import forget_wiki, update_pages
 from dumps_assets.project import load_settings
-from dumps_assets.status_page.board import forget_wiki, update_pages
+from dumps_assets.settings.model import Settings
+from dumps_assets.settings.wiki_list import WIKI_NAME
 from dumps_assets.takedown.job import Confirm, redact_wiki, withdraw_wiki
 from dumps_assets.work.pool import local_runner
 from dumps_assets.work.task import Scope, Task

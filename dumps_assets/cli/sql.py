@@ -11,8 +11,8 @@ import duckdb
 import orjson
 
 from dumps_assets.errors import Fault, UsageError
+from dumps_assets.operations.sql_views import lake_connection
 from dumps_assets.project import load_settings
-from dumps_assets.query.views import lake_connection
 
 _TABLE_ROWS = 200
 

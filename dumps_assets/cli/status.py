@@ -8,7 +8,7 @@ import orjson
 
 from dumps_assets.cli.choices import chosen_wikis
 from dumps_assets.lake.state import Standing
-from dumps_assets.overview import newest_month, standing_lines, wiki_standings
+from dumps_assets.operations.overview import newest_month, standing_lines, wiki_standings
 from dumps_assets.project import load_settings
 from dumps_assets.work.exposure import still_public
 from dumps_assets.work.task import Scope

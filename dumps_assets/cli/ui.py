@@ -12,8 +12,8 @@ from dagster._cli.dev import dev_command
 from dumps_assets.cli.instance import dagster_home, open_instance
 from dumps_assets.cli.scaffold import write_workspace
 from dumps_assets.errors import UsageError, describe
-from dumps_assets.farm.settings_file import CONFIG_VARIABLE
 from dumps_assets.project import load_settings
+from dumps_assets.settings.file import CONFIG_VARIABLE
 
 _HOST = "127.0.0.1"
 

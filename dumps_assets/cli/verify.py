@@ -6,8 +6,8 @@ from argparse import Namespace
 from dumps_assets.cli.choices import chosen_wikis
 from dumps_assets.cli.terminal import Terminal
 from dumps_assets.lake.manifest import REMEDY
+from dumps_assets.operations.verify import verify
 from dumps_assets.project import load_settings
-from dumps_assets.verification import verify
 from dumps_assets.work.pool import local_runner
 from dumps_assets.work.progress import Reporter
 

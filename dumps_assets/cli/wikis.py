@@ -6,10 +6,10 @@ from pathlib import Path
 
 from dumps_assets.cli.terminal import Terminal
 from dumps_assets.errors import UsageError
-from dumps_assets.farm.discovery import discover
-from dumps_assets.farm.grouping import assign_groups
-from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.project import load_settings
+from dumps_assets.settings.grouping import assign_groups
+from dumps_assets.sources.discovery import discover
+from dumps_assets.sources.site_api import SiteApi
 
 
 def run(arguments: Namespace) -> int:

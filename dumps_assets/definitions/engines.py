@@ -6,7 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from dumps_assets.farm.settings import Settings
+from dumps_assets.settings.model import Settings
 from dumps_assets.work.pieces import Engine
 from dumps_assets.work.pool import Pool
 

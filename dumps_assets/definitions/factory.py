@@ -11,9 +11,9 @@ from dumps_assets.definitions.report import materialization
 from dumps_assets.definitions.resources import Farm
 from dumps_assets.definitions.schemas import column_schema, dataset_columns
 from dumps_assets.errors import Fault, describe
-from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.dataset import Dataset
 from dumps_assets.lake.state import Standing, standings
+from dumps_assets.settings.model import Settings
 from dumps_assets.work.task import Task
 
 PRIVATE = "private"

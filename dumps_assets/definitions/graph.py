@@ -11,7 +11,7 @@ from dumps_assets.definitions.resources import farm_resource
 from dumps_assets.definitions.sensors import mail_sensors
 from dumps_assets.definitions.summary import summary_asset
 from dumps_assets.definitions.tables import table_assets
-from dumps_assets.farm.settings import Settings
+from dumps_assets.settings.model import Settings
 from dumps_assets.work.progress import Reporter
 
 

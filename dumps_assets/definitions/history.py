@@ -7,9 +7,9 @@ from dumps_assets.definitions.partitions import build_partitions
 from dumps_assets.definitions.previews import lines_preview
 from dumps_assets.definitions.resources import Farm
 from dumps_assets.definitions.schemas import WIKI, column_schema
-from dumps_assets.farm.settings import Settings
 from dumps_assets.history.catalog import CHECK_ERRORS, HISTORY_DATASETS, INPUT_DATASETS
 from dumps_assets.history.job import build_history, write_check_errors
+from dumps_assets.settings.model import Settings
 
 _GROUP = "history"
 _LINE = [

@@ -9,10 +9,10 @@ from dumps_assets import months
 from dumps_assets.definitions.factory import perform
 from dumps_assets.definitions.partitions import partition_key
 from dumps_assets.errors import UsageError
-from dumps_assets.farm.settings import Settings
-from dumps_assets.housekeeping import keep_house
 from dumps_assets.lake.inventory import taken_months
+from dumps_assets.operations.housekeeping import keep_house
 from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
+from dumps_assets.settings.model import Settings
 
 # From the month that has just ended, the month to run, if there is one.
 MonthOf = Callable[[str], str | None]

@@ -3,7 +3,7 @@
 import dagster as dg
 
 from dumps_assets import months
-from dumps_assets.farm.settings import Settings
+from dumps_assets.settings.model import Settings
 
 
 def build_partitions(settings: Settings) -> dg.MultiPartitionsDefinition:

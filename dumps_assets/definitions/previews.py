@@ -16,8 +16,8 @@ from dumps_assets.lake.dumps import date_of
 from dumps_assets.lake.manifest import Manifest
 from dumps_assets.lake.parquet import first_rows
 from dumps_assets.lake.state import Standing
-from dumps_assets.rdf.compression import read_text
-from dumps_assets.rdf.project import projects
+from dumps_assets.wikibase.compression import read_text
+from dumps_assets.wikibase.project import projects
 from dumps_assets.work.task import Scope
 
 PRIVATE_ROWS = {"preview": "None: these rows are private."}

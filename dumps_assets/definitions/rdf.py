@@ -11,9 +11,9 @@ from dumps_assets.definitions.previews import TRIPLE, dump_preview
 from dumps_assets.definitions.report import materialization, table
 from dumps_assets.definitions.resources import Farm
 from dumps_assets.definitions.schemas import column_schema
-from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.state import Standing, standings
-from dumps_assets.rdf import job, published
+from dumps_assets.settings.model import Settings
+from dumps_assets.wikibase import job, published
 
 _DUMPS = {
     "rdf/all": "Items and properties as RDF, with every statement, qualifier, reference and sitelink.",

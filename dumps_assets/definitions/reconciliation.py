@@ -10,11 +10,11 @@ from dumps_assets.definitions.partitions import snapshot_and_group
 from dumps_assets.definitions.previews import PRIVATE_ROWS
 from dumps_assets.definitions.report import materialization
 from dumps_assets.definitions.resources import Farm
-from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.dataset import Dataset
 from dumps_assets.lake.state import standings
 from dumps_assets.reconciliation.catalog import RECENT, RECONCILIATION_DATASETS
 from dumps_assets.reconciliation.job import findings_shelf, reconcile
+from dumps_assets.settings.model import Settings
 
 
 def reconciliation_assets(settings: Settings) -> list[dg.AssetsDefinition]:

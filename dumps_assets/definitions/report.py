@@ -11,8 +11,8 @@ import dagster as dg
 from dumps_assets.history.catalog import CHECK_ERRORS
 from dumps_assets.lake.manifest import Finding
 from dumps_assets.lake.state import Standing
+from dumps_assets.operations.accept import accept_command
 from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
-from dumps_assets.release import accept_command
 from dumps_assets.work.task import Task
 
 FAILING = "failing wikis in full"

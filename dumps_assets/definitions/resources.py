@@ -11,13 +11,13 @@ from dumps_assets import months
 from dumps_assets.definitions.event_log import kept_connections
 from dumps_assets.definitions.partitions import snapshot_and_group
 from dumps_assets.errors import Fault, UsageError, describe
-from dumps_assets.farm.settings import Settings
-from dumps_assets.farm.site_api import SiteApi
-from dumps_assets.farm.wiki import Wiki
+from dumps_assets.operations.accept import release
+from dumps_assets.operations.status_page.live import LivePage
+from dumps_assets.operations.status_page.summary import JOBS
 from dumps_assets.project import runs_wikibase
-from dumps_assets.release import release
-from dumps_assets.status_page.live import LivePage
-from dumps_assets.status_page.summary import JOBS
+from dumps_assets.settings.model import Settings
+from dumps_assets.settings.wiki import Wiki
+from dumps_assets.sources.site_api import SiteApi
 from dumps_assets.work.pieces import Engine, Patience, Runner
 from dumps_assets.work.progress import Progress, Reporter
 from dumps_assets.work.task import Scope, Task

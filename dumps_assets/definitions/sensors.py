@@ -4,8 +4,8 @@ import dagster as dg
 
 from dumps_assets.definitions.partitions import snapshot_and_group
 from dumps_assets.definitions.run_events import Troubles, troubles_in
-from dumps_assets.farm.settings import Settings
-from dumps_assets.mail import send_mail, send_waiting
+from dumps_assets.operations.mail import send_mail, send_waiting
+from dumps_assets.settings.model import Settings
 from dumps_assets.work.problems import problem_lines
 
 _LINES = 200

@@ -9,11 +9,11 @@ from dumps_assets.definitions.resources import Farm
 from dumps_assets.definitions.run_events import SUMMARY
 from dumps_assets.definitions.schemas import WIKI, column_schema
 from dumps_assets.errors import Fault
-from dumps_assets.farm.discovery import discover
-from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.manifest import Manifest
-from dumps_assets.overview import standing_lines
+from dumps_assets.operations.overview import standing_lines
 from dumps_assets.project import month_dataset_names
+from dumps_assets.settings.model import Settings
+from dumps_assets.sources.discovery import discover
 
 _LINES = 30
 _COVERAGE = {"coverage": "Warns of wikis on the servers, or in the site matrix, that the wiki list lacks."}

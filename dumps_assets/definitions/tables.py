@@ -4,10 +4,10 @@ import dagster as dg
 
 from dumps_assets.definitions.factory import dataset_assets
 from dumps_assets.definitions.resources import Farm
-from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.dataset import Dataset
 from dumps_assets.namespaces.mapping import NAMESPACE_MAPPING
 from dumps_assets.namespaces.snapshot import snapshot_namespaces
+from dumps_assets.settings.model import Settings
 from dumps_assets.tables.catalog import table_datasets
 from dumps_assets.tables.snapshot import snapshot_tables
 from dumps_assets.work.task import Task

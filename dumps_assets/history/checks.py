@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from dumps_assets.farm.history_settings import HistorySettings
 from dumps_assets.history.columns import HISTORY, PAGE_HISTORY, STATS, USER_HISTORY
 from dumps_assets.history.counts import Counts
 from dumps_assets.history.growth import Change, Verdict
 from dumps_assets.lake.manifest import Finding
+from dumps_assets.settings.history import HistorySettings
 
 _GROWTH = "Counts stay within their bounds since the month before, and earlier months keep their rows."
 _CHAIN = "Each one's states begin with its creation and chain without gap or overlap."

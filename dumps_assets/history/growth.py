@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from dumps_assets.farm.history_settings import HistorySettings
 from dumps_assets.history.columns import HISTORY, PAGE_HISTORY, TABLES, USER_HISTORY
 from dumps_assets.history.counts import Counts
+from dumps_assets.settings.history import HistorySettings
 
 _USER_METRICS = {
     "distinct_user_id",

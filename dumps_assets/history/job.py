@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from dumps_assets.errors import Fault, describe
-from dumps_assets.farm.wiki import Wiki
 from dumps_assets.history.catalog import (
     CHECK_ERRORS,
     ERROR_DATASETS,
@@ -27,6 +26,7 @@ from dumps_assets.lake.layout import Shelf
 from dumps_assets.lake.manifest import Baseline, Manifest, sound_manifest
 from dumps_assets.lake.publish import Staged, settle
 from dumps_assets.lake.state import Setback, note_end, note_start, published_among
+from dumps_assets.settings.wiki import Wiki
 from dumps_assets.work.task import Task
 
 _DATASETS = [dataset.name for dataset in HISTORY_DATASETS]

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from dumps_assets import months
-from dumps_assets.farm.php import unserialize
 from dumps_assets.history.expiry import UnreadableError, block_expiry, from_digits
 from dumps_assets.history.site import Site
+from dumps_assets.sources.php import unserialize
 
 USER_NAMESPACE = 2
 MAX_PARAMS = 1 << 20  # characters; MariaDB's column holds 64 KiB

@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from dumps_assets.errors import Fault
-from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.dataset import Dataset
+from dumps_assets.settings.wiki import Wiki
 
 COLUMNS = {
     "hostname": "string",

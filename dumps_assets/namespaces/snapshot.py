@@ -4,10 +4,6 @@ import pyarrow as pa
 
 from dumps_assets import months
 from dumps_assets.errors import Fault, describe
-from dumps_assets.farm.database import connect
-from dumps_assets.farm.lateness import TooLate, lateness
-from dumps_assets.farm.site_api import Refused, SiteApi
-from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.files import fresh_folder, remove_empty
 from dumps_assets.lake.layout import Partition
 from dumps_assets.lake.manifest import Finding, Manifest, part_name
@@ -15,6 +11,10 @@ from dumps_assets.lake.parquet import arrow_schema, write_parquet
 from dumps_assets.lake.publish import Staged, settle
 from dumps_assets.lake.state import Setback, note_end
 from dumps_assets.namespaces.mapping import COLUMNS, NAMESPACE_MAPPING, namespace_rows, other_wiki
+from dumps_assets.settings.wiki import Wiki
+from dumps_assets.sources.database import connect
+from dumps_assets.sources.lateness import TooLate, lateness
+from dumps_assets.sources.site_api import Refused, SiteApi
 from dumps_assets.work.task import Task
 
 DATASET = NAMESPACE_MAPPING.name

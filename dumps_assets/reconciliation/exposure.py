@@ -5,18 +5,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from dumps_assets.farm.source import Source
 from dumps_assets.lake.dumps import Copy, DumpStore, snapshot_of
 from dumps_assets.lake.layout import Shelf
 from dumps_assets.lake.manifest import Damaged, sound_files
 from dumps_assets.lake.parquet import read_columns
-from dumps_assets.rdf.revisions import Tainted, hidden_revisions, search
 from dumps_assets.reconciliation.compare import conformed
 from dumps_assets.reconciliation.pieces import Window
+from dumps_assets.settings.database import Source
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.hiding import BITS, FindHiding, Hiding
 from dumps_assets.tables.id_sets import NO_IDS, Ids, among, distinct, numbers
 from dumps_assets.tables.rules import COMMENT, SUPPRESSED, TEXT, USER
+from dumps_assets.wikibase.revisions import Tainted, hidden_revisions, search
 from dumps_assets.work.pieces import Piece
 
 _DERIVED = "history/mediawiki_history"  # it repeats what the searched tables showed

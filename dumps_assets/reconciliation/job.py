@@ -9,7 +9,6 @@ from typing import Any
 
 from dumps_assets import months
 from dumps_assets.errors import Fault, describe
-from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.dumps import stores_of
 from dumps_assets.lake.files import fresh_folder, move_file, remove, remove_empty
 from dumps_assets.lake.inventory import taken_months
@@ -22,6 +21,7 @@ from dumps_assets.reconciliation.compare import MISMATCHES, NEWER
 from dumps_assets.reconciliation.exposure import Exposed, FindExposed, covers
 from dumps_assets.reconciliation.pieces import Compared, Window
 from dumps_assets.reconciliation.planning import PlanComparison, Planned
+from dumps_assets.settings.wiki import Wiki
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.hiding import FindHiding
 from dumps_assets.tables.neighbours import hidden_by_neighbours

@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dumps_assets.farm.database import connect
-from dumps_assets.farm.source import Source
 from dumps_assets.lake.manifest import DataFile
 from dumps_assets.lake.parquet import ParquetFile, RowGroup, arrow_schema
 from dumps_assets.reconciliation.catalog import COLUMNS
 from dumps_assets.reconciliation.compare import NEWER, REVISIONS, Rows, conformed, differences, where
+from dumps_assets.settings.database import Source
+from dumps_assets.sources.database import connect
 from dumps_assets.tables.fetch import fetch, fetch_keys
 from dumps_assets.tables.id_sets import Ids, numbers
 from dumps_assets.tables.query import Query, Range

@@ -8,8 +8,6 @@ from pathlib import Path
 
 from dumps_assets import months
 from dumps_assets.errors import Fault
-from dumps_assets.farm.database import connect, for_long_read
-from dumps_assets.farm.session import Session
 from dumps_assets.lake.files import fresh_folder
 from dumps_assets.lake.foreign_revisions import copy_revisions
 from dumps_assets.lake.layout import Shelf
@@ -17,6 +15,8 @@ from dumps_assets.lake.manifest import sound_files
 from dumps_assets.lake.parquet import RowGroup, row_groups
 from dumps_assets.reconciliation.compare import REVISIONS
 from dumps_assets.reconciliation.pieces import Compare, CompareRange, CompareSlice, Sides, Window
+from dumps_assets.sources.database import connect, for_long_read
+from dumps_assets.sources.session import Session
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.hiding import narrow
 from dumps_assets.tables.id_sets import NO_IDS, Ids

@@ -14,8 +14,8 @@ from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
 from dumps_assets.errors import Fault
-from dumps_assets.farm.settings import Settings
 from dumps_assets.lake.exchange import exchange_folder, markers, owner_lock
+from dumps_assets.settings.model import Settings
 from dumps_assets.spark.config import EXECUTOR_WAIT, PYTHON, spark_config
 from dumps_assets.spark.failures import explained
 from dumps_assets.spark.probe import Probe

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dumps_assets.errors import UsageError
-from dumps_assets.farm.settings import Settings
+from dumps_assets.settings.model import Settings
 
 EXECUTOR_WAIT = "spark.dumps_assets.executor_wait"
 PYTHON = "spark.pyspark.python"

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from dumps_assets.errors import Fault
-from dumps_assets.farm.settings import Settings
+from dumps_assets.settings.model import Settings
 from dumps_assets.spark.cluster import Cluster
 from dumps_assets.spark.probe import source_digest
 

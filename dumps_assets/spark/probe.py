@@ -11,9 +11,9 @@ from pathlib import Path
 from pyspark import SparkContext
 
 from dumps_assets.errors import Fault
-from dumps_assets.farm.source import read_password
 from dumps_assets.lake.exchange import is_open_to_all, is_own_file
 from dumps_assets.lake.locks import is_locked
+from dumps_assets.settings.database import read_password
 
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = ("dumps-assets", "pyarrow", "connectorx", "pymysql")

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dumps_assets.farm.session import Session
 from dumps_assets.lake.manifest import DataFile
 from dumps_assets.lake.parquet import ParquetFile
+from dumps_assets.sources.session import Session
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.id_sets import Ids, distinct, numbers
 from dumps_assets.tables.query import Query, Range

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
-from dumps_assets.farm.bulk import read_arrow
-from dumps_assets.farm.database import connect
-from dumps_assets.farm.session import Session
-from dumps_assets.farm.source import Source
+from dumps_assets.settings.database import Source
+from dumps_assets.sources.bulk import read_arrow
+from dumps_assets.sources.database import connect
+from dumps_assets.sources.session import Session
 from dumps_assets.tables.query import Key, Query
 from dumps_assets.tables.values import raw_batches, raw_empty, raw_table
 

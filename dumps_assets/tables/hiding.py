@@ -6,8 +6,8 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from dumps_assets.farm.database import connect
-from dumps_assets.farm.source import Source
+from dumps_assets.settings.database import Source
+from dumps_assets.sources.database import connect
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.hidden import Hidden, find_hidden
 from dumps_assets.tables.id_sets import Ids, distinct, numbers

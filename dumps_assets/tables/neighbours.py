@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from dumps_assets.errors import Fault
-from dumps_assets.farm.database import connect
+from dumps_assets.sources.database import connect
 from dumps_assets.tables.hidden import find_hidden
 from dumps_assets.tables.id_sets import Ids, distinct
 from dumps_assets.tables.policy import Policy, sharing

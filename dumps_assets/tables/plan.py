@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dumps_assets.errors import Fault, Transient, describe
-from dumps_assets.farm.settings import Pieces
 from dumps_assets.lake.files import fresh_folder, move_file
 from dumps_assets.lake.layout import Partition, Shelf
 from dumps_assets.lake.manifest import Baseline, DataFile, Manifest, part_name
 from dumps_assets.lake.parquet import stored_rows, write_parquet
 from dumps_assets.lake.publish import Staged, settle
 from dumps_assets.lake.state import Setback
+from dumps_assets.settings.model import Pieces
 from dumps_assets.tables import checks
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, Tally

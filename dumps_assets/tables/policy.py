@@ -8,8 +8,8 @@ from graphlib import TopologicalSorter
 
 from dumps_assets import months
 from dumps_assets.errors import UsageError, suggestion
-from dumps_assets.farm.settings import Settings
-from dumps_assets.farm.wiki import Wiki
+from dumps_assets.settings.model import Settings
+from dumps_assets.settings.wiki import Wiki
 from dumps_assets.tables.catalog import FIRST, TABLES, table_names
 from dumps_assets.tables.declaration import Thresholds
 from dumps_assets.tables.drift import SIDE_TABLES

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from dumps_assets.farm.session import literal
+from dumps_assets.sources.session import literal
 from dumps_assets.tables.catalog import TABLES
 
 Key = int | bytes

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
-from dumps_assets.farm.session import Session
+from dumps_assets.sources.session import Session
 from dumps_assets.tables.query import Key, Query, Range
 
 _SAMPLE_ROWS = 2000

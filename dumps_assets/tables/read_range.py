@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dumps_assets.farm.database import connect
-from dumps_assets.farm.session import Session
-from dumps_assets.farm.source import Source
 from dumps_assets.lake.id_files import load_ids, save_ids
+from dumps_assets.settings.database import Source
+from dumps_assets.sources.database import connect
+from dumps_assets.sources.session import Session
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, deliver
 from dumps_assets.tables.fetch import fetch, fetch_keys

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dumps_assets.errors import Fault
-from dumps_assets.farm.session import Denied, Session, SourceColumn, SourceTable, quote
+from dumps_assets.sources.session import Denied, Session, SourceColumn, SourceTable, quote
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.declaration import Column, S, Table
 from dumps_assets.tables.drift import SIDE_TABLES

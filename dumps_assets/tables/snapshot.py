@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from dumps_assets.errors import Fault, describe
-from dumps_assets.farm.site_api import SiteApi
-from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.files import remove, remove_empty
 from dumps_assets.lake.layout import Shelf
 from dumps_assets.lake.state import Setback, note_end, note_start, published_among
+from dumps_assets.settings.wiki import Wiki
+from dumps_assets.sources.site_api import SiteApi
 from dumps_assets.tables.catalog import TABLES, table_names
 from dumps_assets.tables.large_wiki import LargeWiki
 from dumps_assets.tables.neighbours import hidden_by_neighbours

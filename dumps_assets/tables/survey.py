@@ -7,12 +7,12 @@ from functools import partial
 
 from dumps_assets import months
 from dumps_assets.errors import Fault
-from dumps_assets.farm.database import connect, for_long_read
-from dumps_assets.farm.lateness import lateness
-from dumps_assets.farm.session import Session
-from dumps_assets.farm.source import Source
 from dumps_assets.lake.files import fresh_folder
 from dumps_assets.lake.manifest import part_name
+from dumps_assets.settings.database import Source
+from dumps_assets.sources.database import connect, for_long_read
+from dumps_assets.sources.lateness import lateness
+from dumps_assets.sources.session import Session
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, deliver
 from dumps_assets.tables.hidden import find_hidden

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dumps_assets.errors import Fault
-from dumps_assets.farm.session import Row
 from dumps_assets.lake.parquet import arrow_schema
+from dumps_assets.sources.session import Row
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.query import Query
 

@@ -6,8 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from dumps_assets.errors import Fault
-from dumps_assets.farm.settings import Settings
-from dumps_assets.farm.wiki import Wiki
 from dumps_assets.history.catalog import CHECK_ERRORS, HISTORY_DATASETS
 from dumps_assets.history.job import build_history, write_check_errors
 from dumps_assets.lake.dumps import DumpStore, stores_of
@@ -18,14 +16,16 @@ from dumps_assets.lake.publish import accept, move_into_place, unpublish
 from dumps_assets.lake.roster import make_internal, mark_success, recorded
 from dumps_assets.lake.state import writing
 from dumps_assets.project import runs_wikibase
-from dumps_assets.rdf import takedown as dumps
-from dumps_assets.rdf.revisions import Tainted, hidden_revisions
+from dumps_assets.settings.model import Settings
+from dumps_assets.settings.wiki import Wiki
 from dumps_assets.tables.catalog import FIRST, TABLES
 from dumps_assets.tables.hiding import FindHiding, Hiding
 from dumps_assets.tables.id_sets import NO_IDS, Ids
 from dumps_assets.tables.neighbours import hidden_by_neighbours
 from dumps_assets.tables.policy import Policy, sharing
 from dumps_assets.takedown.stored_tables import Rewrite, StoredMonth
+from dumps_assets.wikibase import takedown as dumps
+from dumps_assets.wikibase.revisions import Tainted, hidden_revisions
 from dumps_assets.work.progress import Progress
 from dumps_assets.work.task import Scope, Task
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from dumps_assets.farm.settings import Settings
-from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake.dumps import DumpStore
 from dumps_assets.lake.inventory import stored_partitions
 from dumps_assets.lake.roster import recorded, recorded_months
+from dumps_assets.settings.model import Settings
+from dumps_assets.settings.wiki import Wiki
 
 
 def still_public(settings: Settings, wikis: Iterable[Wiki] | None = None) -> list[str]:

@@ -14,7 +14,7 @@ from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from dumps_assets.farm.settings import Settings
+from dumps_assets.settings.model import Settings
 from dumps_assets.work.pieces import LOG, Engine, Outcome, Patience, Piece, Runner, attempt, overhearing
 from dumps_assets.work.progress import Reporter
 

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
-from dumps_assets.farm.settings import Settings
-from dumps_assets.farm.wiki import Wiki
 from dumps_assets.lake import roster
 from dumps_assets.lake.layout import Month, Realm, Shelf
 from dumps_assets.lake.state import writing
+from dumps_assets.settings.model import Settings
+from dumps_assets.settings.wiki import Wiki
 from dumps_assets.work.pieces import Runner
 
 

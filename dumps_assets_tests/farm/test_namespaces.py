@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from dumps_assets.farm.site_api import MAX_REPLY_BYTES, SiteApi
 from dumps_assets.lake.state import standings
 from dumps_assets.namespaces.snapshot import snapshot_namespaces
+from dumps_assets.sources.site_api import MAX_REPLY_BYTES, SiteApi
 from dumps_assets_tests.support.api import scripted_api
 from dumps_assets_tests.support.project import FARM, OCTOBER, SHARED, Project
 

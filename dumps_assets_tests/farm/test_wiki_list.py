@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dumps_assets.errors import UsageError
-from dumps_assets.farm.wiki_list import parse_wiki_list, read_wiki_list
+from dumps_assets.settings.wiki_list import parse_wiki_list, read_wiki_list
 from dumps_assets_tests.support.project import SHARED
 
 GROUPS = {"enwiki": "1", "be_x_oldwiki": "small", "de-wiki": "1"}

@@ -4,14 +4,14 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.history.job import build_history
 from dumps_assets.namespaces.snapshot import snapshot_namespaces
-from dumps_assets.overview import wiki_standings
+from dumps_assets.operations.overview import wiki_standings
 from dumps_assets.project import load_settings
-from dumps_assets.rdf import job as rdf
+from dumps_assets.sources.site_api import SiteApi
 from dumps_assets.tables.catalog import table_names
 from dumps_assets.tables.snapshot import snapshot_tables
+from dumps_assets.wikibase import job as rdf
 from dumps_assets.work.pool import local_runner
 from dumps_assets.work.progress import Reporter
 from dumps_assets.work.task import Scope, Task

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from dumps_assets.history.job import build_history
-from dumps_assets.housekeeping import keep_house
 from dumps_assets.lake.manifest import MANIFEST
+from dumps_assets.operations.housekeeping import keep_house
 from dumps_assets.reconciliation.catalog import RECENT
 from dumps_assets.reconciliation.job import findings_shelf, reconcile
 from dumps_assets_tests.faults.conftest import cut

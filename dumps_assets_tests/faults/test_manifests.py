@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.history.job import build_history
 from dumps_assets.lake.dumps import DumpStore
 from dumps_assets.lake.inventory import taken_months
 from dumps_assets.lake.manifest import MANIFEST
 from dumps_assets.lake.roster import recorded
 from dumps_assets.lake.state import note_start, standings
+from dumps_assets.operations.status_page.board import update_pages
 from dumps_assets.project import month_dataset_names
-from dumps_assets.rdf import job as rdf
-from dumps_assets.status_page.board import update_pages
+from dumps_assets.sources.site_api import SiteApi
+from dumps_assets.wikibase import job as rdf
 from dumps_assets_tests.faults.conftest import alter, cut
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, file_bytes
 

@@ -3,10 +3,10 @@ from random import Random
 
 import pytest
 
-from dumps_assets.farm.history_settings import HistorySettings
 from dumps_assets.history import checks, local, steps
 from dumps_assets.history.counts import Counts
 from dumps_assets.history.growth import Pair, compare
+from dumps_assets.settings.history import HistorySettings
 from dumps_assets_tests.history.sketch import ADMIN, Sketch
 
 USERS, PAGES, EVENTS = "mediawiki_user_history", "mediawiki_page_history", "mediawiki_history"

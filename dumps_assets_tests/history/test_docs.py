@@ -2,10 +2,10 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from dumps_assets.farm.history_settings import HistorySettings
 from dumps_assets.history.checks import CHECKS
 from dumps_assets.history.reference import reference
-from dumps_assets.query.views import lake_connection
+from dumps_assets.operations.sql_views import lake_connection
+from dumps_assets.settings.history import HistorySettings
 from dumps_assets_tests.history.test_truth import Truth
 from dumps_assets_tests.support.project import NOVEMBER
 

@@ -9,7 +9,7 @@ import pytest
 from dumps_assets.history import local, pieces
 from dumps_assets.history.catalog import HISTORY_DATASETS, LEDGER
 from dumps_assets.lake.manifest import describe_file, write_manifest
-from dumps_assets.release import release
+from dumps_assets.operations.accept import release
 from dumps_assets_tests.history.conftest import run_history
 from dumps_assets_tests.support.farm import GROUPS, farm_project
 from dumps_assets_tests.support.project import FARM, NOVEMBER, OCTOBER, canaries_in, contents, file_bytes

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dumps_assets.farm.php import MAX_DEPTH, unserialize
 from dumps_assets.history.expiry import UnreadableError, block_expiry
 from dumps_assets.history.logs import FACTS, MAX_PARAMS, LogRow, read_log, read_logs
 from dumps_assets.history.site import Site
+from dumps_assets.sources.php import MAX_DEPTH, unserialize
 from dumps_assets_tests.history.sketch import moment, namespace_rows, php
 
 SITE = Site.from_mapping(namespace_rows(), 0)

@@ -7,7 +7,7 @@ import pytest
 
 from dumps_assets import months
 from dumps_assets.history.job import build_history
-from dumps_assets.housekeeping import keep_house
+from dumps_assets.operations.housekeeping import keep_house
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, canaries_in
 
 CHECKUSER = """

@@ -4,7 +4,7 @@ import pytest
 
 from dumps_assets.history.job import build_history, write_check_errors
 from dumps_assets.lake.manifest import damage
-from dumps_assets.release import release
+from dumps_assets.operations.accept import release
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.takedown.job import redact_wiki
 from dumps_assets_tests.reconciliation.test_reconcile import result

@@ -15,12 +15,12 @@ from playwright.sync_api import expect
 from dumps_assets.cli import main
 from dumps_assets.definitions.graph import build_definitions
 from dumps_assets.errors import Fault
-from dumps_assets.farm.operation_settings import Mail
 from dumps_assets.lake.manifest import read_manifest
-from dumps_assets.mail import send_mail, send_waiting
+from dumps_assets.operations.mail import send_mail, send_waiting
+from dumps_assets.operations.status_page.board import update_pages
+from dumps_assets.operations.status_page.live import LivePage
 from dumps_assets.project import load_settings
-from dumps_assets.status_page.board import update_pages
-from dumps_assets.status_page.live import LivePage
+from dumps_assets.settings.operations import Mail
 from dumps_assets.work.progress import Progress, Reporter
 from dumps_assets_tests.support.mariadb import free_port
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project, file_bytes

@@ -12,11 +12,11 @@ from pathlib import Path
 import pyoxigraph
 import zstandard
 
-from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.lake.dumps import date_of
 from dumps_assets.lake.manifest import damage
 from dumps_assets.lake.state import standings
-from dumps_assets.rdf import job, published
+from dumps_assets.sources.site_api import SiteApi
+from dumps_assets.wikibase import job, published
 from dumps_assets_tests.support.project import SHARED, Project
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/wikibase"

@@ -11,8 +11,8 @@ import pytest
 from dumps_assets import months
 from dumps_assets.errors import UsageError
 from dumps_assets.lake.dump_parts import PartFolder
-from dumps_assets.rdf import doctor, published
-from dumps_assets.rdf.parts import Receipt
+from dumps_assets.wikibase import doctor, published
+from dumps_assets.wikibase.parts import Receipt
 from dumps_assets_tests.rdf.support import (
     PUBLISHER,
     about,

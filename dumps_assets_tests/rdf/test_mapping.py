@@ -13,15 +13,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dumps_assets.errors import Fault
-from dumps_assets.rdf.file_rows import parse_metadata
-from dumps_assets.rdf.mapping import dates, hashes, quantities
-from dumps_assets.rdf.mapping.context import Context, Options, PropertyInfo, Site
-from dumps_assets.rdf.mapping.entities import Converter, Revision, Unreadable
-from dumps_assets.rdf.mapping.mathml import _ALIASES, MATHML, mathml
-from dumps_assets.rdf.mapping.serialise import Turtle, ntriples
-from dumps_assets.rdf.mapping.vocabulary import EARTH, GREGORIAN, JULIAN, Source
-from dumps_assets.rdf.text import decode, parse_address, parse_blob_address
-from dumps_assets.rdf.units_file import read_units
+from dumps_assets.wikibase.file_rows import parse_metadata
+from dumps_assets.wikibase.mapping import dates, hashes, quantities
+from dumps_assets.wikibase.mapping.context import Context, Options, PropertyInfo, Site
+from dumps_assets.wikibase.mapping.entities import Converter, Revision, Unreadable
+from dumps_assets.wikibase.mapping.mathml import _ALIASES, MATHML, mathml
+from dumps_assets.wikibase.mapping.serialise import Turtle, ntriples
+from dumps_assets.wikibase.mapping.vocabulary import EARTH, GREGORIAN, JULIAN, Source
+from dumps_assets.wikibase.text import decode, parse_address, parse_blob_address
+from dumps_assets.wikibase.units_file import read_units
 from dumps_assets_tests.rdf.support import claims, graph, item, snak
 
 BASE = "https://lights.example/entity/"

@@ -11,10 +11,10 @@ import pytest
 from dumps_assets.definitions.previews import dump_preview
 from dumps_assets.lake.files import remove
 from dumps_assets.lake.state import standings
-from dumps_assets.rdf import published
-from dumps_assets.rdf.checks import integrity
-from dumps_assets.rdf.parts import Tally
-from dumps_assets.rdf.project import Project
+from dumps_assets.wikibase import published
+from dumps_assets.wikibase.checks import integrity
+from dumps_assets.wikibase.parts import Tally
+from dumps_assets.wikibase.project import Project
 from dumps_assets.work.task import Scope
 from dumps_assets_tests.rdf.support import PUBLISHER, damage_in, graph_of, item, tree, wikibase_graph
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from dumps_assets.rdf import plan
+from dumps_assets.wikibase import plan
 from dumps_assets_tests.rdf.support import DUMPS, FIXTURES, about, claims, graph_of, item, snak, text_of
 
 

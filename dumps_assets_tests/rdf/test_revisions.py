@@ -7,10 +7,10 @@ import pytest
 
 from dumps_assets.lake.locks import locked
 from dumps_assets.lake.state import standings
-from dumps_assets.rdf import revisions
-from dumps_assets.rdf.project import Project
 from dumps_assets.reconciliation.job import findings_shelf, reconcile
 from dumps_assets.takedown.job import redact_wiki
+from dumps_assets.wikibase import revisions
+from dumps_assets.wikibase.project import Project
 from dumps_assets_tests.rdf.support import item
 
 WIKI = "wikidatawiki"

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from dumps_assets.lake.locks import locked
-from dumps_assets.rdf import takedown
-from dumps_assets.rdf.project import Project
-from dumps_assets.rdf.revisions import hidden_revisions
 from dumps_assets.tables.hiding import FindHiding
 from dumps_assets.tables.policy import Policy
 from dumps_assets.takedown.job import redact_wiki
+from dumps_assets.wikibase import takedown
+from dumps_assets.wikibase.project import Project
+from dumps_assets.wikibase.revisions import hidden_revisions
 from dumps_assets.work.exposure import still_public
 from dumps_assets_tests.rdf.support import (
     PUBLISHER,

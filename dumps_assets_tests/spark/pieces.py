@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 
 from dumps_assets.errors import Fault, Transient
-from dumps_assets.farm.database import connect
-from dumps_assets.farm.source import Source
+from dumps_assets.settings.database import Source
+from dumps_assets.sources.database import connect
 from dumps_assets.work.pieces import LOG, Piece
 
 

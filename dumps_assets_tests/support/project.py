@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from dumps_assets.farm.site_api import SiteApi
 from dumps_assets.lake.state import standings
 from dumps_assets.namespaces.snapshot import snapshot_namespaces
 from dumps_assets.project import load_settings
+from dumps_assets.sources.site_api import SiteApi
 from dumps_assets.tables.catalog import table_names
 from dumps_assets.tables.snapshot import snapshot_tables
 from dumps_assets.work.pieces import Engine, Patience, Runner, attempt

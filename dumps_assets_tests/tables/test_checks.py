@@ -3,7 +3,7 @@
 import pytest
 
 from dumps_assets.lake.manifest import Baseline, DataFile, Manifest
-from dumps_assets.release import release
+from dumps_assets.operations.accept import release
 from dumps_assets.tables import checks
 from dumps_assets.tables.declaration import CUMULATIVE, VOLATILE
 from dumps_assets.tables.delivery import Tally

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from dumps_assets.errors import Fault
-from dumps_assets.farm.bulk import read_arrow
+from dumps_assets.sources.bulk import read_arrow
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets_tests.support.mariadb import MariaDB
 from dumps_assets_tests.support.project import FARM, OCTOBER, Project, canaries_in, contents, file_bytes

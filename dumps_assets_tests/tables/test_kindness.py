@@ -7,7 +7,7 @@ from contextlib import closing
 
 from pymysql.cursors import DictCursor
 
-from dumps_assets.farm import mysql
+from dumps_assets.sources import mysql
 from dumps_assets.tables import fetch
 from dumps_assets.tables.catalog import table_names
 from dumps_assets.work.pool import Pool

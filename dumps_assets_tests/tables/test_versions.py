@@ -2,7 +2,7 @@
 
 import pytest
 
-from dumps_assets.query.views import lake_connection
+from dumps_assets.operations.sql_views import lake_connection
 from dumps_assets_tests.support import versions
 from dumps_assets_tests.support.project import OCTOBER, Project, canaries_in
 

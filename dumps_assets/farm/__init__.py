@@ -1,1 +1,0 @@
-"""The farm as the operator describes it: settings, wiki list, databases and site API."""

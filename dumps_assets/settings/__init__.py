@@ -1,0 +1,1 @@
+"""The farm as its operator describes it: `dumps.toml` and the wiki list."""

@@ -1,0 +1,129 @@
+"""The settings file, `dumps.toml`."""
+
+import os
+from functools import cached_property
+from itertools import permutations
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from dumps_assets import months
+from dumps_assets.errors import UsageError, suggestion
+from dumps_assets.lake.layout import Lake
+from dumps_assets.settings.history import HistorySettings
+from dumps_assets.settings.operations import Mail, Schedules
+from dumps_assets.settings.wiki import Section, Wiki
+from dumps_assets.settings.wikibase import RdfSettings, WikibaseSettings, check_projects, with_preset
+
+
+def _month(text: str) -> str:
+    if not months.MONTH.fullmatch(text):
+        raise ValueError('write a month, such as "2026-10"')
+    return text
+
+
+Month = Annotated[str, AfterValidator(_month)]
+
+
+class Paths(Section):
+    lake: Path = Path("lake")
+    private_lake: Path = Path("private")
+    dumps: Path = Path("dumps")
+    temp: Path | None = None
+    logs: Path | None = None
+
+
+class Pieces(Section):
+    batch_rows: int = Field(500_000, ge=2, le=5_000_000)
+    batch_bytes: int = Field(256_000_000, ge=10_000, le=400_000_000)
+    whole_wiki_rows: int = Field(100_000, ge=0)
+    tries: int = Field(3, ge=1)
+    retry_wait: float = Field(2, ge=0)
+
+
+class Settings(Section):
+    file: Path
+    wikis: dict[str, Wiki]
+    wiki_file: Path = Path("wikis.csv")
+    first_snapshot: Month
+    last_snapshot: Month | None = None
+    workers: int = Field(default_factory=lambda: os.cpu_count() or 1, ge=1)
+    engine: Literal["local", "spark"] = "local"
+    allow_late: bool = False
+    private_snapshots: bool = False
+    contact: str | None = Field(None, pattern=r"^[ -~]+$")
+    keep_snapshots: int | None = Field(None, ge=1)
+    site_matrix: str | None = None
+    ignore_wikis: tuple[str, ...] = ()
+    schedules: Schedules = Schedules()
+    mail: Mail | None = None
+    paths: Paths = Paths()
+    pieces: Pieces = Pieces()
+    history: HistorySettings = HistorySettings()
+    rdf: RdfSettings = RdfSettings()
+    wikibase: dict[str, WikibaseSettings] = Field(default_factory=dict)
+    spark: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("wikibase", mode="before")
+    @classmethod
+    def _presets(cls, raw: Any) -> Any:
+        if not isinstance(raw, dict):
+            return raw
+        return {
+            name: with_preset(name, part) if isinstance(part, dict) else part for name, part in raw.items()
+        }
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        check_projects(self.wikibase)
+        for name, project in self.wikibase.items():
+            if project.wiki not in self.wikis:
+                raise ValueError(f"wikibase.{name}.wiki: {project.wiki} is not in the wiki list")
+        if self.last_snapshot and self.last_snapshot < self.first_snapshot:
+            raise ValueError("last_snapshot is before first_snapshot")
+        lake = self.lake
+        roots = {"lake": lake.public, "dumps": lake.dumps}
+        private = {"private_lake": lake.private, "temp": lake.temp, "logs": lake.logs}
+        for (outer, outer_path), (inner, inner_path) in permutations((roots | private).items(), 2):
+            if (outer in roots) != (inner in roots) and inner_path.is_relative_to(outer_path):
+                raise ValueError(f"paths.{inner} lies in paths.{outer}; keep public and private apart")
+        for name, path in (roots | private).items():
+            if self.file.is_relative_to(path):
+                raise ValueError(f"paths.{name} holds the settings; give it a folder of its own")
+        return self
+
+    @property
+    def root(self) -> Path:
+        return self.file.parent
+
+    @cached_property
+    def lake(self) -> Lake:
+        return lake_at(self.root, self.paths)
+
+    @cached_property
+    def groups(self) -> list[str]:
+        return list(dict.fromkeys(wiki.group for wiki in self.wikis.values()))
+
+    @property
+    def latest_snapshot(self) -> str:
+        return min(months.last_month(), self.last_snapshot or "9999")
+
+    def wiki(self, name: str) -> Wiki:
+        if name not in self.wikis:
+            raise UsageError(f"{name!r} is not in {self.wiki_file}{suggestion(name, self.wikis)}")
+        return self.wikis[name]
+
+
+def lake_at(root: Path, paths: Paths) -> Lake:
+    def place(path: Path) -> Path:
+        return (root / path.expanduser()).resolve()
+
+    private = place(paths.private_lake)
+    return Lake(
+        public=place(paths.lake),
+        private=private,
+        dumps=place(paths.dumps),
+        temp=place(paths.temp or private / "_work"),
+        logs=place(paths.logs or private / "_logs"),
+    )

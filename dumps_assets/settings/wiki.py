@@ -1,0 +1,127 @@
+"""One wiki's settings: `[defaults]`, overridden by `[wikis.<name>]`."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from dumps_assets.settings.database import Address, Limits, Source, parse_address
+
+Prefix = Annotated[str, Field(pattern=r"^[\w$-]*$")]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+
+def _valid_address(url: str) -> str:
+    parse_address(url, Path())
+    return url
+
+
+DatabaseUrl = Annotated[str, AfterValidator(_valid_address)]
+
+
+class ExternalStore(Section):
+    table: str = "blobs"
+    database: str | None = None
+
+
+class CheckOverrides(Section):
+    """Replaces single thresholds of a table's declaration."""
+
+    max_fall: Share | None = None
+    min_fall_rows: int | None = Field(None, ge=0)
+    max_rise: float | None = Field(None, ge=0)
+    max_bytes_fall: Share | None = None
+    min_rows: int | None = Field(None, ge=0)
+    min_bytes: int | None = Field(None, ge=0)
+
+
+class WikiSettings(Section):
+    database: DatabaseUrl
+    password_file: str | None = None
+    visibility: Literal["public", "internal"]
+    api: str
+    closed: bool = False
+    table_prefix: Prefix = ""
+
+    shared_database: str | None = None
+    shared_prefix: Prefix | None = None
+    shared_tables: tuple[str, ...] = ()
+    absent_tables: tuple[str, ...] = ()
+    external_store: dict[str, ExternalStore] = {}
+
+    tls: bool = False
+    tls_ca: str | None = None
+    max_connections: int = Field(4, ge=1, le=256)
+    max_lag: float = Field(300, gt=0)
+    max_lag_wait: float = Field(3600, ge=0)
+    lag_query: str | None = None
+    query_timeout: float = Field(600, gt=0)
+
+    exclude_tables: tuple[str, ...] = ()
+    add_log_types: tuple[str, ...] = ()
+    remove_log_types: tuple[str, ...] = ()
+    publish_real_names: bool = False
+    checks: dict[str, CheckOverrides] = {}
+    move_log_page_since: str = Field("20140926000000", pattern=r"^\d{14}$")
+
+    private_database: DatabaseUrl | None = None
+    private_password_file: str | None = None
+    private_emails: bool = False
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if "suppress" in (kind.strip().lower() for kind in self.add_log_types):
+            raise ValueError("add_log_types: the suppression log is never published")
+        if bool(self.shared_tables) != (self.shared_database is not None or self.shared_prefix is not None):
+            raise ValueError("shared_tables and shared_database (or shared_prefix) go together")
+        return self
+
+
+class Wiki(WikiSettings):
+    """A listed wiki. `root` is where its relative paths start, and `slots` where connections are counted."""
+
+    name: str
+    group: str
+    root: Path
+    slots: Path
+
+    def fill(self, template: str, snapshot: str) -> str:
+        return template.replace("{wiki}", self.name).replace("{snapshot}", snapshot)
+
+    def source(self, snapshot: str, private: bool = False) -> Source:
+        """The database that holds this wiki for a month."""
+        url = (private and self.private_database) or self.database
+        password_file = (private and self.private_password_file) or self.password_file
+        address = parse_address(self.fill(url, snapshot), self.root)
+        return Source(
+            address=address,
+            password_file=self._path(password_file, snapshot),
+            tls=self.tls or self.tls_ca is not None,
+            tls_ca=self._path(self.tls_ca, snapshot),
+            prefix=self.table_prefix,
+            shared_database=self._shared_database(address, snapshot),
+            shared_prefix=self.table_prefix if self.shared_prefix is None else self.shared_prefix,
+            shared_tables=self.shared_tables,
+            limits=Limits(
+                self.slots,
+                self.max_connections,
+                self.max_lag,
+                self.max_lag_wait,
+                self.lag_query,
+                self.query_timeout,
+            ),
+        )
+
+    def _path(self, template: str | None, snapshot: str) -> Path | None:
+        return self.root / Path(self.fill(template, snapshot)).expanduser() if template else None
+
+    def _shared_database(self, address: Address, snapshot: str) -> str:
+        if self.shared_database is None:
+            return address.database
+        if address.engine == "sqlite":
+            return str(self._path(self.shared_database, snapshot))
+        return self.fill(self.shared_database, snapshot)

@@ -1,0 +1,1 @@
+"""Where rows come from: databases, the site API and MediaWiki's text storage."""

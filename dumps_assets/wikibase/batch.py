@@ -1,0 +1,185 @@
+"""The piece that turns one range of pages into parts of every dump that wants them."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+from dumps_assets import months
+from dumps_assets.errors import Fault, Transient, describe
+from dumps_assets.lake.dump_parts import PartFolder
+from dumps_assets.settings.database import Source
+from dumps_assets.sources.database import connect
+from dumps_assets.wikibase.compression import Codecs
+from dumps_assets.wikibase.dump_writer import DumpWriter, Output
+from dumps_assets.wikibase.file_rows import FileRows
+from dumps_assets.wikibase.mapping.context import Context
+from dumps_assets.wikibase.mapping.entities import Converter, Revision, Unreadable
+from dumps_assets.wikibase.mapping.serialise import Serialiser, Turtle, ntriples
+from dumps_assets.wikibase.pages import Page, list_pages
+from dumps_assets.wikibase.parts import Receipt, receipt_name
+from dumps_assets.wikibase.text import Cluster, Texts
+from dumps_assets.work.pieces import Piece
+
+MAX_AGE = timedelta(days=1)
+_PAGES_PER_FETCH = 2000
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One walk over a wiki's pages. `all` and `truthy` share one."""
+
+    name: str
+    source: Source
+    clusters: dict[str, Cluster]
+    namespaces: dict[int, str]
+    withheld: frozenset[int]  # revisions
+    outputs: tuple[Output, ...]
+    codecs: Codecs
+    context_file: tuple[PartFolder, str]  # too large to travel with each piece
+    mapping: str
+    job: str
+    resume: bool
+    reuse: bool
+
+
+@dataclass(frozen=True)
+class Tools:
+    context: Context
+    converter: Converter
+    serialisers: dict[str, Serialiser]
+
+
+@lru_cache(maxsize=1)
+def tools(folder: PartFolder, name: str) -> Tools:
+    """Kept from batch to batch for their caches. The file is named after its content."""
+    context = folder.load(name, Context)
+    if context is None:
+        raise Fault(f"{folder.path / name} is missing or damaged; every worker must see that folder")
+    return Tools(context, Converter(context), {"nt": ntriples, "ttl": Turtle(context.options.prefixes())})
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """The mapping makes millions of containers and no cycles."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@dataclass(frozen=True)
+class Batch(Piece[dict[str, Receipt]]):
+    scan: Scan
+    start: int
+    end: int
+    earlier: dict[str, tuple[PartFolder, list[str]]]  # by dump: receipts of the last one that overlap
+
+    @property
+    def family(self) -> str:
+        return self.scan.name
+
+    def run(self) -> dict[str, Receipt]:
+        name = receipt_name(self.start, self.end)
+        found = {output: output.folder.load(name, Receipt) for output in self.scan.outputs}
+        done = {o.dump: receipt for o, receipt in found.items() if receipt and self._stands(o, receipt)}
+        wanted = {output: receipt for output, receipt in found.items() if output.dump not in done}
+        if not wanted:
+            return done
+        try:
+            with _without_cycle_collection():
+                made = self._make(wanted)
+        except (Fault, OSError) as error:
+            kind = Transient if isinstance(error, Transient) else Fault
+            raise kind(f"pages {self.start} to {self.end - 1}: {describe(error)}") from None
+        for output, superseded in wanted.items():
+            output.folder.save(name, made[output.dump])
+            for file in superseded.files.values() if superseded else ():
+                output.folder.remove(file.name)
+        return done | made
+
+    def _stands(self, output: Output, receipt: Receipt) -> bool:
+        """Whether an interrupted run's result for this batch can be used as it is."""
+        return (
+            self.scan.resume
+            and receipt.job == self.scan.job
+            and not receipt.tally.failures
+            and months.now() - datetime.fromisoformat(receipt.read_at) < MAX_AGE
+            and receipt.files.keys() >= set(output.endings)
+            and all(map(output.folder.is_intact, receipt.files.values()))
+        )
+
+    def _make(self, wanted: dict[Output, Receipt | None]) -> dict[str, Receipt]:
+        scan, kit = self.scan, tools(*self.scan.context_file)
+        read_at = months.now().isoformat()
+        with ExitStack() as stack:
+            texts = Texts(scan.source, scan.clusters, stack.enter_context(next(iter(wanted)).folder.spool()))
+            listed, expected = self._pages(kit.context, texts)
+            pages = [page for page in listed if page.rev_id not in scan.withheld]
+            stamps = {page.page_id: page.stamp for page in pages}
+            writers = {output: DumpWriter(output, kit.serialisers, scan.codecs, stack) for output in wanted}
+            for output, writer in writers.items():
+                for folder, receipt in self._reusable(output, wanted[output]):
+                    writer.reuse(folder, receipt, stamps, kit.context)
+            changed = [page for page in pages if any(page.page_id not in w.records for w in writers.values())]
+            for page in _fetched(changed, texts):
+                _convert(
+                    page, texts, kit.converter, [w for w in writers.values() if page.page_id not in w.records]
+                )
+            return {
+                output.dump: Receipt(
+                    self.start,
+                    self.end,
+                    scan.mapping,
+                    scan.job,
+                    read_at,
+                    *writer.finish(pages, expected, len(listed) - len(pages), kit.context),
+                )
+                for output, writer in writers.items()
+            }
+
+    def _pages(self, context: Context, texts: Texts) -> tuple[list[Page], int]:
+        namespaces = self.scan.namespaces
+        files = FileRows(context.options) if "mediainfo" in namespaces.values() else None
+        with connect(self.scan.source) as session:
+            pages, expected = list_pages(session, namespaces, self.start, self.end)
+            if files:
+                files.read(session, next(iter(namespaces)), self.start, self.end)
+        if files:
+            files.attach({page.page_id: page for page in pages}, texts)
+        return pages, expected
+
+    def _reusable(self, output: Output, own: Receipt | None) -> Iterator[tuple[PartFolder, Receipt]]:
+        if not self.scan.reuse:
+            return
+        kept, names = self.earlier[output.dump]
+        for folder, receipt in [(output.folder, own), *((kept, kept.load(name, Receipt)) for name in names)]:
+            if receipt and receipt.mapping == self.scan.mapping:
+                yield folder, receipt
+
+
+def _fetched(pages: list[Page], texts: Texts) -> Iterator[Page]:
+    """Each page, at a time when its text can be read."""
+    for start in range(0, len(pages), _PAGES_PER_FETCH):
+        group = pages[start : start + _PAGES_PER_FETCH]
+        texts.fetch({page.address for page in group})
+        yield from group
+
+
+def _convert(page: Page, texts: Texts, converter: Converter, writers: list[DumpWriter]) -> None:
+    try:
+        if not page.entity_id:
+            raise Unreadable(f"the page's title is not the id of a {page.entity_type}")
+        revision = Revision(page.entity_type, page.entity_id, page.rev_id, page.timestamp)
+        graph = converter.convert(revision, texts.read(page.address), page.file)
+    except Unreadable as error:
+        for writer in writers:
+            writer.fail(page, str(error))
+    except Exception as error:
+        raise Fault(f"{page}: {describe(error)}") from error
+    else:
+        for writer in writers:
+            writer.add(page, graph)

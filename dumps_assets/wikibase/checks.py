@@ -1,0 +1,76 @@
+"""What a finished dump must satisfy before it is published."""
+
+from typing import Any
+
+from dumps_assets.lake.manifest import Finding
+from dumps_assets.settings.wikibase import RdfSettings
+from dumps_assets.wikibase.parts import Tally
+
+# A large entity. `growth_slack` is in entities, and this scales it to the other measures.
+_PER_ENTITY = {"entities": 1, "triples": 500, "bytes": 5_000}
+
+
+def integrity(tally: Tally, limits: RdfSettings, log: str) -> list[Finding]:
+    accounted = tally.written + tally.redirects + tally.failures + tally.withheld
+    findings = [
+        Finding(
+            "integrity",
+            "ok" if accounted == tally.expected else "error",
+            f"{tally.expected:,} entities expected; {tally.written:,} written, {tally.redirects:,} redirects "
+            f"and {tally.failures:,} failures. Every file decompresses whole. It leaves out "
+            f"{tally.broken_values:,} unparsable values, and has {tally.strict_rejects:,} terms that strict "
+            "parsers reject",
+        )
+    ]
+    if tally.withheld:
+        message = f"entities left out, as `redact` withdrew a dump for their revision: {tally.withheld:,}"
+        findings.append(Finding("integrity", "warning", message))
+    problems = []
+    if tally.failures:
+        more = "; …" if tally.failures > len(tally.first_failures) else ""
+        problems.append(f"{tally.failures:,} unreadable: {'; '.join(tally.first_failures)}{more}")
+    if unknown := sorted(tally.unknown_datatypes.items()):
+        names = ", ".join(f"{name} ({count:,} uses)" for name, count in unknown[:20])
+        problems.append(f"{len(unknown):,} unknown datatypes: {names}")
+    if problems:
+        allowed = min(limits.max_failures, max(1, int(limits.max_failure_share * tally.expected)))
+        held = tally.failures + len(unknown) > allowed
+        verdict = f"At most {allowed} are allowed (rdf.max_failures, rdf.max_failure_share). " if held else ""
+        message = f"{'. '.join(problems)}. {verdict}The log {log} lists them all"
+        findings.append(Finding("integrity", "error" if held else "warning", message))
+    return findings
+
+
+def size(tally: Tally, sizes: dict[str, int], min_bytes: int, limits: RdfSettings) -> Finding:
+    entities = tally.written + tally.redirects
+    ending = min(sizes, key=sizes.__getitem__)
+    return Finding(
+        "size",
+        "ok" if entities >= limits.min_entities and sizes[ending] >= min_bytes else "error",
+        f"{entities:,} entities (minimum {limits.min_entities:,}), and {sizes[ending]:,} bytes as {ending} "
+        f"(minimum {min_bytes:,})",
+        now=entities,
+        acceptable=True,
+    )
+
+
+def growth(now: dict[str, Any], before: dict[str, Any] | None, limits: RdfSettings) -> list[Finding]:
+    """Compare the `stats` of two manifests. Bytes are compared for each kind of file that both have."""
+    if before is None:
+        return [Finding("growth", "ok", "there is no earlier dump to compare with")]
+    measures = [(unit, unit, now[unit], before[unit]) for unit in ("entities", "triples")]
+    measures += [
+        (f"bytes as {ending}", "bytes", count, before["sizes"][ending])
+        for ending, count in now["sizes"].items()
+        if ending in before["sizes"]
+    ]
+    findings = []
+    for name, unit, new, old in measures:
+        change = (new - old) / max(old, 1)
+        wrong = abs(new - old) > limits.growth_slack * _PER_ENTITY[unit] and not (
+            -limits.max_shrink <= change <= limits.max_growth
+        )
+        allowed = f"; -{limits.max_shrink:.0%} to +{limits.max_growth:.0%} is allowed" if wrong else ""
+        message = f"{name}: {old:,} to {new:,} ({change:+.1%}){allowed}"
+        findings.append(Finding("growth", "error" if wrong else "ok", message, new, old, acceptable=True))
+    return findings

@@ -1,0 +1,84 @@
+"""What a batch leaves for each dump: a verified part per format and compression, and a receipt."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from zlib_ng import zlib_ng
+
+from dumps_assets.errors import Transient
+from dumps_assets.lake.dump_parts import PartFolder, Stored, size_and_crc
+from dumps_assets.wikibase.compression import Codecs, read_text
+from dumps_assets.wikibase.members import Member, texts
+
+EXAMPLES = 5
+
+
+@dataclass
+class Tally:
+    expected: int = 0
+    written: int = 0
+    redirects: int = 0
+    failures: int = 0
+    withheld: int = 0
+    reused: int = 0
+    triples: int = 0
+    broken_values: int = 0
+    strict_rejects: int = 0
+    unknown_datatypes: dict[str, int] = field(default_factory=dict)
+    first_failures: list[str] = field(default_factory=list)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        total = Tally(**{name: n + vars(other)[name] for name, n in vars(self).items() if type(n) is int})
+        total.unknown_datatypes = dict(Counter(self.unknown_datatypes) + Counter(other.unknown_datatypes))
+        total.first_failures = (self.first_failures + other.first_failures)[:EXAMPLES]
+        return total
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """Written last, so a batch with a receipt is done."""
+
+    start: int
+    end: int
+    mapping: str  # a digest of what every triple depends on
+    job: str  # a digest of all that the batch was given
+    read_at: str
+    tally: Tally
+    files: dict[str, Stored]  # by ending: "nt.gz", "nt.index", "log"
+
+
+def receipt_name(start: int, end: int) -> str:
+    return f"{start}-{end}.receipt"
+
+
+def receipt_ranges(folder: PartFolder) -> list[tuple[int, int]]:
+    names = (name.removesuffix(".receipt") for name in folder.names() if name.endswith(".receipt"))
+    return sorted((int(start), int(end)) for start, end in (name.split("-") for name in names))
+
+
+def finish_part(
+    folder: PartFolder, stem: str, members: list[Member], compressions: Sequence[str], codecs: Codecs
+) -> tuple[dict[str, Stored], int]:
+    """Verify `<stem>.gz`, and make and verify its other compressions. Gives those files, and the lines."""
+    gz = f"{stem}.gz"
+    others = sorted(set(compressions) - {"gz"})
+    size = crc = lines = 0
+    with folder.open(gz) as file:
+        for text in texts(file, members):
+            size += len(text)
+            lines += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+            crc = zlib_ng.crc32(text, crc) if others else 0
+        if size != sum(sum(member.lengths) for member in members) or file.read(1):
+            raise Transient(f"{gz} does not decompress to what was written")
+    files = {"gz": folder.describe(gz)}
+    for compression in others:
+        name = f"{stem}.{compression}"
+        with folder.open(gz) as source, folder.create(name) as target:
+            codecs.compress(compression, texts(source, members), target)
+        with folder.open(name) as file:
+            if size_and_crc(read_text(compression, file)) != (size, crc):
+                raise Transient(f"{name} does not decompress to what was written")
+        files[compression] = folder.describe(name)
+    return files, lines

@@ -1,0 +1,135 @@
+"""From a project's settings to its batches."""
+
+import hashlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+from itertools import groupby
+
+import msgspec
+
+from dumps_assets.lake.dumps import DumpShelf
+from dumps_assets.lake.withheld import withheld
+from dumps_assets.settings.wikibase import DumpName
+from dumps_assets.sources.database import connect
+from dumps_assets.sources.lateness import lateness
+from dumps_assets.wikibase.batch import Batch, Scan
+from dumps_assets.wikibase.compression import Codecs
+from dumps_assets.wikibase.dump_writer import Output
+from dumps_assets.wikibase.mapping.context import Context
+from dumps_assets.wikibase.pages import page_ranges
+from dumps_assets.wikibase.parts import receipt_name, receipt_ranges
+from dumps_assets.wikibase.project import Project
+from dumps_assets.wikibase.side_tables import read_context
+from dumps_assets.wikibase.text import clusters_of
+from dumps_assets.work.pieces import Piece
+
+# A batch keeps a few kilobytes in memory for each page.
+MAX_BATCH_SIZE = 50_000
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(values, order="deterministic")).hexdigest()
+
+
+@cache
+def converter_version() -> str:
+    """A digest of the code itself, so that no change to it can leave old triples in a new dump."""
+    package = files(__package__)
+    modules = (each for folder in (package, package / "mapping") for each in folder.iterdir())
+    code = {
+        str(each)[len(str(package)) :]: each.read_bytes() for each in modules if each.name.endswith(".py")
+    }
+    return _digest(code, version("latex2mathml"), version("pyoxigraph"))
+
+
+def codecs(project: Project) -> Codecs:
+    rdf = project.settings.rdf
+    lbzip2 = str(project.settings.root / rdf.lbzip2) if rdf.lbzip2 and "/" in rdf.lbzip2 else rdf.lbzip2
+    return Codecs(rdf.gzip_level, rdf.zstd_level, lbzip2)
+
+
+@dataclass(frozen=True)
+class Plan:
+    context: Context
+    batches: list[Batch]
+    late: str | None  # a warning, if the month is read late
+
+
+@dataclass(frozen=True)
+class Planning(Piece[Plan]):
+    """The first reads of a run. They are tried as often as a batch is."""
+
+    project: Project
+    shelf: DumpShelf
+    dumps: list[DumpName]
+    allow_late: bool
+    resume: bool
+
+    @property
+    def family(self) -> str:
+        return f"{self.shelf.wiki}:{'+'.join(self.dumps)}"
+
+    def run(self) -> Plan:
+        project, snapshot = self.project, self.shelf.month.snapshot
+        with connect(project.wiki.source(snapshot)) as session:
+            late = lateness(session, snapshot, self.allow_late)
+        context = read_context(project, snapshot)
+        batches = [
+            batch
+            for _, together in groupby(self.dumps, project.config.entity_types)
+            for batch in _batches(project, self.shelf, list(together), context, self.resume)
+        ]
+        return Plan(context, batches, late)
+
+
+def _batches(
+    project: Project, shelf: DumpShelf, dumps: Sequence[DumpName], context: Context, resume: bool
+) -> list[Batch]:
+    """The batches of one walk over the pages, for dumps that hold the same entities."""
+    config, rdf, snapshot = project.config, project.settings.rdf, shelf.month.snapshot
+    source = project.wiki.source(snapshot)
+    namespaces: dict[int, str] = {config.namespaces[kind]: kind for kind in config.entity_types(dumps[0])}
+    with connect(source) as session:
+        ranges = list(page_ranges(session, namespaces, min(rdf.batch_size, MAX_BATCH_SIZE)))
+
+    outputs = tuple(
+        Output(dump, config.formats_of(dump), config.compressions, shelf.partition(f"rdf/{dump}").parts)
+        for dump in dumps
+    )
+    mapping = _digest(converter_version(), context.options)
+    left_out = withheld(project.settings.lake, shelf.wiki, shelf.date)
+    job = _digest(mapping, context, sorted(namespaces.items()), source.identity("page"), left_out)
+    outputs[0].folder.save(f"{job}.context", context)
+    scan = Scan(
+        name=f"{config.wiki}:{'+'.join(dumps)}",
+        source=source,
+        clusters=clusters_of(project.wiki, snapshot),
+        namespaces=namespaces,
+        withheld=left_out,
+        outputs=outputs,
+        codecs=codecs(project),
+        context_file=(outputs[0].folder, f"{job}.context"),
+        mapping=mapping,
+        job=job,
+        resume=resume,
+        reuse=rdf.reuse,
+    )
+    kept = {dump: shelf.store.reusable(dump) for dump in dumps}
+    earlier = {dump: receipt_ranges(folder) for dump, folder in kept.items()}
+    return [
+        Batch(
+            scan, start, end, {dump: (kept[dump], _overlapping(earlier[dump], start, end)) for dump in dumps}
+        )
+        for start, end in ranges or [(0, 1)]
+    ]
+
+
+def _overlapping(ranges: list[tuple[int, int]], start: int, end: int) -> list[str]:
+    first = bisect_right(ranges, start, key=lambda each: each[1])
+    return [
+        receipt_name(*each) for each in ranges[first : bisect_left(ranges, end, key=lambda each: each[0])]
+    ]

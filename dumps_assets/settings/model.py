@@ -1,6 +1,7 @@
 """The settings file, `dumps.toml`."""
 
 import os
+import re
 from functools import cached_property
 from itertools import permutations
 from pathlib import Path
@@ -33,6 +34,14 @@ class Paths(Section):
     temp: Path | None = None
     logs: Path | None = None
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_url(cls, raw: Any) -> Any:
+        """`Path` would take `s3://b/lake` for a relative folder named `s3:`."""
+        if isinstance(raw, str) and re.match(r"\s*[A-Za-z][\w+.:-]*:/", raw):
+            raise ValueError("a URL is not supported; give a folder on a local or mounted file system")
+        return raw
+
 
 class Pieces(Section):
     batch_rows: int = Field(500_000, ge=2, le=5_000_000)
@@ -51,6 +60,7 @@ class Settings(Section):
     workers: int = Field(default_factory=lambda: os.cpu_count() or 1, ge=1)
     engine: Literal["local", "spark"] = "local"
     allow_late: bool = False
+    auto_redact: bool = True
     private_snapshots: bool = False
     contact: str | None = Field(None, pattern=r"^[ -~]+$")
     keep_snapshots: int | None = Field(None, ge=1)

@@ -43,7 +43,9 @@ class WikiSettings(Section):
     database: DatabaseUrl
     password_file: str | None = None
     visibility: Literal["public", "internal"]
+    policy: Literal["stock", "wikimedia"] = "stock"
     api: str
+    ignore_doubts: tuple[str, ...] = ()
     closed: bool = False
     table_prefix: Prefix = ""
 

@@ -8,11 +8,12 @@ from contextlib import closing
 from dumps_assets.cli.choices import chosen_snapshot, chosen_wikis
 from dumps_assets.cli.terminal import Terminal
 from dumps_assets.errors import Fault
-from dumps_assets.namespaces.mapping import namespace_rows, other_wiki
+from dumps_assets.namespaces.mapping import namespace_rows
 from dumps_assets.operations.diagnosis import Diagnose, Diagnosis
 from dumps_assets.project import load_settings
 from dumps_assets.settings.model import Settings
 from dumps_assets.settings.wiki import Wiki
+from dumps_assets.sources.doubts import other_wiki
 from dumps_assets.sources.site_api import SiteApi
 from dumps_assets.tables.catalog import table_names
 from dumps_assets.tables.plan import Order
@@ -94,8 +95,8 @@ def _databases(
 
 def _api(api: SiteApi, wiki: Wiki, snapshot: str, found: Diagnosis) -> None:
     try:
-        if wiki.visibility == "public":
-            api.veto(wiki, snapshot)
+        if wiki.visibility == "public" and (doubt := api.doubt(wiki, snapshot)):
+            raise Fault(doubt)
         siteinfo = api.siteinfo(wiki, snapshot)
         namespace_rows(wiki, siteinfo)
         if doubt := other_wiki(wiki, snapshot, siteinfo):

@@ -1,6 +1,5 @@
 """The rows of `namespace_mapping`: Wikimedia's columns, then the aliases and the wiki's time zone."""
 
-from pathlib import PurePath
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -78,17 +77,6 @@ def namespace_rows(wiki: Wiki, siteinfo: dict[str, Any]) -> list[dict[str, Any]]
     except (KeyError, TypeError, AttributeError) as error:
         lack = f"lacks {error}" if isinstance(error, KeyError) else "has the wrong shape"
         raise Fault(f"the siteinfo {lack}; ask with siprop=general|namespaces|namespacealiases") from None
-
-
-def other_wiki(wiki: Wiki, snapshot: str, siteinfo: dict[str, Any]) -> str | None:
-    """A warning, if the reply says that it is another wiki's."""
-    claimed = str(siteinfo["general"].get("wikiid", wiki.name))
-    database = (
-        PurePath(wiki.source(snapshot).address.database).name.removesuffix(".sqlite").removesuffix("_p")
-    )
-    if claimed.removesuffix(f"-{wiki.table_prefix}") in (wiki.name, database):
-        return None
-    return "the API answers under another wiki's id; check that `api` is this wiki's own"
 
 
 def _namespace(namespace: dict[str, Any], aliases: list[str]) -> dict[str, Any]:

@@ -10,9 +10,10 @@ from dumps_assets.lake.manifest import Finding, Manifest, part_name
 from dumps_assets.lake.parquet import arrow_schema, write_parquet
 from dumps_assets.lake.publish import Staged, settle
 from dumps_assets.lake.state import Setback, note_end
-from dumps_assets.namespaces.mapping import COLUMNS, NAMESPACE_MAPPING, namespace_rows, other_wiki
+from dumps_assets.namespaces.mapping import COLUMNS, NAMESPACE_MAPPING, namespace_rows
 from dumps_assets.settings.wiki import Wiki
 from dumps_assets.sources.database import connect
+from dumps_assets.sources.doubts import other_wiki
 from dumps_assets.sources.lateness import TooLate, lateness
 from dumps_assets.sources.site_api import Refused, SiteApi
 from dumps_assets.work.task import Task
@@ -37,7 +38,7 @@ def snapshot_namespaces(task: Task, api: SiteApi) -> None:
 def _tried(task: Task, partition: Partition, wiki: Wiki, api: SiteApi) -> dict[str, Setback]:
     try:
         if partition.shelf.month.realm == "public":
-            api.veto(wiki, partition.shelf.month.snapshot)
+            api.doubt(wiki, partition.shelf.month.snapshot)
         _refuse_false_month(task, partition, wiki)
         _take(partition, wiki, api)
     except Refused as refusal:

@@ -1,6 +1,7 @@
 """A wiki's siteinfo, from its `api.php` or from a saved reply."""
 
 import ipaddress
+import ssl
 import time
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
@@ -14,6 +15,7 @@ from dumps_assets import months
 from dumps_assets.errors import Fault, Transient, describe
 from dumps_assets.settings.model import Settings
 from dumps_assets.settings.wiki import Wiki
+from dumps_assets.sources.doubts import other_wiki, restricted_reading
 
 MAX_REPLY_BYTES = 20_000_000
 MAX_WAIT_SECONDS = 120
@@ -21,16 +23,23 @@ _TIMEOUT_SECONDS = 30
 _SITEINFO = {
     "action": "query",
     "meta": "siteinfo",
-    "siprop": "general|namespaces|namespacealiases|statistics",
+    "siprop": "general|namespaces|namespacealiases|statistics|extensions",
 }
 
 
 class Refused(Fault):
-    """The API does not let anonymous visitors read."""
+    """The API does not let anonymous visitors read.
+
+    `is_private` is true if MediaWiki itself says so. Any other refusal may come from a proxy or a firewall.
+    """
+
+    def __init__(self, message: str, is_private: bool = False) -> None:
+        super().__init__(message)
+        self.is_private = is_private
 
 
 class NotAsked(Fault):
-    """The settings keep us from asking, so the API has had no chance to veto."""
+    """The settings keep us from asking, so the API has had no chance to refuse."""
 
 
 class _Busy(Transient):
@@ -64,23 +73,31 @@ class SiteApi:
             raise answer
         return answer
 
-    def veto(self, wiki: Wiki, snapshot: str) -> None:
-        """Raises if a wiki that is set to be public turns anonymous readers away."""
+    def doubt(self, wiki: Wiki, snapshot: str) -> str | None:
+        """Why a wiki that is set to be public must be held for now, with the remedy; or None.
+
+        Raises `Refused` if the wiki turns anonymous readers away, and `NotAsked` for bad settings.
+        """
         try:
-            self.siteinfo(wiki, snapshot)
+            siteinfo = self.siteinfo(wiki, snapshot)
+            _require_shape(siteinfo)
         except Refused as refusal:
-            raise Refused(f'{refusal}, so it is not published; set visibility = "internal"') from None
+            raise Refused(f'{refusal}; set visibility = "internal"', refusal.is_private) from None
         except NotAsked:
             raise
-        except Fault:
-            return  # no answer is no veto; `namespace_mapping` reports it
+        except Fault as fault:
+            return (
+                f"the API has not confirmed that the wiki is public ({describe(fault)}); "
+                "run again when it answers, or correct `api`"
+            )
+        return other_wiki(wiki, snapshot, siteinfo) or restricted_reading(wiki, siteinfo)
 
     def may_be_named(self, wiki: Wiki, snapshot: str) -> bool:
+        """Whether public pages may show that this wiki exists."""
         try:
-            self.veto(wiki, snapshot)
+            return self.doubt(wiki, snapshot) is None
         except Fault:
             return False
-        return True
 
     def ask(self, place: str, parameters: dict[str, str]) -> dict[str, Any]:
         """The reply of an API at a URL, or the saved reply at a path."""
@@ -98,7 +115,7 @@ class SiteApi:
             except Transient as fault:
                 asked = fault.seconds if isinstance(fault, _Busy) else None
                 if asked and asked > MAX_WAIT_SECONDS:
-                    raise Fault(f"{fault}, and asks for a wait of {asked:.0f} s; run again later") from None
+                    raise Fault(f"{fault}, and asks for a wait of {asked:.0f} s") from None
                 time.sleep(pieces.retry_wait * 2 ** (tries - 1) if asked is None else asked)
         return self._get(place, parameters)
 
@@ -116,7 +133,10 @@ class SiteApi:
         if self._client is None:
             agent = f"dumps-assets/{version('dumps-assets')} ({self._settings.contact or 'local'})"
             self._client = httpx.Client(
-                headers={"User-Agent": agent}, timeout=_TIMEOUT_SECONDS, follow_redirects=True
+                headers={"User-Agent": agent},
+                timeout=_TIMEOUT_SECONDS,
+                follow_redirects=True,
+                verify=ssl.create_default_context(),  # the system's authorities, where httpx has its own list
             )
         body = bytearray()
         deadline = time.monotonic() + 4 * _TIMEOUT_SECONDS
@@ -130,6 +150,9 @@ class SiteApi:
         except httpx.InvalidURL as error:
             raise Fault(f"{name}: {error}") from None
         except httpx.HTTPError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                advice = "to trust an authority of your own, add it to the system's or set SSL_CERT_FILE"
+                raise Fault(f"{name}: {error}; {advice}") from None
             raise Transient(f"{name}: {describe(error)}") from None
         status, retry_after = response.status_code, response.headers.get("Retry-After")
         if status in (401, 403):
@@ -156,10 +179,19 @@ def _parsed(body: bytes, name: str, retry_after: str | None = None) -> dict[str,
         return reply
     code = str(problem.get("code") if isinstance(problem, dict) else problem)[:80]
     if code == "readapidenied":
-        raise Refused(f"{name} refuses anonymous readers (readapidenied)")
+        raise Refused(f"{name} refuses anonymous readers (readapidenied)", is_private=True)
     if code in ("maxlag", "ratelimited") or code.startswith("internal_api_error"):
         raise _Busy(f"{name} answers with the error {code}", retry_after)
     raise Fault(f"{name} answers with the error {code}")
+
+
+def _require_shape(siteinfo: Any) -> None:
+    match siteinfo:
+        case {"general": {"sitename": _}}:
+            extensions = siteinfo.get("extensions", [])
+            if isinstance(extensions, list) and all(isinstance(each, dict) for each in extensions):
+                return
+    raise Fault(f"the reply is not a siteinfo with siprop={_SITEINFO['siprop']}")
 
 
 def _seconds(retry_after: str | None) -> float | None:

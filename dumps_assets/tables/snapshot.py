@@ -66,7 +66,7 @@ def _order(task: Task, wiki: Wiki, asked: Collection[str], shared: frozenset[str
 def _permitted(order: Order, api: SiteApi) -> bool:
     try:
         if order.shelf.month.realm == "public":
-            api.veto(order.policy.wiki, order.policy.snapshot)
+            api.doubt(order.policy.wiki, order.policy.snapshot)
     except Fault as fault:
         _end(order, dict.fromkeys(order.wanted, Setback(describe(fault))))
         return False

@@ -71,7 +71,7 @@ class _Run:
         """Raise if this wiki may not, or cannot, be dumped for this month."""
         task, wiki = self._task, self._project.wiki
         if wiki.visibility == "public":
-            self._api.veto(wiki, task.scope.snapshot)
+            self._api.doubt(wiki, task.scope.snapshot)
         planning = Planning(self._project, self._shelf, dumps, task.allow_late, not task.refresh)
         outcome = attempt(planning, self._runner.patience)  # here, as a plan is too large to send back
         for note in outcome.notes:

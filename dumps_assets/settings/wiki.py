@@ -20,6 +20,14 @@ def _valid_address(url: str) -> str:
     return url
 
 
+def _known_encoding(name: str) -> str:
+    try:
+        b"a".decode(name, "ignore")
+    except (LookupError, ValueError):
+        raise ValueError(f"{name!r} is not a known encoding; write one such as windows-1252") from None
+    return name
+
+
 DatabaseUrl = Annotated[str, AfterValidator(_valid_address)]
 
 
@@ -54,6 +62,7 @@ class WikiSettings(Section):
     shared_tables: tuple[str, ...] = ()
     absent_tables: tuple[str, ...] = ()
     external_store: dict[str, ExternalStore] = {}
+    legacy_encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
 
     tls: bool = False
     tls_ca: str | None = None

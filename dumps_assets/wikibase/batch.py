@@ -12,19 +12,25 @@ from dumps_assets.errors import Fault, Transient, describe
 from dumps_assets.lake.dump_parts import PartFolder
 from dumps_assets.settings.database import Source
 from dumps_assets.sources.database import connect
+from dumps_assets.sources.text import Texts, TextStore, UnreadableText
+from dumps_assets.sources.text.reader import ADDRESSES_PER_FETCH
+from dumps_assets.wikibase import gaps
 from dumps_assets.wikibase.compression import Codecs
 from dumps_assets.wikibase.dump_writer import DumpWriter, Output
 from dumps_assets.wikibase.file_rows import FileRows
 from dumps_assets.wikibase.mapping.context import Context
 from dumps_assets.wikibase.mapping.entities import Converter, Revision, Unreadable
 from dumps_assets.wikibase.mapping.serialise import Serialiser, Turtle, ntriples
-from dumps_assets.wikibase.pages import Page, list_pages
+from dumps_assets.wikibase.pages import Page, PageListing, list_pages
 from dumps_assets.wikibase.parts import Receipt, receipt_name
-from dumps_assets.wikibase.text import Cluster, Texts
 from dumps_assets.work.pieces import Piece
 
 MAX_AGE = timedelta(days=1)
-_PAGES_PER_FETCH = 2000
+_MISSING_ROWS = {
+    "revision": "`page_latest` names no revision, and the page's newest one is missing or hidden",
+    "slots": "the revision has no content, as its `slots` row is missing",
+    "content": "the revision has no content, as its `content` row is missing",
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Scan:
 
     name: str
     source: Source
-    clusters: dict[str, Cluster]
+    texts: TextStore
     namespaces: dict[int, str]
     withheld: frozenset[int]  # revisions
     outputs: tuple[Output, ...]
@@ -116,8 +122,8 @@ class Batch(Piece[dict[str, Receipt]]):
         scan, kit = self.scan, tools(*self.scan.context_file)
         read_at = months.now().isoformat()
         with ExitStack() as stack:
-            texts = Texts(scan.source, scan.clusters, stack.enter_context(next(iter(wanted)).folder.spool()))
-            listed, expected = self._pages(kit.context, texts)
+            texts = Texts(scan.texts, stack.enter_context(next(iter(wanted)).folder.spool()))
+            listed, expected, undecided = self._pages(kit.context, texts)
             pages = [page for page in listed if page.rev_id not in scan.withheld]
             stamps = {page.page_id: page.stamp for page in pages}
             writers = {output: DumpWriter(output, kit.serialisers, scan.codecs, stack) for output in wanted}
@@ -125,32 +131,39 @@ class Batch(Piece[dict[str, Receipt]]):
                 for folder, receipt in self._reusable(output, wanted[output]):
                     writer.reuse(folder, receipt, stamps, kit.context)
             changed = [page for page in pages if any(page.page_id not in w.records for w in writers.values())]
+            failures = []
             for page in _fetched(changed, texts):
-                _convert(
-                    page, texts, kit.converter, [w for w in writers.values() if page.page_id not in w.records]
+                lacking = [w for w in writers.values() if page.page_id not in w.records]
+                if cause := _convert(page, texts, kit.converter, lacking):
+                    failures.append(gaps.unreadable(page, cause))
+            receipts = {}
+            for output, writer in writers.items():
+                tally, files = writer.finish(pages, expected, len(listed) - len(pages), kit.context)
+                found = [
+                    *gaps.gaps_in(pages, writer.records, kit.context, sitelinks=output.dump != "truthy"),
+                    *(gaps.Gap(gaps.UNKNOWN_MEDIAINFO, page) for page in undecided),
+                ]
+                name = f"{files['log'].name}.gaps"
+                with output.folder.create(name) as log:
+                    log.writelines(f"{gap}\n".encode() for gap in found)
+                files["gaps"] = output.folder.describe(name)
+                failed = [gap for gap in failures if gap.page.page_id not in writer.records]
+                tally.gaps = gaps.count_gaps(found + failed)
+                receipts[output.dump] = Receipt(
+                    self.start, self.end, scan.mapping, scan.job, read_at, tally, files
                 )
-            return {
-                output.dump: Receipt(
-                    self.start,
-                    self.end,
-                    scan.mapping,
-                    scan.job,
-                    read_at,
-                    *writer.finish(pages, expected, len(listed) - len(pages), kit.context),
-                )
-                for output, writer in writers.items()
-            }
+            return receipts
 
-    def _pages(self, context: Context, texts: Texts) -> tuple[list[Page], int]:
+    def _pages(self, context: Context, texts: Texts) -> PageListing:
         namespaces = self.scan.namespaces
         files = FileRows(context.options) if "mediainfo" in namespaces.values() else None
         with connect(self.scan.source) as session:
-            pages, expected = list_pages(session, namespaces, self.start, self.end)
+            listing = list_pages(session, namespaces, self.start, self.end)
             if files:
                 files.read(session, next(iter(namespaces)), self.start, self.end)
         if files:
-            files.attach({page.page_id: page for page in pages}, texts)
-        return pages, expected
+            files.attach({page.page_id: page for page in listing.entities}, texts)
+        return listing
 
     def _reusable(self, output: Output, own: Receipt | None) -> Iterator[tuple[PartFolder, Receipt]]:
         if not self.scan.reuse:
@@ -163,23 +176,29 @@ class Batch(Piece[dict[str, Receipt]]):
 
 def _fetched(pages: list[Page], texts: Texts) -> Iterator[Page]:
     """Each page, at a time when its text can be read."""
-    for start in range(0, len(pages), _PAGES_PER_FETCH):
-        group = pages[start : start + _PAGES_PER_FETCH]
+    for start in range(0, len(pages), ADDRESSES_PER_FETCH):
+        group = pages[start : start + ADDRESSES_PER_FETCH]
         texts.fetch({page.address for page in group})
         yield from group
 
 
-def _convert(page: Page, texts: Texts, converter: Converter, writers: list[DumpWriter]) -> None:
+def _convert(page: Page, texts: Texts, converter: Converter, writers: list[DumpWriter]) -> str | None:
+    """Give the writers a page's graph or its failure. Returns the kind of failure, if there is one."""
     try:
+        if page.missing_row:
+            raise Unreadable(_MISSING_ROWS[page.missing_row])
         if not page.entity_id:
             raise Unreadable(f"the page's title is not the id of a {page.entity_type}")
         revision = Revision(page.entity_type, page.entity_id, page.rev_id, page.timestamp)
         graph = converter.convert(revision, texts.read(page.address), page.file)
-    except Unreadable as error:
+    except (Unreadable, UnreadableText) as error:
         for writer in writers:
             writer.fail(page, str(error))
+        if page.missing_row:
+            return f"missing `{page.missing_row}` row"
+        return error.cause if isinstance(error, UnreadableText) else "not a valid entity"
     except Exception as error:
         raise Fault(f"{page}: {describe(error)}") from error
-    else:
-        for writer in writers:
-            writer.add(page, graph)
+    for writer in writers:
+        writer.add(page, graph)
+    return None

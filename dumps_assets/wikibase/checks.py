@@ -1,10 +1,14 @@
 """What a finished dump must satisfy before it is published."""
 
+from collections import Counter
 from typing import Any
 
 from dumps_assets.lake.manifest import Finding
 from dumps_assets.settings.wikibase import RdfSettings
-from dumps_assets.wikibase.parts import Tally
+from dumps_assets.wikibase import gaps
+from dumps_assets.wikibase.parts import GapCount, Tally
+
+_NAMED_TARGETS = 20
 
 # A large entity. `growth_slack` is in entities, and this scales it to the other measures.
 _PER_ENTITY = {"entities": 1, "triples": 500, "bytes": 5_000}
@@ -38,7 +42,21 @@ def integrity(tally: Tally, limits: RdfSettings, log: str) -> list[Finding]:
         verdict = f"At most {allowed} are allowed (rdf.max_failures, rdf.max_failure_share). " if held else ""
         message = f"{'. '.join(problems)}. {verdict}The log {log} lists them all"
         findings.append(Finding("integrity", "error" if held else "warning", message))
-    return findings
+    return findings + [_gap(kind, found, log) for kind, found in tally.gaps.items()]
+
+
+def _gap(kind: str, found: GapCount, log: str) -> Finding:
+    message = f"{kind}: {found.count:,}"
+    if named := Counter(found.targets).most_common(_NAMED_TARGETS):
+        more = ", …" if len(found.targets) > len(named) else ""
+        message += f", to {', '.join(f'{name} ({count:,})' for name, count in named)}{more}"
+    message += f". For example {'; '.join(found.examples)}. The log {log} lists them all"
+    if kind == gaps.SITE_WITHOUT_PATH:
+        return Finding("integrity", "error", f"{message}. Give each site its page path, or remove its row")
+    # Deleting a property, and describing a file before its upload, are ordinary use, and lose no statement.
+    return Finding(
+        "integrity", "ok" if kind in (gaps.MISSING_PROPERTY, gaps.MISSING_FILE) else "warning", message
+    )
 
 
 def size(tally: Tally, sizes: dict[str, int], min_bytes: int, limits: RdfSettings) -> Finding:

@@ -8,12 +8,12 @@ import orjson
 
 from dumps_assets.sources.php import unserialize
 from dumps_assets.sources.session import Session
+from dumps_assets.sources.text import Texts, UnreadableText
+from dumps_assets.sources.text.store import as_text
 from dumps_assets.wikibase.mapping import hashes
 from dumps_assets.wikibase.mapping.context import Options
-from dumps_assets.wikibase.mapping.entities import Unreadable
 from dumps_assets.wikibase.mapping.media import File, measure, metadata_key
 from dumps_assets.wikibase.pages import Page
-from dumps_assets.wikibase.text import Texts, as_text
 
 
 def parse_metadata(stored: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -71,9 +71,11 @@ class FileRows:
         for page_id, page in pages.items():
             file = self._files.get(page_id)
             if file and page_id in elsewhere:
-                with suppress(Unreadable, ValueError):
+                try:
                     file = file._replace(
                         measure=measure(file.mime, orjson.loads(texts.read(elsewhere[page_id])))
                     )
+                except (UnreadableText, ValueError):
+                    page.unreadable_metadata = True
             page.file = file
             page.stamp += " " + hashes.md5(repr(file))

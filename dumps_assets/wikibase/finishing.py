@@ -65,7 +65,8 @@ class Dump:
         partition, log = self.partition, log_name(self.shelf.date, self.name)
         with self.shelf.store.logs.create(log) as file:
             for receipt in self.receipts:
-                file.writelines(partition.parts.chunks(receipt.files["log"].name))
+                for part in ("log", "gaps"):
+                    file.writelines(partition.parts.chunks(receipt.files[part].name))
         manifest = self._manifest(sorted(files, key=lambda file: file.name), log)
         settle([Staged(partition, partition.staging.path, manifest)])
         self.shelf.store.release()
@@ -82,7 +83,7 @@ class Dump:
         tally = sum((receipt.tally for receipt in self.receipts), Tally(triples=len(self._header[1])))
         sizes = {file.name.split(".", 1)[1]: file.bytes for file in files}
         stats = {
-            **{name: value for name, value in vars(tally).items() if name != "first_failures"},
+            **{name: value for name, value in vars(tally).items() if name not in ("first_failures", "gaps")},
             "entities": tally.written + tally.redirects,
             "batches": len(self.receipts),
             "sizes": sizes,

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from dumps_assets.sources.session import Session
+from dumps_assets.sources.session import Row, Session
+from dumps_assets.sources.text.store import as_text
 from dumps_assets.wikibase.mapping.ids import LETTERS, is_id
 from dumps_assets.wikibase.mapping.media import File
-from dumps_assets.wikibase.text import as_text
 
 
 @dataclass(slots=True)
@@ -18,10 +19,19 @@ class Page:
     timestamp: str
     address: str
     stamp: str  # differs whenever the page's own triples could
+    missing_row: str = ""  # "revision", "slots" or "content": the table at which the way to its text ends
+    replaces_latest: bool = False  # `page_latest` names no revision, so this is the page's newest
     file: File | None = None
+    unreadable_metadata: bool = False
 
     def __str__(self) -> str:
         return f"{self.entity_id or 'untitled entity'} (page {self.page_id}, revision {self.rev_id})"
+
+
+class PageListing(NamedTuple):
+    entities: list[Page]
+    expected: int  # how many entities there should be, by a separate count
+    undecided: list[Page]  # file pages that lack the rows which would say whether they have mediainfo
 
 
 def ids_by_name(session: Session, table: str, kind: str) -> dict[str, int]:
@@ -48,28 +58,56 @@ def page_ranges(session: Session, namespaces: Mapping[int, str], size: int) -> I
         yield end - size, end
 
 
-def list_pages(
-    session: Session, namespaces: Mapping[int, str], start: int, end: int
-) -> tuple[list[Page], int]:
-    """The entities of a range, and how many there should be by a separate count."""
+def list_pages(session: Session, namespaces: Mapping[int, str], start: int, end: int) -> PageListing:
     media = "mediainfo" in namespaces.values()
     role = ids_by_name(session, "slot_roles", "role").get("mediainfo" if media else "main", -1)
     models = ids_by_name(session, "content_models", "model")
     entity_models = {number for name, number in models.items() if name.startswith("wikibase-")}
-    page, slots = session.table("page"), session.table("slots")
-    slot = f"{slots} ON slot_revision_id = page_latest AND slot_role_id = {role}"
-    where = f"WHERE page_id >= {start} AND page_id < {end} AND {_in_namespaces(namespaces)}"
-    expected: int = session.value(f"SELECT COUNT(*) FROM {page} {f'JOIN {slot}' if media else ''} {where}")
-    # Outer joins, so that a page whose rows are missing is listed as a failure.
-    rows = session.stream(
-        "SELECT page_id, page_namespace, page_title, page_latest, rev_timestamp, "
-        f"content_address, content_sha1, content_model FROM {page} LEFT JOIN {slot} "
-        f"LEFT JOIN {session.table('revision')} ON rev_id = page_latest "
-        f"LEFT JOIN {session.table('content')} ON content_id = slot_content_id "
-        f"{where} {'AND slot_content_id IS NOT NULL' if media else ''} ORDER BY page_id"
+    page, revision, slots = map(session.table, ("page", "revision", "slots"))
+    in_range = f"page_id >= {start} AND page_id < {end} AND {_in_namespaces(namespaces)}"
+
+    def select(revision_is: str, condition: str) -> list[Row]:
+        # Outer joins, so that a page whose rows are missing is still listed.
+        return session.rows(
+            "SELECT page_id, page_namespace, page_title, page_latest, rev_id, rev_timestamp, slot_content_id, "
+            f"content_id, content_address, content_sha1, content_model FROM {page} "
+            f"LEFT JOIN {revision} ON {revision_is} "
+            f"LEFT JOIN {slots} ON slot_revision_id = rev_id AND slot_role_id = {role} "
+            f"LEFT JOIN {session.table('content')} ON content_id = slot_content_id WHERE {in_range} AND {condition}"
+        )
+
+    # A file page has no entity if its latest revision has slots, and none of them is mediainfo.
+    slot = f"SELECT 1 FROM {slots} AS any_slot WHERE any_slot.slot_revision_id = rev_id"
+    may_be_entity = (
+        f"(EXISTS ({slot} AND any_slot.slot_role_id = {role}) OR NOT EXISTS ({slot}))" if media else "1 = 1"
     )
-    pages = []
-    for page_id, namespace, title, rev_id, stored_time, address, sha1, model in rows:
+    joined = f"LEFT JOIN {revision} ON rev_id = page_latest" if media else ""
+    expected: int = session.value(
+        f"SELECT COUNT(*) FROM {page} {joined} WHERE {in_range} AND {may_be_entity}"
+    )
+    rows = {row[0]: row for row in select("rev_id = page_latest", may_be_entity)}
+    if any(row[4] is None for row in rows.values()):
+        # The slots of a missing revision are not used: they also outlive a revision that was deleted.
+        newest = f"SELECT MAX(own.rev_id) FROM {revision} AS own WHERE own.rev_page = page_id"
+        latest = f"SELECT 1 FROM {revision} AS latest WHERE latest.rev_id = page_latest"
+        found = select(f"rev_id = ({newest}) AND rev_deleted & 1 = 0", f"NOT EXISTS ({latest})")
+        rows |= {row[0]: row for row in found}
+
+    entities, undecided = [], []
+    for _, row in sorted(rows.items()):
+        (
+            page_id,
+            namespace,
+            title,
+            latest_id,
+            rev_id,
+            stored_time,
+            slot_id,
+            content_id,
+            address,
+            sha1,
+            model,
+        ) = row
         entity_type = namespaces[namespace]
         entity_id = f"M{page_id}" if media else as_text(title)
         if not (is_id(entity_id) and entity_id[0] == LETTERS[entity_type] and "-" not in entity_id):
@@ -77,7 +115,12 @@ def list_pages(
                 expected -= 1
                 continue
             entity_id = ""
+        links = {"revision": rev_id, "slots": slot_id, "content": content_id}
+        missing = next((table for table, key in links.items() if key is None), "")
         timestamp = as_text(stored_time)
         stamp = f"{entity_id} {rev_id} {timestamp} {as_text(sha1)}"
-        pages.append(Page(page_id, entity_type, entity_id, rev_id, timestamp, as_text(address), stamp))
-    return pages, expected
+        rev_id = latest_id if rev_id is None else rev_id
+        listed = Page(page_id, entity_type, entity_id, rev_id, timestamp, as_text(address), stamp, missing)
+        listed.replaces_latest = rev_id != latest_id
+        (undecided if media and slot_id is None else entities).append(listed)
+    return PageListing(entities, expected - len(undecided), undecided)

@@ -13,6 +13,21 @@ from dumps_assets.wikibase.compression import Codecs, read_text
 from dumps_assets.wikibase.members import Member, texts
 
 EXAMPLES = 5
+_TARGETS = 2000  # more than Wikimedia has sites
+
+
+@dataclass
+class GapCount:
+    """How often one kind of gap occurs."""
+
+    count: int = 0
+    examples: list[str] = field(default_factory=list)  # entities
+    targets: dict[str, int] = field(default_factory=dict)  # the count for each site or property
+
+    def __add__(self, other: "GapCount") -> "GapCount":
+        targets = Counter(self.targets) + Counter(other.targets)
+        examples = list(dict.fromkeys(self.examples + other.examples))[:EXAMPLES]
+        return GapCount(self.count + other.count, examples, dict(targets.most_common(_TARGETS)))
 
 
 @dataclass
@@ -28,11 +43,14 @@ class Tally:
     strict_rejects: int = 0
     unknown_datatypes: dict[str, int] = field(default_factory=dict)
     first_failures: list[str] = field(default_factory=list)
+    gaps: dict[str, GapCount] = field(default_factory=dict)  # by kind
 
     def __add__(self, other: "Tally") -> "Tally":
         total = Tally(**{name: n + vars(other)[name] for name, n in vars(self).items() if type(n) is int})
         total.unknown_datatypes = dict(Counter(self.unknown_datatypes) + Counter(other.unknown_datatypes))
         total.first_failures = (self.first_failures + other.first_failures)[:EXAMPLES]
+        for kind in sorted({*self.gaps, *other.gaps}):
+            total.gaps[kind] = self.gaps.get(kind, GapCount()) + other.gaps.get(kind, GapCount())
         return total
 
 
@@ -46,7 +64,7 @@ class Receipt:
     job: str  # a digest of all that the batch was given
     read_at: str
     tally: Tally
-    files: dict[str, Stored]  # by ending: "nt.gz", "nt.index", "log"
+    files: dict[str, Stored]  # by ending: "nt.gz", "nt.index", "log", "gaps"
 
 
 def receipt_name(start: int, end: int) -> str:

@@ -16,6 +16,7 @@ from dumps_assets.lake.withheld import withheld
 from dumps_assets.settings.wikibase import DumpName
 from dumps_assets.sources.database import connect
 from dumps_assets.sources.lateness import lateness
+from dumps_assets.sources.text import TextStore
 from dumps_assets.wikibase.batch import Batch, Scan
 from dumps_assets.wikibase.compression import Codecs
 from dumps_assets.wikibase.dump_writer import Output
@@ -24,7 +25,6 @@ from dumps_assets.wikibase.pages import page_ranges
 from dumps_assets.wikibase.parts import receipt_name, receipt_ranges
 from dumps_assets.wikibase.project import Project
 from dumps_assets.wikibase.side_tables import read_context
-from dumps_assets.wikibase.text import clusters_of
 from dumps_assets.work.pieces import Piece
 
 # A batch keeps a few kilobytes in memory for each page.
@@ -38,11 +38,10 @@ def _digest(*values: object) -> str:
 @cache
 def converter_version() -> str:
     """A digest of the code itself, so that no change to it can leave old triples in a new dump."""
-    package = files(__package__)
-    modules = (each for folder in (package, package / "mapping") for each in folder.iterdir())
-    code = {
-        str(each)[len(str(package)) :]: each.read_bytes() for each in modules if each.name.endswith(".py")
-    }
+    root = files("dumps_assets")
+    folders = (root / "wikibase", root / "wikibase" / "mapping", root / "sources" / "text")
+    modules = (each for folder in folders for each in folder.iterdir())
+    code = {str(each)[len(str(root)) :]: each.read_bytes() for each in modules if each.name.endswith(".py")}
     return _digest(code, version("latex2mathml"), version("pyoxigraph"))
 
 
@@ -100,14 +99,14 @@ def _batches(
         Output(dump, config.formats_of(dump), config.compressions, shelf.partition(f"rdf/{dump}").parts)
         for dump in dumps
     )
-    mapping = _digest(converter_version(), context.options)
+    mapping = _digest(converter_version(), context.options, project.wiki.legacy_encoding)
     left_out = withheld(project.settings.lake, shelf.wiki, shelf.date)
     job = _digest(mapping, context, sorted(namespaces.items()), source.identity("page"), left_out)
     outputs[0].folder.save(f"{job}.context", context)
     scan = Scan(
         name=f"{config.wiki}:{'+'.join(dumps)}",
         source=source,
-        clusters=clusters_of(project.wiki, snapshot),
+        texts=TextStore.of(project.wiki, snapshot),
         namespaces=namespaces,
         withheld=left_out,
         outputs=outputs,

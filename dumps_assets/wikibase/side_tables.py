@@ -1,6 +1,7 @@
 """The tables that the mapping reads besides entities: properties and sites."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
 import orjson
 
@@ -9,9 +10,9 @@ from dumps_assets.settings.database import Source
 from dumps_assets.sources.database import connect
 from dumps_assets.sources.php import unserialize
 from dumps_assets.sources.session import Session
+from dumps_assets.sources.text.store import as_text
 from dumps_assets.wikibase.mapping.context import Context, PropertyInfo, Site
 from dumps_assets.wikibase.project import Project
-from dumps_assets.wikibase.text import as_text
 
 
 def read_context(project: Project, snapshot: str) -> Context:
@@ -22,7 +23,8 @@ def read_context(project: Project, snapshot: str) -> Context:
     with connect(lender.source(snapshot)) as session:
         properties = _properties(session)
     sites = _sites(project.wiki.source(snapshot)) if "item" in project.config.namespaces else {}
-    return Context(options, properties, sites)
+    usable = {key: site for key, site in sites.items() if site.page_path}
+    return Context(options, properties, usable, tuple(sorted(sites.keys() - usable.keys())))
 
 
 def _properties(session: Session) -> dict[str, PropertyInfo]:
@@ -49,13 +51,19 @@ def _sites(source: Source) -> dict[str, Site]:
     with connect(source) as session:
         columns = "site_global_key, site_group, site_language, site_data"
         rows = session.rows(f"SELECT {columns} FROM {session.table('sites')}")
-    found = {}
-    for key, group, language, data in rows:
-        try:
-            paths = unserialize(data).get("paths") if data else None
-        except ValueError as error:
-            raise Fault(f"the table sites is damaged at {as_text(key)}: {error}") from None
-        # A site without a page path has no page addresses, so links to it are left out.
-        if isinstance(paths, dict) and isinstance(paths.get("page_path"), str):
-            found[as_text(key)] = Site(as_text(group), as_text(language), paths["page_path"])
-    return found
+    return {
+        as_text(key): Site(as_text(group), as_text(language), _page_path(data))
+        for key, group, language, data in rows
+    }
+
+
+def _page_path(site_data: bytes | None) -> str:
+    """The pattern of a site's page addresses. Empty if it has none from which an address can be made."""
+    try:
+        match unserialize(site_data or b""):
+            case {"paths": {"page_path": str(path)}} if "$1" in path:
+                address = urlsplit(path)
+                return path if address.hostname and address.port != 0 else ""
+    except ValueError:  # damaged data, or a malformed host or port
+        pass
+    return ""

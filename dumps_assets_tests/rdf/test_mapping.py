@@ -13,6 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dumps_assets.errors import Fault
+from dumps_assets.sources.text import UnreadableText
+from dumps_assets.sources.text.addresses import StoredRow, parse_content_address
+from dumps_assets.sources.text.blobs import MAX_TEXT_BYTES, inflate
 from dumps_assets.wikibase.file_rows import parse_metadata
 from dumps_assets.wikibase.mapping import dates, hashes, quantities
 from dumps_assets.wikibase.mapping.context import Context, Options, PropertyInfo, Site
@@ -20,7 +23,6 @@ from dumps_assets.wikibase.mapping.entities import Converter, Revision, Unreadab
 from dumps_assets.wikibase.mapping.mathml import _ALIASES, MATHML, mathml
 from dumps_assets.wikibase.mapping.serialise import Turtle, ntriples
 from dumps_assets.wikibase.mapping.vocabulary import EARTH, GREGORIAN, JULIAN, Source
-from dumps_assets.wikibase.text import decode, parse_address, parse_blob_address
 from dumps_assets.wikibase.units_file import read_units
 from dumps_assets_tests.rdf.support import claims, graph, item, snak
 
@@ -226,11 +228,11 @@ def test_unbounded_quantities_are_multiplied_exactly(amount, factor):
 
 @given(st.sampled_from(["", "tt:", "es:DB://", "es:DB://c/1?flags="]), st.text(), st.binary())
 def test_any_address_or_stored_text_is_read_or_refused(start, rest, stored):
-    with suppress(Unreadable):
-        place = parse_address(start + rest)
-        assert isinstance(place, int) or parse_blob_address(place[0])[1] >= 0
-    with suppress(Unreadable):
-        assert isinstance(decode(stored, "gzip"), bytes)
+    with suppress(UnreadableText):
+        place = parse_content_address(start + rest)
+        assert isinstance(place, StoredRow) or place.row.id >= 0
+    with suppress(UnreadableText):
+        assert isinstance(inflate(stored, MAX_TEXT_BYTES), bytes)
     assert all(isinstance(part, dict) for part in parse_metadata(stored))
 
 

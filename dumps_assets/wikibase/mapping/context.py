@@ -47,6 +47,7 @@ class Context:
     options: Options
     properties: dict[str, PropertyInfo]
     sites: dict[str, Site]
+    sites_without_path: tuple[str, ...] = ()  # in the table `sites`, but links to them have no address
 
     def fact(self, name: str) -> list[str | None] | None:
         """The row behind a name in `Graph.facts`, as it would come back from JSON."""

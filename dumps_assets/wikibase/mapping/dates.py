@@ -2,6 +2,7 @@
 
 import re
 from calendar import isleap
+from datetime import datetime
 
 from dumps_assets.wikibase.mapping.vocabulary import DATE_TIME, GREGORIAN, JULIAN
 
@@ -13,6 +14,15 @@ _is_plain = re.compile(r"\+(?!0000)\d+-\d\d-(?!00|29|3)").match
 _MONTH_DAYS = (31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 # The years that PHP's calendar functions convert.
 _FIRST_YEAR, _LAST_YEAR = -4713, 1465072
+
+
+def is_timestamp(stored: str) -> bool:
+    """Whether a MediaWiki timestamp, YYYYMMDDHHMMSS, is a moment that exists."""
+    try:
+        datetime.fromisoformat(f"{stored[:8]}T{stored[8:]}")
+    except ValueError:
+        return False
+    return len(stored) == 14 and stored.isdigit() and stored[8:10] != "24"
 
 
 def normalise(stored: str) -> str:

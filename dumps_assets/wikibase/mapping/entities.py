@@ -10,6 +10,7 @@ import msgspec
 from dumps_assets import months
 from dumps_assets.wikibase.mapping import layouts
 from dumps_assets.wikibase.mapping.context import Context, Graph
+from dumps_assets.wikibase.mapping.dates import is_timestamp
 from dumps_assets.wikibase.mapping.layouts import Empty, Entity, LexemePart, Term
 from dumps_assets.wikibase.mapping.media import File, file_pairs
 from dumps_assets.wikibase.mapping.properties import property_nodes
@@ -34,7 +35,7 @@ class Revision(NamedTuple):
     entity_type: str
     entity_id: str
     rev_id: int
-    timestamp: str  # YYYYMMDDHHMMSS
+    timestamp: str  # YYYYMMDDHHMMSS; anything else gives no modification time
 
 
 def header(licence: str, read_at: datetime) -> Node:
@@ -49,8 +50,6 @@ def header(licence: str, read_at: datetime) -> Node:
 
 
 def _modified(t: str) -> str:
-    if not (len(t) == 14 and t.isascii() and t.isdigit()):
-        raise ValueError("the revision's timestamp is malformed")
     moment = f"{t[:4]}-{t[4:6]}-{t[6:8]}T{t[8:10]}:{t[10:12]}:{t[12:]}Z"
     return f'{T["schema:dateModified"]} "{moment}"{DATE_TIME}'
 
@@ -110,8 +109,9 @@ class Converter:
             T["a schema:Dataset"],
             f"{T['schema:about']} {subject}",
             f'{T["schema:version"]} "{revision.rev_id}"{INTEGER}',
-            _modified(revision.timestamp),
         ]
+        if is_timestamp(revision.timestamp):
+            about.append(_modified(revision.timestamp))
         graph.truthy.append((dataset, about.copy()))
         graph.full.append((dataset, about))
         if entity.redirect:

@@ -13,8 +13,14 @@ _GROUP_NAME = re.compile(r"(?!.*\.\.\.)\w[\w .-]{0,63}")
 _SIZE = re.compile(r"[-+$]?\d[\d\s.,'’_eE+]*")
 _FIRST_SEPARATOR = re.compile(r"[\s,;|]*[^,;\t|]*([,;\t|])")
 _TITLE_LINES = 5
-_WIKI_HEADINGS = {"db", "wiki", "wikis", "wikidb", "wikiname", "wikiid", "dbname", "database", "name"}
-_GROUP_HEADINGS = {"group", "groups", "wikigroup", "groupname"}
+_HEADER_LINES = 10
+_SEPARATORS = ",;\t| "
+_NO_SIZE = re.compile(r"#?n/?a|unknown|none|null|tbd|[-–—?]+", re.IGNORECASE)
+# A spreadsheet's error values, and a first column that is headed "#", start no comment.
+_COMMENT = re.compile(r"#(?!N/A\b|(REF|VALUE|NUM|DIV/0)!|NAME\?|(?<=^#)[,;](?i:wiki|db|group)\b).*")
+# The likeliest heading comes first, as a list may have both a wiki's database and its name.
+_WIKI_HEADINGS = (r"(wiki)?(db|database)(name)?|wikiid", r"wikis?", r"wikiname", r"name")
+_GROUP_HEADINGS = (r"groups?", r"(wiki|parallel|run|dump)?group(name|id|no|number)?")
 
 Row = tuple[int, list[str]]
 
@@ -35,7 +41,7 @@ def read_wiki_list(path: Path) -> dict[str, str]:
 def parse_wiki_list(text: str, name: str) -> dict[str, str]:
     groups: dict[str, str] = {}
     seen: dict[str, int] = {}
-    for number, cells in _body(_rows(text)):
+    for number, cells in _entries(text):
         wiki, group, size = [*cells, "", ""][:3]
         place = f"{name}, line {number}"
         if wiki.lower().rstrip(":") in ("total", "sum"):
@@ -47,7 +53,7 @@ def parse_wiki_list(text: str, name: str) -> dict[str, str]:
             raise UsageError(f"{place}: {wiki} has no group; write wiki,group[,size]")
         if not _GROUP_NAME.fullmatch(group):
             raise UsageError(f"{place}: {group[:80]!r} is not a group name; use letters, digits, '_', '-'")
-        if size and not _SIZE.fullmatch(size):
+        if size and not (_SIZE.fullmatch(size) or _NO_SIZE.fullmatch(size)):
             raise UsageError(f"{place}: the size of {wiki} is not a number; write wiki,group[,size]")
         if (first := seen.setdefault(wiki.lower(), number)) != number:
             raise UsageError(f"{name}: {wiki} is listed twice, on lines {first} and {number}")
@@ -57,42 +63,48 @@ def parse_wiki_list(text: str, name: str) -> dict[str, str]:
     return groups
 
 
-def _rows(text: str) -> list[Row]:
-    lines = [(number, line.partition("#")[0]) for number, line in enumerate(text.splitlines(), 1)]
+def _entries(text: str) -> list[Row]:
+    """The rows that name wikis, with their cells in the order wiki, group, size."""
+    lines = [(number, _COMMENT.sub("", line)) for number, line in enumerate(text.splitlines(), 1)]
     lines = [
         (number, line) for number, line in lines if re.search(r"\w", line) and not line.startswith("```")
     ]
-    first_separators = Counter(
-        match[1] if (match := _FIRST_SEPARATOR.match(line)) else " " for _, line in reversed(lines)
-    )
-    # On a tie the last line decides, as it is never a title.
-    separator = max(first_separators, key=lambda each: (first_separators[each], each != " "), default=",")
-    rows = [
-        (
-            number,
-            [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))],
-        )
-        for number, line in lines
-    ]
-    used = sorted({place for _, cells in rows for place, cell in enumerate(cells) if cell})
-    return [(number, [cells[place] for place in used if place < len(cells)]) for number, cells in rows]
-
-
-def _body(rows: list[Row]) -> list[Row]:
-    """The rows below any title and header, with their columns in the order wiki, group, size."""
-    for index, (_, cells) in enumerate(rows[:10]):
-        headings = [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
-        wiki = next((i for i, heading in enumerate(headings) if heading in _WIKI_HEADINGS), None)
-        group = next((i for i, heading in enumerate(headings) if heading in _GROUP_HEADINGS), None)
-        if wiki is not None and group is not None:
+    # A header settles both the separator and the columns, and every other column is then ignored.
+    for index, (_, line) in enumerate(lines[:_HEADER_LINES]):
+        for separator in _SEPARATORS:
+            header = _cells(line, separator)
+            wiki, group = _column(header, _WIKI_HEADINGS), _column(header, _GROUP_HEADINGS)
+            if wiki is None or group is None or (separator == " " and _separator(lines) != " "):
+                continue
+            rows = [(number, _cells(line, separator)) for number, line in lines]
             above = [row for row in rows[:index] if not _is_title(row[1], rows)]
             return above + [
-                (number, [row[i] if i < len(row) else "" for i in (wiki, group)])
-                for number, row in rows[index + 1 :]
-                if row != cells
+                (number, [cells[i] if i < len(cells) else "" for i in (wiki, group)])
+                for number, cells in rows[index + 1 :]
+                if cells != header
             ]
-    start = next((i for i, (_, cells) in enumerate(rows[:_TITLE_LINES]) if not _is_title(cells, rows)), 0)
-    return rows[start:]
+    separator = _separator(lines)
+    rows = [(number, _cells(line, separator)) for number, line in lines]
+    used = sorted({place for _, cells in rows for place, cell in enumerate(cells) if cell})
+    rows = [(number, [cells[place] for place in used if place < len(cells)]) for number, cells in rows]
+    return rows[next((i for i, row in enumerate(rows[:_TITLE_LINES]) if not _is_title(row[1], rows)), 0) :]
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+
+
+def _column(header: list[str], patterns: tuple[str, ...]) -> int | None:
+    headings = [re.sub(r"[\W_]", "", cell).lower() for cell in header]
+    return next((i for each in patterns for i, name in enumerate(headings) if re.fullmatch(each, name)), None)
+
+
+def _separator(lines: list[tuple[int, str]]) -> str:
+    """The one that most lines have first. On a tie the last line decides, as it is never a title."""
+    firsts = Counter(
+        match[1] if (match := _FIRST_SEPARATOR.match(line)) else " " for _, line in reversed(lines)
+    )
+    return max(firsts, key=lambda each: (firsts[each], each != " "), default=",")
 
 
 def _is_title(cells: list[str], rows: list[Row]) -> bool:

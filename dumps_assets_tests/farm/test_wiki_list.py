@@ -63,3 +63,14 @@ def test_faults_are_named(text, message):
 def test_wikimedias_list():
     groups = read_wiki_list(SHARED / "fixtures" / "wiki-lists" / "grouped_wikis.csv")
     assert (len(groups), len(set(groups.values()))) == (982, 14)
+
+
+@given(
+    order=st.permutations(range(3)),
+    header=st.sampled_from([("wiki", "group", "size"), ("Database name", "Parallel group", "Edits")]),
+    size=st.sampled_from(["n/a", "#N/A", "", "1,200", "about 5 GB"]),
+    separator=st.sampled_from(";\t|"),
+)
+def test_a_header_orders_the_columns_and_the_size_is_ignored(order, header, size, separator):
+    rows = [header, *((wiki, group, size) for wiki, group in GROUPS.items())]
+    assert parse_wiki_list("\n".join(separator.join(row[i] for i in order) for row in rows), "l") == GROUPS

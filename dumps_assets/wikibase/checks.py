@@ -9,6 +9,7 @@ from dumps_assets.wikibase import gaps
 from dumps_assets.wikibase.parts import GapCount, Tally
 
 _NAMED_TARGETS = 20
+_STRAY_SITELINKS = 10
 
 # A large entity. `growth_slack` is in entities, and this scales it to the other measures.
 _PER_ENTITY = {"entities": 1, "triples": 500, "bytes": 5_000}
@@ -42,10 +43,10 @@ def integrity(tally: Tally, limits: RdfSettings, log: str) -> list[Finding]:
         verdict = f"At most {allowed} are allowed (rdf.max_failures, rdf.max_failure_share). " if held else ""
         message = f"{'. '.join(problems)}. {verdict}The log {log} lists them all"
         findings.append(Finding("integrity", "error" if held else "warning", message))
-    return findings + [_gap(kind, found, log) for kind, found in tally.gaps.items()]
+    return findings + [_gap(kind, found, tally.expected, log) for kind, found in tally.gaps.items()]
 
 
-def _gap(kind: str, found: GapCount, log: str) -> Finding:
+def _gap(kind: str, found: GapCount, entities: int, log: str) -> Finding:
     message = f"{kind}: {found.count:,}"
     if named := Counter(found.targets).most_common(_NAMED_TARGETS):
         more = ", …" if len(found.targets) > len(named) else ""
@@ -54,9 +55,10 @@ def _gap(kind: str, found: GapCount, log: str) -> Finding:
     if kind == gaps.SITE_WITHOUT_PATH:
         return Finding("integrity", "error", f"{message}. Give each site its page path, or remove its row")
     # Deleting a property, and describing a file before its upload, are ordinary use, and lose no statement.
-    return Finding(
-        "integrity", "ok" if kind in (gaps.MISSING_PROPERTY, gaps.MISSING_FILE) else "warning", message
-    )
+    ordinary = kind in (gaps.MISSING_PROPERTY, gaps.MISSING_FILE)
+    if kind == gaps.MISSING_SITE:  # a closed site leaves a few links behind
+        ordinary = found.count <= min(_STRAY_SITELINKS, entities // 100)
+    return Finding("integrity", "ok" if ordinary else "warning", message)
 
 
 def size(tally: Tally, sizes: dict[str, int], min_bytes: int, limits: RdfSettings) -> Finding:

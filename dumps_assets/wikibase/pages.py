@@ -69,11 +69,12 @@ def list_pages(session: Session, namespaces: Mapping[int, str], start: int, end:
     def select(revision_is: str, condition: str) -> list[Row]:
         # Outer joins, so that a page whose rows are missing is still listed.
         return session.rows(
-            "SELECT page_id, page_namespace, page_title, page_latest, rev_id, rev_timestamp, slot_content_id, "
-            f"content_id, content_address, content_sha1, content_model FROM {page} "
+            "SELECT page_id, page_namespace, page_title, page_latest, rev_id, rev_timestamp, "
+            f"slot_content_id, content_id, content_address, content_sha1, content_model FROM {page} "
             f"LEFT JOIN {revision} ON {revision_is} "
             f"LEFT JOIN {slots} ON slot_revision_id = rev_id AND slot_role_id = {role} "
-            f"LEFT JOIN {session.table('content')} ON content_id = slot_content_id WHERE {in_range} AND {condition}"
+            f"LEFT JOIN {session.table('content')} ON content_id = slot_content_id "
+            f"WHERE {in_range} AND {condition}"
         )
 
     # A file page has no entity if its latest revision has slots, and none of them is mediainfo.

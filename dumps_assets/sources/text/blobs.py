@@ -46,7 +46,7 @@ def inflate(stored: bytes, limit: int) -> bytes:
     inflater = zlib_ng.decompressobj(wbits=-15)
     try:
         text = inflater.decompress(stored, limit + 1)
-    except zlib_ng.error:
+    except zlib_ng.error:  # type: ignore[misc]  # its stub does not declare an exception
         raise UnreadableText(Cause.DAMAGED, "the deflated text is damaged") from None
     if len(text) > limit:
         raise over_limit("the inflated text", limit)

@@ -130,7 +130,9 @@ def _parser() -> ArgumentParser:
     sql = command("sql", "query the lake in DuckDB's SQL, with a view for each table")
     sql.add_argument("query", metavar="QUERY")
     sql.add_argument(
-        "--format", choices=["table", "csv", "json"], help="default: table in a terminal, else csv"
+        "--format",
+        choices=["table", "csv", "csv-exact", "json", "parquet"],
+        help="default: table in a terminal, else csv, which keeps spreadsheets from running text as formulas",
     )
 
     verify = command("verify", "compare published files with the checksums in their manifests")
@@ -138,7 +140,9 @@ def _parser() -> ArgumentParser:
     wikis(verify)
 
     ddl = command("ddl", "print the Hive and Spark statements that declare the lake's tables")
-    ddl.add_argument("--database", default="wmf_raw", metavar="NAME", help="default: wmf_raw")
+    ddl.add_argument(
+        "--database", metavar="NAME", help="one for all tables; default: wmf_raw, and wmf for history"
+    )
     ddl.add_argument("--location", metavar="URI", help="the lake's root as the cluster sees it")
     ddl.add_argument("--dialect", choices=["spark", "hive"], default="spark", help="default: spark")
     private(ddl)

@@ -5,13 +5,12 @@ from argparse import Namespace
 from collections.abc import Iterator, Mapping
 
 from dumps_assets.errors import UsageError
-from dumps_assets.lake.dataset import Dataset
-from dumps_assets.namespaces.mapping import NAMESPACE_MAPPING
+from dumps_assets.operations.wikimedia_names import wikimedia_database, wikimedia_table
 from dumps_assets.project import PATH_COLUMNS, load_settings, month_datasets
 
 
 def run(arguments: Namespace) -> int:
-    if not re.fullmatch(r"\w+", arguments.database, re.ASCII):
+    if arguments.database is not None and not re.fullmatch(r"\w+", arguments.database, re.ASCII):
         raise UsageError(f"--database {arguments.database!r}: write letters, digits and underscores only")
     lake = load_settings(arguments.config).lake
     # Hadoop takes a path unescaped, so this is no `as_uri`.
@@ -21,11 +20,15 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def statements(database: str, root: str, private: bool, dialect: str) -> Iterator[str]:
+def statements(database: str | None, root: str, private: bool, dialect: str) -> Iterator[str]:
     """They may be run again, which finds new months and wikis."""
-    yield f"CREATE DATABASE IF NOT EXISTS `{database}`"
-    for dataset in month_datasets(private):
-        table = f"`{database}`.`{table_name(dataset, private)}`"
+    homes = [
+        (database or wikimedia_database(dataset, private), dataset) for dataset in month_datasets(private)
+    ]
+    for home in dict.fromkeys(home for home, _ in homes):
+        yield f"CREATE DATABASE IF NOT EXISTS `{home}`"
+    for home, dataset in homes:
+        table = f"`{home}`.`{wikimedia_table(dataset, private)}`"
         if dialect == "hive":
             form = f"{_columns(dataset.columns)}\nPARTITIONED BY {_columns(PATH_COLUMNS)}\nSTORED AS PARQUET"
         else:
@@ -34,11 +37,6 @@ def statements(database: str, root: str, private: bool, dialect: str) -> Iterato
         location = _text(f"{root.rstrip('/')}/{dataset.name}")
         yield f"CREATE EXTERNAL TABLE IF NOT EXISTS {table} {form}\nLOCATION {location}"
         yield f"MSCK REPAIR TABLE {table} SYNC PARTITIONS"
-
-
-def table_name(dataset: Dataset, private: bool) -> str:
-    name = "project_namespace_map" if dataset is NAMESPACE_MAPPING else dataset.short_name
-    return f"mediawiki_{'private_' if private else ''}{name.removeprefix('mediawiki_')}"
 
 
 def _columns(types: Mapping[str, str]) -> str:

@@ -13,6 +13,8 @@ import duckdb
 from dumps_assets.history.catalog import ERROR_DATASETS
 from dumps_assets.lake.dataset import Dataset
 from dumps_assets.lake.layout import Lake
+from dumps_assets.operations.link_views import completed
+from dumps_assets.operations.wikimedia_names import wikimedia_database, wikimedia_table
 from dumps_assets.project import PATH_COLUMNS, month_datasets
 from dumps_assets.reconciliation.catalog import RECONCILIATION_DATASETS
 from dumps_assets.tables.catalog import TABLES
@@ -52,12 +54,8 @@ def lake_connection(lake: Lake, query: str) -> Iterator[duckdb.DuckDBPyConnectio
 
 def _wikimedia_names(connection: duckdb.DuckDBPyConnection, lake: Lake, words: set[str]) -> None:
     for dataset in month_datasets():
-        name = dataset.short_name
-        if dataset.name.startswith("history/"):
-            schemas, alias = ["wmf"], name
-        else:
-            schemas = ["main", "wmf_raw"]
-            alias = f"mediawiki_{name}" if name in TABLES else "mediawiki_project_namespace_map"
+        database, alias = wikimedia_database(dataset), wikimedia_table(dataset)
+        schemas = [database] if alias == dataset.short_name else ["main", database]
         for schema in schemas if alias in words else ():
             view = _view(dataset, [lake.public, lake.root("internal")], month_datasets())
             connection.execute(
@@ -66,19 +64,10 @@ def _wikimedia_names(connection: duckdb.DuckDBPyConnection, lake: Lake, words: s
 
 
 def _view(dataset: Dataset, roots: Sequence[Path], datasets: Sequence[Dataset]) -> str:
-    target = TABLES[dataset.short_name].link_target if dataset.short_name in TABLES else None
-    if target is None:
+    if dataset.short_name not in TABLES:
         return _scan(dataset, roots)
-    found = {target.title: "lt_title"} | ({target.namespace: "lt_namespace"} if target.namespace else {})
-    columns = [
-        f"COALESCE({found[name]}, {name}) AS {name}" if name in found else name for name in dataset.columns
-    ] + [f"{source} AS {name}" for name, source in found.items() if name not in dataset.columns]
-    targets = next(each for each in datasets if each.short_name == "linktarget")
-    return (
-        f"SELECT {', '.join(columns)}, link.snapshot, link.wiki_db FROM ({_scan(dataset, roots)}) AS link "
-        f"LEFT JOIN ({_scan(targets, roots)}) AS target "
-        f"ON lt_id = {target.id} AND target.snapshot = link.snapshot AND target.wiki_db = link.wiki_db"
-    )
+    by_name = {each.short_name: each for each in datasets}
+    return completed(dataset.short_name, lambda table: _scan(by_name[table], roots))
 
 
 def _scan(dataset: Dataset, roots: Sequence[Path]) -> str:

@@ -50,7 +50,17 @@ def test_every_version_gives_the_same_rows_and_link_titles(shapes, pieces, tmp_p
             assert rows[name] == rows[fixture], (name, table)
     assert query(project, "SELECT count(*) FROM pagelinks WHERE pl_title IS NULL") == [(0,)]
     assert query(project, "SELECT wiki_db, exl_title FROM existencelinks") == [("v148", "Only_tested")]
-    assert query(project, "SELECT count(tl_target_id) FROM templatelinks WHERE wiki_db = 'v135'") == [(0,)]
+    assert {row["tl_target_id"] for row in project.rows("templatelinks", OCTOBER, "v135")} == {None}
+    for table, link, title, lookup, key, name in (
+        ("categorylinks", "cl_target_id", "cl_to", "linktarget", "lt_id", "lt_title"),
+        ("imagelinks", "il_target_id", "il_to", "linktarget", "lt_id", "lt_title"),
+        ("pagelinks", "pl_target_id", "pl_title", "linktarget", "lt_id", "lt_title"),
+        ("templatelinks", "tl_target_id", "tl_title", "linktarget", "lt_id", "lt_title"),
+        ("categorylinks", "cl_collation_id", "cl_collation", "collation", "collation_id", "collation_name"),
+    ):
+        joined = f"wmf_raw.mediawiki_{table} JOIN wmf_raw.mediawiki_{lookup} USING (snapshot, wiki_db) WHERE {link} = {key}"
+        titles = query(project, f"SELECT wiki_db, {title} FROM {table} ORDER BY ALL")
+        assert query(project, f"SELECT wiki_db, {name} FROM {joined} ORDER BY ALL") == titles != [], link
     assert canaries_in(project.folder / "lake", "canaries.txt") == []
     for path in (project.folder / "lake" / "tables").rglob("_manifest.json"):
         assert '"warning"' not in path.read_text(), path

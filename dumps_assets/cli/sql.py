@@ -24,11 +24,14 @@ def run(arguments: Namespace) -> int:
                 if (relation := connection.sql(arguments.query)) is not None:
                     relation.show(max_rows=_TABLE_ROWS)
                 return 0
+            if form == "parquet":
+                if (relation := connection.sql(arguments.query)) is None:
+                    raise UsageError("the statement gives no rows to write as Parquet")
+                write_parquet(relation, sys.stdout.buffer)
+                return 0
             result, out = connection.execute(arguments.query), sys.stdout.buffer
             if form == "json":
                 write_json(result, out)
-            elif form == "parquet":
-                write_parquet(result, out)
             elif guarded := write_csv(result, out, guard_formulas=form == "csv"):
                 print(
                     f"warning: text cells that a spreadsheet would run as a formula now start with ': "

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
-from duckdb import DuckDBPyConnection
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from dumps_assets.errors import Fault
 
@@ -49,9 +49,9 @@ def write_json(result: DuckDBPyConnection, out: BinaryIO) -> None:
         out.write(_json(dict(zip(names, row, strict=True))) + b"\n")
 
 
-def write_parquet(result: DuckDBPyConnection, out: BinaryIO) -> None:
-    names = _distinct(_names(result))
+def write_parquet(result: DuckDBPyRelation, out: BinaryIO) -> None:
     batches: pa.RecordBatchReader = result.to_arrow_reader(_ROWS_IN_A_GROUP)
+    names = _distinct(batches.schema.names)
     schema = pa.schema(column.with_name(name) for column, name in zip(batches.schema, names, strict=True))
     try:
         with pq.ParquetWriter(out, schema, compression="zstd") as writer:

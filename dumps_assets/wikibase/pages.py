@@ -94,7 +94,8 @@ def list_pages(session: Session, namespaces: Mapping[int, str], start: int, end:
         found = select(f"rev_id = ({newest}) AND rev_deleted & 1 = 0", f"NOT EXISTS ({latest})")
         rows |= {row[0]: row for row in found}
 
-    entities, undecided = [], []
+    entities: list[Page] = []
+    undecided: list[Page] = []
     for _, row in sorted(rows.items()):
         (
             page_id,

@@ -9,12 +9,13 @@ from dumps_assets.settings.model import Settings
 from dumps_assets.settings.wikibase import DUMP_ENTITIES
 from dumps_assets.sources.database import connect
 from dumps_assets.sources.session import Session
-from dumps_assets.wikibase.mapping.entities import Unreadable
+from dumps_assets.sources.text import TextStore, UnreadableText
+from dumps_assets.sources.text.addresses import parse_external
+from dumps_assets.sources.text.store import as_text
 from dumps_assets.wikibase.pages import ids_by_name
 from dumps_assets.wikibase.plan import codecs
 from dumps_assets.wikibase.project import Project, projects
 from dumps_assets.wikibase.side_tables import read_context
-from dumps_assets.wikibase.text import as_text, clusters_of, parse_blob_address
 
 _SAMPLE = 500
 _TABLES = ("page", "revision", "slots", "slot_roles", "content", "content_models", "text")
@@ -35,7 +36,11 @@ def problems(settings: Settings, snapshot: str) -> dict[str, list[str]]:
 
 
 def _side_tables(project: Project, snapshot: str) -> Iterator[str]:
-    if not read_context(project, snapshot).properties:
+    context = read_context(project, snapshot)
+    if sites := context.sites_without_path:
+        named = ", ".join(sites[:20]) + (f" and {len(sites) - 20} more" if len(sites) > 20 else "")
+        yield f"the sites {named} have no usable page path; set it in `sites`, or links to them hold the dump"
+    if not context.properties:
         lender = project.property_project.wiki.name
         yield f"wb_property_info of {lender} is empty; set properties_from, or run rebuildPropertyInfo.php"
 
@@ -48,7 +53,7 @@ def _programs(project: Project, _: str) -> Iterator[str]:
 
 
 def _pages(project: Project, snapshot: str) -> Iterator[str]:
-    config, clusters = project.config, clusters_of(project.wiki, snapshot)
+    config, clusters = project.config, TextStore.of(project.wiki, snapshot).clusters
     dumped = dict.fromkeys(kind for dump in config.dump_names for kind in DUMP_ENTITIES[dump])
     if config.properties_from:
         dumped.pop("property", None)
@@ -105,6 +110,6 @@ def _clusters_in_use(session: Session) -> set[str]:
         ]
     used = set()
     for blob in blobs:
-        with suppress(Unreadable):
-            used.add(parse_blob_address(blob.partition("?")[0])[0])
+        with suppress(UnreadableText):
+            used.add(parse_external(blob.partition("?")[0], []).row.cluster)
     return used

@@ -1,5 +1,6 @@
 """Rows that point nowhere, impossible times and compressed text."""
 
+from dumps_assets.wikibase import doctor
 from dumps_assets_tests.rdf.support import FIXTURES, about, graph_of, item, text_of, wikibase_graph
 
 
@@ -15,6 +16,7 @@ def test_an_entity_in_a_concatenated_blob(farm):
 
 def test_sites_without_a_page_path_hold_the_dump_and_missing_ones_warn(farm):
     farm.sql("UPDATE sites SET site_data = 'a:0:{}' WHERE site_global_key IN ('enwiki', 'dewiki')")
+    assert "dewiki, enwiki have no" in doctor.problems(farm.settings, "2026-10")["wikidatawiki"][0]
     found = farm.run("all", "truthy")
     assert (found["all"].state, found["truthy"].state) == ("held", "published")
     assert all(words in found["all"].cause for words in ("`sites`: 20", "enwiki (", "dewiki ("))

@@ -20,6 +20,7 @@ ui: .venv/installed demo/dumps.toml
 
 test: lint
 	.ci/install mariadb-server chromium openjdk-17-jre-headless lbzip2 serdi
+	.ci/install-mysql .venv/mysql
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed

@@ -1,15 +1,14 @@
-import os
 import shutil
 
 import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
+from dumps_assets.sources.keeper import close_idle
 from dumps_assets_tests.support.farm import farm_project, load_farm
-from dumps_assets_tests.support.mariadb import MariaDB
+from dumps_assets_tests.support.mariadb import MariaDB, MySQL
 from dumps_assets_tests.support.project import FARM, NOVEMBER, OCTOBER, Project
 
-os.environ["RUST_LOG"] = "off"  # connectorx logs each refused connection
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 # Hypothesis also draws constants from whichever modules are loaded, which would vary with the order of tests.
@@ -20,6 +19,25 @@ providers._get_local_constants = providers.Constants
 def mariadb():
     with MariaDB() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    with MySQL() as server:
+        yield server
+
+
+@pytest.fixture
+def server(request):
+    """Where `one_wiki` and `scratch` make their databases: MariaDB, unless the test is marked `on_both_servers`."""
+    return request.getfixturevalue(getattr(request, "param", "mariadb"))
+
+
+@pytest.fixture(autouse=True)
+def _no_kept_connection():
+    """A connection keeps the global grants that its account had at login."""
+    yield
+    close_idle()
 
 
 @pytest.fixture(scope="session")
@@ -45,29 +63,29 @@ def farm_copy(farm, farm_server, tmp_path):
 
 
 @pytest.fixture
-def scratch(mariadb):
+def scratch(server):
     """Makes a database that a test may change, from a month of a fixture wiki: `scratch("dewiki")`."""
     made = []
 
     def make(wiki, month=OCTOBER, name=None):
         made.append(name or f"scratch_{wiki}")
-        mariadb.load(made[-1], FARM / month / f"{wiki}.sql.gz")
+        server.load(made[-1], FARM / month / f"{wiki}.sql.gz")
         return made[-1]
 
     yield make
     for name in made:
-        mariadb.sql(f"DROP DATABASE IF EXISTS `{name}`")
+        server.sql(f"DROP DATABASE IF EXISTS `{name}`")
 
 
 @pytest.fixture
-def one_wiki(mariadb, scratch, tmp_path):
+def one_wiki(server, scratch, tmp_path):
     """Makes a project whose only wiki, `wiki`, is a copy of a fixture wiki. `project.sql` changes it."""
 
     def make(fixture="dewiki", **config):
         database = scratch(fixture)
-        project = Project(tmp_path / "project", mariadb.url(database), {"wiki": "1"}, **config)
+        project = Project(tmp_path / "project", server.url(database), {"wiki": "1"}, **config)
         project.database = database
-        project.sql = lambda statements, args=None: mariadb.sql(statements, database, args)
+        project.sql = lambda statements, args=None: server.sql(statements, database, args)
         return project
 
     return make

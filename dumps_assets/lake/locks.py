@@ -3,8 +3,7 @@
 import resource
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import count as count_up
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -46,19 +45,26 @@ def is_locked(path: Path) -> bool:
 
 @contextmanager
 def slot(folder: Path, name: str, count: int) -> Iterator[None]:
-    """Hold one of `count` locks called `name`, waiting until one is free."""
-    locks = [FileLock(_file(folder, name, number)) for number in range(count)]
-    for tries in count_up():
+    """Hold one of `count` locks called `name`, waiting until one is free. Any thread may release it."""
+    locks = [FileLock(_file(folder, name, number), thread_local=False) for number in range(count)]
+    # Only the holder of this lock may take a slot, so whoever has just freed one cannot jump the queue.
+    with FileLock(_file(folder, name, "queue")).acquire(poll_interval=0.1):
+        held = _first_free(locks)
+    with held:
+        yield
+
+
+def _first_free(locks: list[FileLock]) -> AbstractContextManager[object]:
+    while True:
         for lock in locks:
-            try:
-                held = lock.acquire(blocking=False)
-            except Timeout:
-                continue
-            with held:
-                yield
-            return
-        # Many waiters on a cluster must not flood the lock server.
-        time.sleep(min(1, 0.02 + tries / 500))
+            with suppress(Timeout):
+                return lock.acquire(blocking=False)
+        time.sleep(0.02)
+
+
+def slot_is_wanted(folder: Path, name: str) -> bool:
+    """Whether some process waits in `slot`."""
+    return is_locked(_file(folder, name, "queue"))
 
 
 def _file(folder: Path, name: str, ending: object) -> Path:

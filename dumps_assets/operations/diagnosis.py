@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from dumps_assets.errors import Fault, describe
 from dumps_assets.sources import mysql, sqlite
-from dumps_assets.sources.bulk import read_arrow
 from dumps_assets.sources.lateness import lateness
 from dumps_assets.sources.server_facts import server_warnings
 from dumps_assets.sources.session import Session
@@ -41,9 +40,9 @@ class Diagnose(Piece[Diagnosis]):
                     self._tables(session, found)
             else:
                 with mysql.connect(source, wait=False) as server:
-                    found.of_server += server_warnings(server)
+                    for each in server.servers.values():
+                        found.of_server += server_warnings(each)
                     self._tables(server, found)
-                read_arrow(source, "SELECT 1")
         except Fault as fault:
             found.errors.append(f"{self.family}: {describe(fault)}")
         return found
@@ -53,7 +52,7 @@ class Diagnose(Piece[Diagnosis]):
         for table, reading in plan.readings.items():
             if reading and table not in plan.setbacks:
                 with plan.trying(table):
-                    session.rows(reading.query.select(["1 = 0"]))
+                    session.holding(table).rows(reading.query.select(["1 = 0"]))
                     found.tables += 1
                     found.warnings += [f"{self.family}:{table}: {drift}" for drift in reading.query.drift]
         wiki = self.order.policy.wiki

@@ -109,10 +109,14 @@ class Compare(Piece[Compared]):
         ]
         return pa.table(dict(zip(COLUMNS, columns, strict=True)), arrow_schema(COLUMNS))
 
+    def _fetch(self, query: Query, conditions: list[str], limit: int | None = None) -> pa.Table:
+        with connect(self.sides.source.holding(query.base)) as session:
+            return conformed(fetch(session, query, conditions, limit))
+
     def _look_up(self, query: Query, ids: Ids) -> pa.Table:
         if not len(ids):
             return raw_empty(query)
-        with connect(self.sides.source) as session:
+        with connect(self.sides.source.holding(query.base)) as session:
             return pa.concat_tables([raw_empty(query), *fetch_keys(session, query, ids.tolist())])
 
     def _stored(self, groups: Sequence[RowGroup], keep: Callable[[pa.Table], Rows]) -> pa.Table:
@@ -128,14 +132,14 @@ class CompareRange(Compare):
     def pairs(self) -> Iterator[tuple[pa.Table, pa.Table]]:
         query, keys = self.sides.revisions, self.keys
         while True:
-            database = conformed(fetch(self.sides.source, query, query.within(keys), self.rows))
+            database = self._fetch(query, query.within(keys), self.rows)
             more = database.num_rows == self.rows
             covered = Range(keys.low, database["rev_id"][-1].as_py() + 1) if more else keys
             groups = [each for each in self.target if each.overlaps("rev_id", covered.low, covered.high)]
             yield database, self._stored(groups, partial(_within, covered))
             if not more:
                 return
-            keys = replace(keys, low=covered.high)
+            query, keys = replace(query, large=True), replace(keys, low=covered.high)
 
 
 def _within(keys: Range, rows: pa.Table) -> Rows:
@@ -155,7 +159,7 @@ class CompareSlice(Compare):
     also: Ids  # revisions of any age, to compare as well
 
     def pairs(self) -> Iterator[tuple[pa.Table, pa.Table]]:
-        database = conformed(fetch(self.sides.source, self.by_time, self.slice.conditions))
+        database = self._fetch(self.by_time, self.slice.conditions)
         wanted = np.union1d(numbers(database["rev_id"]), self.also)
 
         def matters(group: RowGroup) -> bool:

@@ -21,7 +21,7 @@ from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.hiding import narrow
 from dumps_assets.tables.id_sets import NO_IDS, Ids
 from dumps_assets.tables.policy import Policy
-from dumps_assets.tables.query import Query, Range
+from dumps_assets.tables.query import LARGE_ROWS, Query, Range
 from dumps_assets.tables.ranges import on_index
 from dumps_assets.tables.selection import Schema
 from dumps_assets.work.pieces import Piece
@@ -70,13 +70,14 @@ class PlanComparison(Piece[Planned]):
             # A replica may have lacked the last edits before the read began.
             read_until = datetime.fromisoformat(manifest.read_at) - timedelta(seconds=policy.wiki.max_lag)
         target = row_groups(files, ["rev_id", "rev_timestamp"])
+        large = sum(group.rows for group in target) > min(LARGE_ROWS, self.rows)
         with connect(source) as session:
             schema = Schema.of(session)
             query = narrow(schema, policy, "revision", REVISIONS.names)
             sides = Sides(
                 self.family,
                 source,
-                on_index(session, query),
+                replace(on_index(session, query), large=large and not self.window),
                 on_index(session, narrow(schema, policy, "archive", ["ar_rev_id"])),
                 tuple(name for name in query.expressions if name in theirs),
                 months.stamp(read_until),
@@ -88,7 +89,8 @@ class PlanComparison(Piece[Planned]):
                 return Planned(sides, list(self._ranges(sides, target)))
             by_time = on_index(session, query, "rev_timestamp")
             slices = list(self._slices(session, by_time, self.window))
-        pieces: list[Compare] = [CompareSlice(sides, target, each, by_time, NO_IDS) for each in slices]
+        sliced = replace(by_time, large=len(slices) > 1)
+        pieces: list[Compare] = [CompareSlice(sides, target, each, sliced, NO_IDS) for each in slices]
         timeless = CompareSlice(sides, target, Window("0", "0"), by_time, NO_IDS)
         return Planned(sides, pieces, timeless if isinstance(self.against, Shelf) else None)
 

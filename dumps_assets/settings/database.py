@@ -1,7 +1,7 @@
 """Where a wiki's tables are. These values travel to workers, so they hold no password."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -63,26 +63,68 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Tls:
+    mode: Literal["required", "verify-ca", "verify-identity"]
+    ca: Path | None = None
+    cert: Path | None = None
+    key: Path | None = None
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The database that holds a table, and the table's name there."""
+
+    table: str
+    name: str
+    address: Address
+    password_file: Path | None
+
+
+@dataclass(frozen=True)
 class Source:
     address: Address
     password_file: Path | None
-    tls: bool
-    tls_ca: Path | None
+    tls: Tls | None
     prefix: str
     shared_database: str
     shared_prefix: str
     shared_tables: tuple[str, ...]
     limits: Limits
+    placements: tuple[Placement, ...] = ()  # of the tables in virtual domains
+    home: Address | None = None  # the wiki's own database, where `address` is that of a virtual domain
+
+    def _placement(self, table: str) -> Placement | None:
+        return next((each for each in self.placements if each.table == table), None)
 
     def locate(self, table: str) -> tuple[str, str]:
         """The database and the name there of a MediaWiki table."""
+        if placement := self._placement(table):
+            return placement.address.database, placement.name
         if table in self.shared_tables:
             return self.shared_database, self.shared_prefix + table
         return self.address.database, self.prefix + table
 
+    def server_of(self, table: str) -> str:
+        placement = self._placement(table)
+        return (placement.address if placement else self.home or self.address).server
+
     def identity(self, table: str) -> tuple[str, str, str]:
         """Equal for two wikis exactly when they use the same copy of a table."""
-        return self.address.server, *self.locate(table)
+        return self.server_of(table), *self.locate(table)
+
+    def by_server(self) -> dict[str, "Source"]:
+        """The source to log in with on each server. The first account that is named for a server is used."""
+        found = {self.address.server: self}
+        for each in self.placements:
+            there = replace(self, address=each.address, password_file=each.password_file, home=self.address)
+            found.setdefault(each.address.server, there)
+        return found
+
+    def holding(self, table: str) -> "Source":
+        """A source that needs only the server of this table."""
+        server = self.server_of(table)
+        placements = tuple(each for each in self.placements if each.address.server == server)
+        return replace(self.by_server()[server], placements=placements)
 
 
 def read_password(path: Path | None) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from dumps_assets.settings.database import Address, Limits, Source, parse_address
+from dumps_assets.settings.database import Address, Limits, Placement, Source, Tls, parse_address
 
 Prefix = Annotated[str, Field(pattern=r"^[\w$-]*$")]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -26,6 +26,19 @@ DatabaseUrl = Annotated[str, AfterValidator(_valid_address)]
 class ExternalStore(Section):
     table: str = "blobs"
     database: str | None = None
+
+
+# Redaction compares these tables with each other, in one transaction.
+_INSEPARABLE = {"archive", "block", "block_target", "ipblocks", "logging", "page", "revision"}
+
+
+class VirtualDomain(Section):
+    """Tables in a database of their own, as in `$wgVirtualDomainsMapping`."""
+
+    database: DatabaseUrl
+    tables: tuple[str, ...] = Field(min_length=1)
+    password_file: str | None = None
+    table_prefix: Prefix | None = None
 
 
 class CheckOverrides(Section):
@@ -54,9 +67,12 @@ class WikiSettings(Section):
     shared_tables: tuple[str, ...] = ()
     absent_tables: tuple[str, ...] = ()
     external_store: dict[str, ExternalStore] = {}
+    virtual_domains: dict[str, VirtualDomain] = {}
 
-    tls: bool = False
+    tls: Literal[True, False, "verify-ca", "required"] = False
     tls_ca: str | None = None
+    tls_cert: str | None = None
+    tls_key: str | None = None
     max_connections: int = Field(4, ge=1, le=256)
     max_lag: float = Field(300, gt=0)
     max_lag_wait: float = Field(3600, ge=0)
@@ -80,6 +96,23 @@ class WikiSettings(Section):
             raise ValueError("add_log_types: the suppression log is never published")
         if bool(self.shared_tables) != (self.shared_database is not None or self.shared_prefix is not None):
             raise ValueError("shared_tables and shared_database (or shared_prefix) go together")
+        if self.tls == "verify-ca" and not self.tls_ca:
+            raise ValueError('tls = "verify-ca" needs tls_ca, the authority that signed the certificate')
+        if self.tls_key and not self.tls_cert:
+            raise ValueError("tls_key needs tls_cert")
+        placed = list(self.shared_tables)
+        for name, domain in self.virtual_domains.items():
+            if any(
+                url.startswith("sqlite:")
+                for url in (self.database, self.private_database or "", domain.database)
+            ):
+                raise ValueError(f"virtual_domains.{name}: only MariaDB and MySQL have virtual domains")
+            for table in domain.tables:
+                if table in _INSEPARABLE:
+                    raise ValueError(f"virtual_domains.{name}: {table} must stay in the wiki's own database")
+                if table in placed:
+                    raise ValueError(f"virtual_domains.{name}: {table} is listed twice, or in shared_tables")
+                placed.append(table)
         return self
 
 
@@ -102,8 +135,7 @@ class Wiki(WikiSettings):
         return Source(
             address=address,
             password_file=self._path(password_file, snapshot),
-            tls=self.tls or self.tls_ca is not None,
-            tls_ca=self._path(self.tls_ca, snapshot),
+            tls=self._tls(snapshot),
             prefix=self.table_prefix,
             shared_database=self._shared_database(address, snapshot),
             shared_prefix=self.table_prefix if self.shared_prefix is None else self.shared_prefix,
@@ -116,7 +148,23 @@ class Wiki(WikiSettings):
                 self.lag_query,
                 self.query_timeout,
             ),
+            placements=tuple(
+                Placement(
+                    table,
+                    (self.table_prefix if domain.table_prefix is None else domain.table_prefix) + table,
+                    parse_address(self.fill(domain.database, snapshot), self.root),
+                    self._path(domain.password_file or self.password_file, snapshot),
+                )
+                for domain in self.virtual_domains.values()
+                for table in domain.tables
+            ),
         )
+
+    def _tls(self, snapshot: str) -> Tls | None:
+        files = [self._path(each, snapshot) for each in (self.tls_ca, self.tls_cert, self.tls_key)]
+        if not self.tls and not any(files):
+            return None
+        return Tls("verify-identity" if isinstance(self.tls, bool) else self.tls, *files)
 
     def _path(self, template: str | None, snapshot: str) -> Path | None:
         return self.root / Path(self.fill(template, snapshot)).expanduser() if template else None

@@ -66,7 +66,9 @@ def _in_databases(settings: Settings, snapshot: str, sizes: bool) -> Iterator[Fo
     """Looks wherever a `database` setting could point, with any wiki's name and any table prefix."""
     listed = {wiki.source(snapshot).identity("revision"): name for name, wiki in settings.wikis.items()}
     for wiki in {wiki.database: wiki for wiki in settings.wikis.values()}.values():
-        template = wiki.model_copy(update={"name": _ANY_WIKI, "shared_tables": ()}).source(snapshot)
+        template = wiki.model_copy(
+            update={"name": _ANY_WIKI, "shared_tables": (), "virtual_domains": {}}
+        ).source(snapshot)
         if _ANY_WIKI in template.address.server or _ANY_WIKI in template.address.user + str(
             template.password_file
         ):

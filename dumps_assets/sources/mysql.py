@@ -1,76 +1,49 @@
 """Wikis on MariaDB or MySQL, through PyMySQL."""
 
 import logging
-import re
-import ssl
 import time
 from collections.abc import Collection, Generator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
 import pymysql
-from pymysql.constants import FIELD_TYPE
 
-from dumps_assets.errors import Fault, Transient, describe
-from dumps_assets.lake.locks import end_wait, slot, waited_together
-from dumps_assets.settings.database import Source, read_password
+from dumps_assets.errors import Fault, Transient
+from dumps_assets.lake.locks import end_wait, waited_together
+from dumps_assets.settings.database import Source
+from dumps_assets.sources.mysql_errors import BAD_SYNTAX, explained
+from dumps_assets.sources.mysql_link import Link, linked
 from dumps_assets.sources.session import Denied, Row, Session, SourceColumn, SourceTable, quote
 
-# No conversion of text or time, and no limit that could cut a result short without an error.
-SESSION_SETTINGS = (
-    "SET time_zone = '+00:00', character_set_results = binary, sql_mode = '', sql_big_selects = 1, "
-    "sql_select_limit = 18446744073709551615, net_write_timeout = 600"
-)
-
-_DENIED = {1142, 1143, 1227}
-# Login refused, no such database, table or column, bad SQL, a broken view, an account that needs TLS.
-_LASTING = {1044, 1045, 1046, 1049, 1054, 1064, 1102, 1103, 1130, 1146, 1356, 1698, 3159, 4151}
-_ADVICE = {
-    1045: "check the account and password_file",
-    1044: "the database does not exist, or the account has no grant on it",
-    1049: "check the wiki list and `database`",
-    1040: "lower max_connections, or raise the server's limit",
-    1969: "lower pieces.batch_rows, or raise the account's time limit",
-    3024: "lower pieces.batch_rows, or raise the account's time limit",
+# The forms of MariaDB, of MySQL from 8.0.22, and of older MySQL, each with the grant that it needs.
+# A proxy may announce any version, so the first form that the server can parse is used.
+STATUS_QUERIES = {
+    "SHOW ALL SLAVES STATUS": "REPLICA MONITOR",
+    "SHOW REPLICA STATUS": "REPLICATION CLIENT",
+    "SHOW SLAVE STATUS": "REPLICATION CLIENT",
 }
-_INTEGERS = (FIELD_TYPE.TINY, FIELD_TYPE.SHORT, FIELD_TYPE.INT24, FIELD_TYPE.LONG, FIELD_TYPE.LONGLONG)
-_DECODERS: dict[Any, Any] = {
-    **dict.fromkeys(_INTEGERS, int),
-    FIELD_TYPE.NEWDECIMAL: lambda text: float(text) if b"." in text else int(text),
-    FIELD_TYPE.FLOAT: float,
-    FIELD_TYPE.DOUBLE: float,
-}
-
-
-def server_fault(source: Source, code: int, message: str) -> Fault:
-    """A driver's error in our words, classed by whether to try again."""
-    advice = f"; {_ADVICE[code]}" if code in _ADVICE else ""
-    text = f"{source.address.server}: {message}{f' (error {code})' if code else ''}{advice}"
-    if code in _DENIED:
-        return Denied(text)
-    return Fault(text) if code in _LASTING or "certificate" in message.lower() else Transient(text)
-
-
-@contextmanager
-def _explained(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except pymysql.MySQLError as error:
-        code, message = error.args if len(error.args) == 2 else (0, describe(error))
-        raise server_fault(source, code, message or "the connection is closed") from None
+_LAG_CHECK_SECONDS = 1  # sessions that follow each other more quickly share one check
 
 
 class MysqlSession(Session):
-    def __init__(self, source: Source, connection: "pymysql.Connection[Any]") -> None:
+    def __init__(self, source: Source, link: Link) -> None:
         super().__init__(source)
-        self._connection = connection
+        self.link = link
+        self.servers = {
+            source.address.server: self
+        }  # the sessions on all servers that hold the wiki's tables
+        self._connection = link.connection
+        self._indexes: dict[str, dict[tuple[str, str], str]] = {}
+
+    def holding(self, table: str) -> "MysqlSession":
+        return self.servers[self.source.server_of(table)]
 
     def qualify(self, database: str, name: str) -> str:
         return f"{quote(database)}.{quote(name)}"
 
     def stream(self, sql: str) -> Generator[Row, None, None]:
-        with _explained(self.source):
+        with explained(self.source), self.link.reading():
             cursor = self._connection.cursor(pymysql.cursors.SSCursor)
             try:
                 cursor.execute(sql)
@@ -92,6 +65,12 @@ class MysqlSession(Session):
         )
 
     def describe(self, tables: Collection[str]) -> dict[str, SourceTable]:
+        found: dict[str, SourceTable] = {}
+        for session in self.servers.values():
+            found |= session._describe([table for table in tables if self.holding(table) is session])
+        return found
+
+    def _describe(self, tables: Collection[str]) -> dict[str, SourceTable]:
         places = {self.source.locate(table): table for table in tables}
         found: dict[str, SourceTable] = {}
         for database in {database for database, _ in places}:
@@ -108,14 +87,18 @@ class MysqlSession(Session):
         return found
 
     def is_denied(self, table: str, column: str | None = None) -> bool:
-        if self._sees_everything and table not in self.source.shared_tables:
+        session = self.holding(table)
+        if session.source.locate(table)[0] == session.source.address.database and session._sees_everything:
             return False
-        return self._refuses(f"SELECT {quote(column) if column else 1} FROM {self.table(table)} LIMIT 0")
+        return session._refuses(
+            f"SELECT {quote(column) if column else 1} FROM {session.table(table)} LIMIT 0"
+        )
 
     @cached_property
     def _sees_everything(self) -> bool:
         """Only an account with a grant on the whole database is told that a table does not exist."""
-        return not self._refuses(f"SELECT 1 FROM {self.table('no such table')} LIMIT 0")
+        missing = self.qualify(self.source.address.database, "no such table")
+        return not self._refuses(f"SELECT 1 FROM {missing} LIMIT 0")
 
     def _refuses(self, sql: str) -> bool:
         try:
@@ -128,51 +111,43 @@ class MysqlSession(Session):
 
     def index_hint(self, table: str, column: str) -> str:
         database, name = self.source.locate(table)
-        facts = self._catalog("index_name, column_name, seq_in_index", "statistics", database, [name])
-        indexes = [index.decode() for index, first, place in facts if (first, place) == (column.encode(), 1)]
-        if not indexes:
-            return ""
-        return f" FORCE INDEX ({'PRIMARY' if 'PRIMARY' in indexes else quote(indexes[0])})"
+        index = self.holding(table)._leading_indexes(database).get((name, column))
+        return f" FORCE INDEX ({index if index == 'PRIMARY' else quote(index)})" if index else ""
+
+    def _leading_indexes(self, database: str) -> dict[tuple[str, str], str]:
+        """For each table and column, an index that starts with it: the primary key, if that does."""
+        if database not in self._indexes:
+            rows = self.rows(
+                "SELECT table_name, column_name, index_name FROM information_schema.statistics "
+                f"WHERE table_schema = {self._connection.escape(database)} AND seq_in_index = 1"
+            )
+            found = self._indexes[database] = {}
+            for table, column, index in ([(name or b"").decode() for name in row] for row in rows):
+                if index == "PRIMARY" or (table, column) not in found:
+                    found[table, column] = index
+        return self._indexes[database]
 
     def lag(self) -> float | None:
         """Seconds behind the primary: infinite if replication has stopped, None if this is no replica."""
         if query := self.source.limits.lag_query:
-            seconds = self.value(query)
-            return float("inf") if seconds is None else float(seconds)
-        version = self._connection.get_server_info()
-        renamed = "MariaDB" not in version and [*map(int, re.findall(r"\d+", version)[:3])] >= [8, 0, 22]
-        status = "ALL SLAVES" if "MariaDB" in version else "REPLICA" if renamed else "SLAVE"
-        with _explained(self.source), self._connection.cursor(pymysql.cursors.DictCursor) as cursor:
-            cursor.execute(f"SHOW {status} STATUS")
-            lags = [row["Seconds_Behind_Source" if renamed else "Seconds_Behind_Master"] for row in cursor]
+            lags = [self.value(query)]
+        else:
+            status = self._replica_status()
+            lags = [row.get("Seconds_Behind_Source", row.get("Seconds_Behind_Master")) for row in status]
         return max((float("inf") if lag is None else float(lag) for lag in lags), default=None)
 
-
-def _open(source: Source) -> "pymysql.Connection[Any]":
-    address = source.address
-    try:
-        context = ssl.create_default_context(cafile=source.tls_ca) if source.tls else None
-    except OSError as error:
-        raise Fault(f"cannot use tls_ca {source.tls_ca}: {describe(error)}") from None
-    with _explained(source):
-        return pymysql.connect(
-            host=address.host,
-            port=address.port,
-            unix_socket=address.socket,
-            user=address.user,
-            password=read_password(source.password_file).encode(),
-            database=address.database,
-            ssl=context,
-            ssl_disabled=context is None,
-            connect_timeout=max(1, min(30, int(source.limits.query_timeout))),
-            read_timeout=source.limits.query_timeout,
-            write_timeout=source.limits.query_timeout,
-            use_unicode=False,
-            conv=pymysql.converters.encoders | _DECODERS,
-            autocommit=True,
-            init_command=SESSION_SETTINGS,
-            program_name="dumps-assets",
-        )
+    def _replica_status(self) -> list[dict[str, Any]]:
+        forms = [self.link.status_query] if self.link.status_query else list(STATUS_QUERIES)
+        with explained(self.source), self._connection.cursor(pymysql.cursors.DictCursor) as cursor:
+            for form in forms:
+                self.link.status_query = form
+                try:
+                    cursor.execute(form)
+                    break
+                except pymysql.MySQLError as error:
+                    if error.args[0] != BAD_SYNTAX or form == forms[-1]:
+                        raise
+            return list(cursor)
 
 
 def _wait_for_replica(session: MysqlSession) -> None:
@@ -187,6 +162,7 @@ def _wait_for_replica(session: MysqlSession) -> None:
                 f"the limit is max_lag = {limits.max_lag:g}"
             )
         if not told:
+            session.link.end_transaction()
             logging.getLogger(__name__).warning(f"{server}: the replica {state}, so reads pause")
             told = True
         time.sleep(min(5, limits.max_lag_wait / 20))
@@ -194,21 +170,48 @@ def _wait_for_replica(session: MysqlSession) -> None:
         end_wait(limits.slots, server)
 
 
+def _begin(source: Source, link: Link, wait: bool) -> MysqlSession:
+    session = MysqlSession(source, link)
+    if link.database != source.address.database:
+        with explained(source):
+            link.connection.select_db(source.address.database)
+        link.database = source.address.database
+    if wait and time.monotonic() - link.lag_checked_at > _LAG_CHECK_SECONDS:
+        if source.limits.lag_query:
+            link.end_transaction()  # or the query would see the heartbeat as the last session did
+        # Most accounts may not ask for the replica's status; `doctor` says so.
+        with suppress(*([] if source.limits.lag_query else [Denied])):
+            _wait_for_replica(session)
+        link.lag_checked_at = time.monotonic()
+    link.in_transaction = True
+    session.rows("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+    return session
+
+
+@contextmanager
+def _session(source: Source, wait: bool) -> Iterator[MysqlSession]:
+    while True:
+        with linked(source) as (link, kept):
+            try:
+                session = _begin(source, link, wait)
+            except Transient:
+                if not kept:
+                    raise
+                link.close()  # the server dropped it while it was idle
+                continue
+            yield session
+            return
+
+
 @contextmanager
 def connect(source: Source, wait: bool = True) -> Iterator[MysqlSession]:
-    """A session, once the host has a free connection and, with `wait`, the replica has caught up."""
-    limits = source.limits
-    with slot(limits.slots, source.address.server, limits.max_connections):
-        connection = _open(source)
-        try:
-            session = MysqlSession(source, connection)
-            if wait:
-                # Most accounts may not ask for the replica's status; `doctor` says so.
-                with suppress(*([] if limits.lag_query else [Denied])):
-                    _wait_for_replica(session)
-            session.rows("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            session.rows("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
-            yield session
-        finally:
-            with suppress(pymysql.MySQLError):
-                connection.close()
+    """A session, once the server has a free connection and, with `wait`, the replica has caught up."""
+    with ExitStack() as stack:
+        # Every process takes its servers in the same order, so no two wait for each other's slots.
+        sessions = {
+            server: stack.enter_context(_session(part, wait))
+            for server, part in sorted(source.by_server().items())
+        }
+        for session in sessions.values():
+            session.servers = sessions
+        yield sessions[source.address.server]

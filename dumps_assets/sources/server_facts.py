@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dumps_assets.sources.mysql import MysqlSession
+from dumps_assets.sources.mysql import STATUS_QUERIES, MysqlSession
 from dumps_assets.sources.session import Denied
 
 _READ_ONLY = {
@@ -24,7 +24,9 @@ def server_warnings(session: MysqlSession) -> Iterator[str]:
         listed = ", ".join(powers[:5])
         yield f"{account} on {server} can write ({listed}); use an account that may only SELECT"
 
-    writable = session.value("SELECT @@read_only") in (0, b"OFF")
+    # Some hosted replicas, such as Aurora's, set only the second.
+    switches = session.rows("SHOW GLOBAL VARIABLES WHERE variable_name IN ('read_only', 'innodb_read_only')")
+    writable = all(value == b"OFF" for _, value in switches)
     try:
         lag = session.lag()
     except Denied:
@@ -32,7 +34,8 @@ def server_warnings(session: MysqlSession) -> Iterator[str]:
             raise
         lag = None
         if not writable:
-            yield f"{account} cannot see the lag of {server}, so reads will not pause; grant REPLICA MONITOR"
+            needed = STATUS_QUERIES[session.link.status_query or ""]
+            yield f"{account} cannot see the lag of {server}, so reads will not pause; grant {needed}"
     if lag is None and writable:
         yield f"{server} takes writes, so it looks like a primary; read from a replica if there is one"
     elif lag == float("inf"):

@@ -66,8 +66,14 @@ class Session(ABC):
         """What to write after a table's name so that ranges of this column use its index."""
         return ""
 
+    def holding(self, table: str) -> "Session":
+        """The session on this table's server: this one, unless the table is in a virtual domain."""
+        return self
+
     def table(self, name: str) -> str:
         """A MediaWiki table, with its prefix and shared database, ready for SQL."""
+        if (server := self.source.server_of(name)) != self.source.address.server:
+            raise Fault(f"{name} is on {server}, but is read with tables on {self.source.address.server}")
         return self.qualify(*self.source.locate(name))
 
     def literal(self, value: int | str | bytes) -> str:

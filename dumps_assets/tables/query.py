@@ -1,7 +1,7 @@
 """A table's query on one wiki, and its text for any range of keys."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from dumps_assets.sources.session import literal
@@ -9,8 +9,10 @@ from dumps_assets.tables.catalog import TABLES
 
 Key = int | bytes
 
-# A bulk read takes this much of an unbounded value. Rows with a longer one are read again, as a stream.
-CLIP_BYTES = 1024
+# Up to this many rows, PyMySQL decodes a result sooner than the compiled decoder loads.
+LARGE_ROWS = 20_000
+# Pieces are planned as if no value were longer. One that meets longer values ends early.
+_USUAL_BYTES = 1024
 _KEYS_PER_QUERY = 900
 
 
@@ -38,16 +40,8 @@ class Expression:
     sqlite: bool = False
 
     @property
-    def clipped(self) -> str:
-        if not self.unbounded:
-            return self.sql
-        start = f"SUBSTR({self.sql}, 1, {CLIP_BYTES})"
-        # In SQLite, part of an empty blob is NULL.
-        return f"COALESCE({start}, {self.sql})" if self.sqlite else start
-
-    @property
     def unbounded(self) -> bool:
-        return self.width is None or self.width >= CLIP_BYTES
+        return self.width is None or self.width >= _USUAL_BYTES
 
 
 @dataclass(frozen=True)
@@ -60,6 +54,8 @@ class Query:
     expressions: dict[str, Expression]  # by lake column; a name that starts with '_' only serves a rule
     key_nullable: bool
     drift: tuple[str, ...]
+    # Whether to use the compiled decoder. The rows are the same, so it is no part of a piece's fingerprint.
+    large: bool = field(default=False, repr=False)
 
     @property
     def key(self) -> Expression:
@@ -67,8 +63,8 @@ class Query:
 
     @property
     def row_bytes(self) -> int:
-        """The most that a row of a bulk read can take."""
-        return sum(CLIP_BYTES if each.unbounded else each.width or 0 for each in self.expressions.values())
+        """The size of a row, for planning."""
+        return sum(_USUAL_BYTES if each.unbounded else each.width or 0 for each in self.expressions.values())
 
     def literal(self, key: Key) -> str:
         return literal(key, self.key.sqlite)
@@ -89,8 +85,8 @@ class Query:
         return in_lists(column.bare, (literal(key, column.sqlite) for key in keys), _KEYS_PER_QUERY)
 
     def select(self, conditions: list[str], limit: int | None = None) -> str:
-        """With a `limit`, the first rows in key order, with unbounded values clipped."""
-        columns = ", ".join(each.clipped if limit else each.sql for each in self.expressions.values())
+        """With a `limit`, the first rows in key order."""
+        columns = ", ".join(each.sql for each in self.expressions.values())
         order = f" ORDER BY {self.key.bare} LIMIT {limit}" if limit else ""
         where = _where([*self.conditions, *conditions])
         return f"SELECT {columns} FROM {self.base_sql}{self.joins}{where}{order}"

@@ -34,7 +34,7 @@ def nth_key(session: Session, query: Query, keys: Range, offset: int, after: boo
     conditions = query.within(keys)
     if after and keys.low is not None:
         conditions[0] = f"{query.key.bare} > {session.literal(keys.low)}"
-    key: Key | None = session.value(query.nth_key(conditions, offset))
+    key: Key | None = session.holding(query.base).value(query.nth_key(conditions, offset))
     return key
 
 

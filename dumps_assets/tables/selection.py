@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dumps_assets.errors import Fault
+from dumps_assets.errors import Fault, suggestion
 from dumps_assets.sources.session import Denied, Session, SourceColumn, SourceTable, quote
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.declaration import Column, S, Table
@@ -28,7 +28,11 @@ class Schema:
 
     @staticmethod
     def of(session: Session) -> "Schema":
-        tables = session.describe([*TABLES, *SIDE_TABLES])
+        known = [*TABLES, *SIDE_TABLES]
+        # With a mistyped name, a stale copy in the wiki's own database would be read without an error.
+        for name in {each.table for each in session.source.placements}.difference(known):
+            raise Fault(f"virtual_domains: there is no table {name}{suggestion(name, known)}")
+        tables = session.describe(known)
         if tables.keys().isdisjoint({"page", "revision", "logging"}) and not session.is_denied("page"):
             database, name = session.source.locate("page")
             raise Fault(
@@ -43,7 +47,7 @@ class Selection:
     def __init__(self, table: Table, schema: Schema, policy: Policy) -> None:
         self.table = table
         self.policy = policy
-        self.session = schema.session
+        self.session = schema.session.holding(table.name)
         self._tables = schema.tables
         self._base = table.name
         self._joins: dict[str, str] = {}

@@ -15,17 +15,17 @@ from dumps_assets.sources.lateness import lateness
 from dumps_assets.sources.session import Session
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, deliver
+from dumps_assets.tables.fetch import fetch_batches
 from dumps_assets.tables.hidden import find_hidden
 from dumps_assets.tables.id_sets import Ids
 from dumps_assets.tables.plan import Finished, Order, Plan
 from dumps_assets.tables.policy import Unit, unit_of
-from dumps_assets.tables.query import Range
-from dumps_assets.tables.ranges import on_index, split
+from dumps_assets.tables.query import LARGE_ROWS, Query, Range
+from dumps_assets.tables.ranges import nth_key, on_index, split
 from dumps_assets.tables.receipts import Ledger, Receipt, resume
 from dumps_assets.tables.redact import Knowledge
 from dumps_assets.tables.rules import DropHidden, Reference
 from dumps_assets.tables.selection import Schema, Selection
-from dumps_assets.tables.values import raw_batches
 from dumps_assets.work.pieces import Piece
 
 
@@ -49,9 +49,9 @@ class Survey(Piece[Surveyed]):
         source = for_long_read(policy.wiki.source(policy.snapshot, policy.private), order.shelf.work / "copy")
         with connect(source) as session:
             plan = make_plan(order, Schema.of(session))
-            counts = _counts(session, plan)
-            if counts is None:
-                return Surveyed(plan, source, _plan_ranges(session, plan))
+            counts, whole = _counts(session, plan)
+            if not whole:
+                return Surveyed(plan, source, _plan_ranges(session, plan, counts))
             finished = _read_whole(session, plan, counts)
         plan.publish([table for unit in policy.units(order.wanted) for table in unit], finished)
         return Surveyed(Plan(order, plan.read_at, setbacks=plan.setbacks), source)
@@ -97,17 +97,18 @@ def _live(plan: Plan) -> dict[str, Reading]:
     }
 
 
-def _counts(session: Session, plan: Plan) -> dict[str, int] | None:
-    """Each table's rows, or None as soon as they prove too many for one piece."""
+def _counts(session: Session, plan: Plan) -> tuple[dict[str, int], bool]:
+    """Tables' rows, and whether all fit in one piece. Counting stops as soon as they prove too many."""
     room = min(plan.order.limits.whole_wiki_rows, plan.order.limits.batch_rows)
     counts = {}
     for table, reading in _live(plan).items():
         with plan.trying(table):
-            counts[table] = session.value(reading.query.count([], room + 1))
-            room -= counts[table]
-        if room < 0:
-            return None
-    return counts
+            count = session.holding(table).value(reading.query.count([], room + 1))
+            room -= count
+            if room < 0:
+                return counts, False
+            counts[table] = count
+    return counts, True
 
 
 def _read_whole(session: Session, plan: Plan, counts: dict[str, int]) -> dict[str, Finished]:
@@ -119,9 +120,9 @@ def _read_whole(session: Session, plan: Plan, counts: dict[str, int]) -> dict[st
     for table, reading in _live(plan).items():
         if table in plan.setbacks:
             continue
-        with plan.trying(table), closing(session.stream(reading.query.select([]))) as rows:
+        with plan.trying(table), closing(fetch_batches(session, reading.query, [])) as batches:
             path = fresh_folder(plan.order.partition(table).work) / part_name(0)
-            delivery = deliver(reading, raw_batches(reading.query, rows), known, path)
+            delivery = deliver(reading, batches, known, path)
             ids |= delivery.ids
             finished[table] = Finished(
                 plan.read_at, delivery.tally, [*filter(None, [delivery.file])], counts[table]
@@ -136,7 +137,14 @@ def piece_rows(plan: Plan, readings: tuple[Reading, ...]) -> int:
     )
 
 
-def _plan_ranges(session: Session, plan: Plan) -> dict[Unit, Ledger]:
+def _for_ranges(session: Session, query: Query, count: int | None, few: int) -> Query:
+    """A table is large if it has more than `few` rows. `count` is its rows, if they are known."""
+    query = on_index(session, query)
+    large = nth_key(session, query, Range(), few, False) is not None if count is None else count > few
+    return replace(query, large=large)
+
+
+def _plan_ranges(session: Session, plan: Plan, counts: dict[str, int]) -> dict[Unit, Ledger]:
     order, policy = plan.order, plan.order.policy
     ledgers: dict[Unit, Ledger] = {}
     for unit in policy.units(_live(plan)):
@@ -144,9 +152,10 @@ def _plan_ranges(session: Session, plan: Plan) -> dict[Unit, Ledger]:
         if unit[0] not in live:
             continue
         with plan.trying(unit[0]):
-            readings = tuple(
-                replace(live[table], query=on_index(session, live[table].query)) for table in unit
-            )
+            rows = piece_rows(plan, tuple(live[table] for table in unit))
+            few = min(LARGE_ROWS, rows, order.limits.whole_wiki_rows)
+            queries = [_for_ranges(session, live[table].query, counts.get(table), few) for table in unit]
+            readings = tuple(replace(live[query.table], query=query) for query in queries)
             plan.readings |= dict(zip(unit, readings, strict=True))
             sources = {unit_of(source) for table in unit for source in policy.sources(table)}
             facts = (
@@ -154,7 +163,7 @@ def _plan_ranges(session: Session, plan: Plan) -> dict[Unit, Ledger]:
                 sorted(ledgers[source].token for source in sources if source in ledgers),
                 any(isinstance(rule, DropHidden) for rule in readings[0].rules) and plan.hidden.digest(),
                 sorted(policy.log_types),
-                session.source.address,
+                session.holding(unit[0]).source.address,
                 order.refresh,
                 # A SQLite wiki is copied anew, and pieces of one copy are better than a mix of two.
                 session.source.address.engine == "sqlite" and plan.read_at,
@@ -163,12 +172,11 @@ def _plan_ranges(session: Session, plan: Plan) -> dict[Unit, Ledger]:
             folder = order.shelf.work / "pieces" / unit[0]
             ledger = resume(folder, fingerprint, readings[0].wanted or order.refresh)
             if ledger is None:
-                ranges = split(
-                    session, [each.query for each in readings], Range(), piece_rows(plan, readings)
-                )
+                large = [query for query in queries if query.large]
+                ranges = split(session, large, Range(), rows) if large else [Range()]
                 ledger = Ledger(folder, fingerprint, plan.read_at, ranges).begin()
             else:
-                ledger.keep_only(partial(_still_right, session, readings))
+                ledger.keep_only(partial(_still_right, session.holding(unit[0]), readings))
             ledgers[unit] = ledger
     return ledgers
 

@@ -57,7 +57,7 @@ def _raw(query: Query, columns: Iterable[object]) -> pa.Table:
 
 
 def raw_table(query: Query, result: pa.Table) -> pa.Table:
-    """A bulk read's result, in the same types as a cursor's batches."""
+    """A batch from the compiled decoder, in the same types as a cursor's batches."""
     return pa.table(
         {
             name: _cast(query, name, column, _RAW_TYPES.get(expression.type, pa.int64()))

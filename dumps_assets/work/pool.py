@@ -15,6 +15,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from dumps_assets.settings.model import Settings
+from dumps_assets.sources.keeper import close_idle
 from dumps_assets.work.pieces import LOG, Engine, Outcome, Patience, Piece, Runner, attempt, overhearing
 from dumps_assets.work.progress import Reporter
 
@@ -40,6 +41,10 @@ def _serve(pipe: Connection, module: str) -> None:
             parent.join()
         os.killpg(0, signal.SIGKILL)
 
+    def leave(*_: object) -> None:
+        close_idle()  # or the database would log an aborted connection
+        os.killpg(0, signal.SIGKILL)
+
     # A group of its own, so that the programs that a piece starts end with the worker.
     os.setpgid(0, 0)
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
@@ -48,6 +53,7 @@ def _serve(pipe: Connection, module: str) -> None:
     sys.meta_path.insert(0, _WithoutPandas())
     import_module(module)
     gc.freeze()
+    signal.signal(signal.SIGTERM, leave)
     with suppress(EOFError, ConnectionError), overhearing(pipe.send):
         while True:
             pipe.send(attempt(*pipe.recv()))
@@ -134,14 +140,14 @@ class Pool(Engine):
             return None
         if isinstance(outcome, str):
             return outcome
-        if outcome.error or outcome.notes:
-            worker.stop()  # it may still hold a stalled connection
-        else:
-            self._idle.append(worker)
+        self._idle.append(worker)
         return outcome
 
     def close(self) -> None:
+        for worker in self._idle:
+            worker.process.terminate()
         while self._idle:
+            wait([self._idle[-1].process.sentinel], timeout=1)
             self._idle.pop().stop()
 
 

@@ -1,4 +1,4 @@
-"""A throwaway MariaDB server on loopback."""
+"""Throwaway MariaDB and MySQL servers on loopback."""
 
 import getpass
 import gzip
@@ -6,13 +6,16 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 import pymysql
+import pytest
 
 PASSWORD = "s3cr3t p@ss/w:rd#%"
+on_both_servers = pytest.mark.parametrize("server", ["mariadb", "mysql"], indirect=True)
 
 
 def free_port():
@@ -40,19 +43,26 @@ class MariaDB:
 
     def __enter__(self):
         if not self.data.exists():
-            install = ["--skip-test-db", "--auth-root-authentication-method=normal"]
-            subprocess.run(
-                [program("mariadb-install-db"), *self._common(), *install], check=True, capture_output=True
-            )
+            subprocess.run(self._installer(), check=True, capture_output=True)
         self.start()
-        self.sql("SET SESSION sql_log_bin = 0; DELETE FROM mysql.global_priv WHERE user = ''")
-        self.sql("FLUSH PRIVILEGES")
+        self._drop_anonymous_accounts()
         self.account("reader", "SELECT ON *.*")
         return self
 
     def __exit__(self, *_):
         self.stop()
         shutil.rmtree(self.folder)
+
+    def _installer(self):
+        install = ["--skip-test-db", "--auth-root-authentication-method=normal"]
+        return [program("mariadb-install-db"), *self._common(), *install]
+
+    def _server(self):
+        return [program("mariadbd"), *self._common()]
+
+    def _drop_anonymous_accounts(self):
+        self.sql("SET SESSION sql_log_bin = 0; DELETE FROM mysql.global_priv WHERE user = ''")
+        self.sql("FLUSH PRIVILEGES")
 
     def _common(self):
         # A server that starts deletes every temporary table in its tmpdir, even those of another installer.
@@ -62,8 +72,7 @@ class MariaDB:
     def start(self):
         self.process = subprocess.Popen(
             [
-                program("mariadbd"),
-                *self._common(),
+                *self._server(),
                 f"--socket={self.socket}",
                 f"--port={self.port}",
                 f"--log-error={self.folder}/error.log",
@@ -112,13 +121,15 @@ class MariaDB:
             return list(rows)
 
     def account(self, name, *grants):
-        self.sql(f"CREATE OR REPLACE USER '{name}'@'%%' IDENTIFIED BY %s", args=[PASSWORD])
+        self.sql(
+            f"DROP USER IF EXISTS '{name}'@'%%'; CREATE USER '{name}'@'%%' IDENTIFIED BY %s", args=[PASSWORD]
+        )
         for grant in grants:
             self.sql(f"GRANT {grant} TO '{name}'@'%'")
 
     def load(self, database, dump):
         """Make `database` anew from a gzipped SQL dump."""
-        self.sql(f"CREATE OR REPLACE DATABASE `{database}` CHARACTER SET binary")
+        self.sql(f"DROP DATABASE IF EXISTS `{database}`; CREATE DATABASE `{database}` CHARACTER SET binary")
         client = [program("mariadb"), "--no-defaults", "-uroot", f"--socket={self.socket}", database]
         subprocess.run(client, input=gzip.decompress(Path(dump).read_bytes()), check=True)
 
@@ -130,3 +141,19 @@ class MariaDB:
 
     def url(self, database="{wiki}", user="reader"):
         return f"mysql://{user}@127.0.0.1:{self.port}/{database}"
+
+
+class MySQL(MariaDB):
+    """Oracle's server, which `make test` puts in the virtual environment. It makes its own TLS certificate."""
+
+    def _installer(self):
+        return [*self._server(), "--initialize-insecure"]
+
+    def _server(self):
+        mysqld = Path(sys.prefix) / "mysql" / "mysqld"
+        assert mysqld.exists(), f"{mysqld} is not installed; `make test` installs it"
+        lean = ["--mysqlx=0", "--skip-log-bin", "--performance-schema=0", "--innodb-doublewrite=0"]
+        return [mysqld, *self._common(), *lean, "--secure-file-priv=NULL"]
+
+    def _drop_anonymous_accounts(self):
+        """MySQL makes none."""

@@ -1,4 +1,4 @@
-"""A loopback proxy before the test's own MariaDB, which counts connections and can break them."""
+"""A loopback proxy before the test's own MariaDB, which counts connections and round trips, and can break them."""
 
 import select
 import socket
@@ -15,13 +15,23 @@ def _is_open(client):
     return not poll.poll(0)
 
 
-class Proxy:
-    """The first `times` replies to a query that contains `trigger` are cut, or stalled, after some bytes."""
+def _announcing(greeting, version):
+    payload = greeting[4:5] + version + greeting[greeting.index(0, 5) :]
+    return len(payload).to_bytes(4, "little") + payload
 
-    def __init__(self, port, trigger=None, times=1, stall=False, after=2000):
+
+class Proxy:
+    """The first `times` replies to a query that contains `trigger` are cut, or stalled, after some bytes.
+
+    With `version`, the proxy announces that version in place of the server's, as ProxySQL does.
+    """
+
+    def __init__(self, port, trigger=None, times=1, stall=False, after=2000, version=None):
         self.target = ("127.0.0.1", port)
         self.trigger, self.times, self.stall, self.after = trigger, times, stall, after
+        self.version = version
         self.open, self.most_open = [], 0
+        self.connections = self.round_trips = 0
         self.closed = threading.Event()
         self.lock = threading.Lock()
         self.listener = socket.create_server(("127.0.0.1", 0))
@@ -48,10 +58,17 @@ class Proxy:
         with client, socket.create_connection(self.target) as server:
             for each in (client, server):
                 each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            state = {}
+            state = {"asked": True}  # connecting is a round trip too
+            with self.lock:
+                self.connections += 1
             threading.Thread(target=self._requests, args=[client, server, state], daemon=True).start()
             with suppress(OSError):
+                version = self.version
                 while data := server.recv(65536):
+                    if version:
+                        data, version = _announcing(data, version), None
+                    with self.lock:
+                        self.round_trips += state.pop("asked", False)
                     if "budget" in state:
                         data = data[: state["budget"]]
                         state["budget"] -= len(data)
@@ -66,6 +83,7 @@ class Proxy:
         with suppress(OSError):
             while data := client.recv(65536):
                 with self.lock:
+                    state["asked"] = True
                     # A connection counts from its first query, by when the last one's goodbye has arrived.
                     if not counted and b"SELECT" in data:
                         counted = True

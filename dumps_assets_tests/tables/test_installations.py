@@ -4,8 +4,6 @@ import subprocess
 
 import pytest
 
-from dumps_assets.errors import Fault
-from dumps_assets.sources.bulk import read_arrow
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets_tests.support.mariadb import MariaDB
 from dumps_assets_tests.support.project import FARM, OCTOBER, Project, canaries_in, contents, file_bytes
@@ -191,8 +189,3 @@ def test_a_host_of_its_own_with_verified_tls(farm, mariadb, tmp_path):
         assert "certificate verify failed" in lacking["misnamed:page"].cause
         assert tables_of(project, "trusting") == tables_of(farm, "dewiki")
         assert tables_of(project, "plain") == tables_of(farm, "arwiki")
-        # The bulk reader has a connection of its own, and verifies it too.
-        project.config["defaults"]["query_timeout"] = 1
-        for wiki in ("doubting", "misnamed"):
-            with pytest.raises(Fault):
-                read_arrow(project.settings.wiki(wiki).source(OCTOBER), "SELECT 1")

@@ -34,13 +34,11 @@ def test_no_query_sorts_or_scans_a_table_twice(one_wiki, scratch, mariadb, monke
         mysql.MysqlSession, "stream", lambda self, sql: queries.append(sql) or stream(self, sql)
     )
     monkeypatch.setattr(
-        fetch, "read_arrow", lambda source, sql: queries.append(sql) or read_arrow(source, sql)
+        fetch, "read_arrow", lambda session, sql: queries.append(sql) or read_arrow(session, sql)
     )
     assert project.snapshot(OCTOBER) == {}
 
-    assert all(
-        re.match(r"SELECT|SET SESSION TRANSACTION|START TRANSACTION .* READ ONLY", sql) for sql in queries
-    )
+    assert all(re.match(r"SELECT|START TRANSACTION .* READ ONLY", sql) for sql in queries)
     selects = [sql for sql in queries if " FROM `" in sql and "no such table" not in sql]
     assert len(selects) > 800
     scans = Counter()

@@ -6,9 +6,11 @@ from collections import Counter
 
 import pytest
 
-from dumps_assets.tables import fetch, read_range, survey
+from dumps_assets.tables import read_range, survey
 from dumps_assets_tests.support import editor
+from dumps_assets_tests.support.mariadb import on_both_servers
 from dumps_assets_tests.support.project import FARM, OCTOBER, Project, canaries_in
+from dumps_assets_tests.tables.test_installations import tables_of
 
 ALL_IDS = "SELECT rev_id FROM revision UNION ALL SELECT ar_rev_id FROM archive"
 
@@ -32,7 +34,8 @@ def assert_consistent(project, ids_at_start):
     assert set(slots.values()) - {None} == contents
 
 
-def test_a_writer_works_throughout(one_wiki, mariadb, monkeypatch, pieces):
+@on_both_servers
+def test_a_writer_works_throughout(one_wiki, server, monkeypatch, pieces):
     project = one_wiki("arwiki", pieces=pieces)
     ids_at_start = project.sql(ALL_IDS)
     deliver = survey.deliver
@@ -43,7 +46,7 @@ def test_a_writer_works_throughout(one_wiki, mariadb, monkeypatch, pieces):
 
     monkeypatch.setattr(survey, "deliver", after_a_change)
     monkeypatch.setattr(read_range, "deliver", after_a_change)
-    with editor.Editor(mariadb, project.database) as writer:
+    with editor.Editor(server, project.database) as writer:
         assert project.snapshot(OCTOBER) == {}
     assert writer.changes > 20
     assert_consistent(project, ids_at_start)
@@ -52,33 +55,39 @@ def test_a_writer_works_throughout(one_wiki, mariadb, monkeypatch, pieces):
         assert canaries_in(project.partition(table, OCTOBER, "wiki").folder, "canaries.txt") == []
 
 
+@on_both_servers
 @pytest.mark.parametrize("step", [1, 2], ids=["dense ids", "sparse ids"])
 @pytest.mark.parametrize("moves", [["delete"], ["restore"], ["delete", "restore"]], ids="+".join)
 def test_rows_that_move_between_the_two_reads_of_a_range(one_wiki, monkeypatch, moves, step):
     project = one_wiki("arwiki", pieces={"whole_wiki_rows": 0})
-    project.sql(
-        "INSERT INTO revision (rev_id, rev_page, rev_timestamp) "
-        f"SELECT 10000 + seq * {step}, 9000 + seq % 100, '20261001000000' FROM seq_1_to_2000"
-    )
+    rows = (f"({10000 + n * step}, {9000 + n % 100}, '20261001000000')" for n in range(1, 2001))
+    project.sql(f"INSERT INTO revision (rev_id, rev_page, rev_timestamp) VALUES {', '.join(rows)}")
     if step == 1:
         project.sql("DELETE FROM revision WHERE rev_id < 10000; DELETE FROM archive")
     project.sql(editor.delete(9001))
     ids_at_start = project.sql(ALL_IDS)
-    read_arrow = fetch.read_arrow
+    fetch_batches, moved = read_range.fetch_batches, []
 
-    def interfering(source, sql):
-        result = read_arrow(source, sql)
-        if "rev_page" in sql:
-            project.sql(
-                ";".join(editor.delete(9002) if move == "delete" else editor.restore(9001) for move in moves)
-            )
-        return result
+    def interfering(session, query, *arguments):
+        yield from fetch_batches(session, query, *arguments)
+        if query.table == "revision":
+            moved.extend(editor.delete(9002) if move == "delete" else editor.restore(9001) for move in moves)
+            project.sql(";".join(moved))
 
-    monkeypatch.setattr(fetch, "read_arrow", interfering)
+    monkeypatch.setattr(read_range, "fetch_batches", interfering)
     assert project.snapshot(OCTOBER, ["revision"]) == {}
+    assert moved
     seen = [row["rev_id"] for row in project.rows("revision", OCTOBER, "wiki")]
     seen += [row["ar_rev_id"] for row in project.rows("archive", OCTOBER, "wiki")]
     assert sorted(seen) == sorted(each for (each,) in ids_at_start)
+
+
+@pytest.mark.parametrize("server", ["mysql"], indirect=True)
+@pytest.mark.parametrize("fixture", ["enwiki", "arwiki"])
+def test_mysql_gives_the_same_snapshot_as_mariadb(one_wiki, farm, pieces, fixture):
+    project = one_wiki(fixture, pieces=pieces)
+    assert project.snapshot(OCTOBER) == {}
+    assert tables_of(project) == tables_of(farm, fixture)
 
 
 def test_a_sqlite_wikis_writers_are_not_locked_out(tmp_path, monkeypatch, pieces):

@@ -1,10 +1,20 @@
 """Awkward values arrive exactly, whichever way a wiki is read."""
 
+import pytest
+
 from dumps_assets.tables.read_range import ReadRange
 from dumps_assets_tests.support.project import OCTOBER
 
 ODD = b"\xff\xfe half \xe2\x82"
 WIDE = "🦉\x00 \t\n'\"\\ "
+
+
+@pytest.fixture(
+    params=[{}, {"batch_rows": 250}, {"whole_wiki_rows": 0}], ids=["whole", "pieces", "binary rows"]
+)
+def pieces(request):
+    """With the last setting, even the smallest table goes through the compiled decoder."""
+    return request.param
 
 
 def by(rows, key):
@@ -93,3 +103,15 @@ def test_pieces_are_bounded_by_bytes(one_wiki):
     files = project.partition("page_props", OCTOBER, "wiki").manifest().files
     assert sum(file.rows for file in files) == 300
     assert max(file.rows for file in files) <= 50
+
+
+def test_a_piece_ends_early_at_long_values(one_wiki):
+    project = one_wiki(pieces={"whole_wiki_rows": 0, "batch_bytes": 1_000_000})
+    project.sql(
+        "DELETE FROM page_props; INSERT INTO page_props SELECT seq DIV 3, seq, REPEAT('x', 60000), 0 FROM seq_3_to_502"
+    )
+    assert project.snapshot(OCTOBER, ["page_props"]) == {}
+    rows = project.rows("page_props", OCTOBER, "wiki")
+    assert sorted(int(row["pp_propname"]) for row in rows) == list(range(3, 503))
+    assert {len(row["pp_value"]) for row in rows} == {60000}
+    assert max(file.rows for file in project.partition("page_props", OCTOBER, "wiki").manifest().files) < 150

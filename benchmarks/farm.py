@@ -1,15 +1,17 @@
-"""A farm of small wikis: its first run beside Spark JDBC, and its second run beside its first."""
+"""A farm of small wikis: its first run beside Spark JDBC, its second run, and its traffic."""
 
 import os
 from collections.abc import Iterator
 from functools import partial
 from itertools import cycle
 
+from benchmarks.generated_wiki import generate
 from benchmarks.harness import Bench, Row
 from benchmarks.spark_peer import SparkPeer, spark_peer
-from benchmarks.tables import digest, snapshot_cost
+from benchmarks.tables import digest, print_figure, snapshot_cost
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets_tests.support.project import FARM, OCTOBER, Project
+from dumps_assets_tests.support.proxy import Proxy
 
 WIKIS = 300
 SAMPLE = 4
@@ -21,6 +23,16 @@ def _spark(bench: Bench, peer: SparkPeer, tables: dict[str, list[str]]) -> None:
     for wiki, names in tables.items():
         for table in names:
             peer.write(peer.read(wiki, table, partitions=1), bench.folder / "peer" / wiki / table)
+
+
+def _traffic(bench: Bench, wikis: list[str], **pieces: int) -> Proxy:
+    """What a first run on two workers sends to the server. Each round trip costs the network's delay once."""
+    with Proxy(bench.mariadb.port) as proxy:
+        project = Project(
+            bench.folder / "traffic", proxy.url("{wiki}"), dict.fromkeys(wikis, "1"), pieces=pieces
+        )
+        snapshot_cost(bench, project, "group:tables")
+    return proxy
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -38,6 +50,11 @@ def rows(bench: Bench) -> Iterator[Row]:
     for number, (_, fixture) in zip(range(max(SAMPLE, bench.size(WIKIS))), cycle(_SHAPES)):
         mariadb.copy(fixture, f"wiki{number}")
         tables[f"wiki{number}"] = [name for (name,) in mariadb.sql("SHOW TABLES", fixture) if name in TABLES]
+    generate(mariadb, "middling", 100_000, ("revision", "pagelinks"))
+    trips = _traffic(bench, ["middling"]).round_trips
+    print_figure("Round trips for a wiki of 200,000 rows", "", str(trips), "200 at most")
+    connections = _traffic(bench, list(tables)[:3], whole_wiki_rows=0).connections
+    print_figure("Connections for three small wikis, read in pieces", "", str(connections), "under 30")
     farm, alone = (
         Project(bench.folder / name, mariadb.url(), dict.fromkeys(wikis, "1"), workers=os.cpu_count())
         for name, wikis in (("farm", tables), ("alone", ["wiki0"]))

@@ -1,4 +1,4 @@
-"""Large tables to Parquet, beside pandas, Spark JDBC and the server's own limit."""
+"""Large tables to Parquet, beside pandas, Spark JDBC, mydumper and the server's own client."""
 
 import os
 import shutil
@@ -29,6 +29,11 @@ def snapshot_cost(bench: Bench, project: Project, select: str) -> Cost:
     for folder in ("lake", "private"):
         shutil.rmtree(project.folder / folder, ignore_errors=True)
     return bench.run(project, "--snapshot", OCTOBER, "--select", select)
+
+
+def print_figure(job: str, peer: str, figure: str, target: str) -> None:
+    """A line of the report that has one figure, and no times."""
+    print(f"| {job} | {peer} | | | | | | | {figure} | | {target} |", flush=True)
 
 
 def _spark(peer: SparkPeer, job: str, out: Path) -> None:
@@ -142,15 +147,13 @@ def rows(bench: Bench) -> Iterator[Row]:
                 assert digest(big.partition(table, OCTOBER, "wiki").folder) == digest(out / table), table
             name = f"{' + '.join(_WRITTEN.get(job, (job,)))}, {count:,} rows"
             row = Row(
-                name, f"Spark JDBC, warm (after {peer.start_up.wall:.0f} s)", ours, spark, "CPU 2", fixed
+                name, f"Spark JDBC, warm (after {peer.start_up.wall:.0f} s)", ours, spark, "CPU 3", fixed
             )
             ratios.append(row.wall_ratio)
             yield row
-            limit = min((drain, "mariadb --quick"), (dump, "mydumper"), key=lambda each: each[0].wall)
-            yield Row(name, f"Server's limit: {limit[1]}", ours, limit[0], "wall 0.67", fixed)
+            yield Row(name, "mydumper", ours, dump, "wall 0.83", fixed)
+            yield Row(name, "mariadb --quick", ours, drain, "", fixed)
             if job == "revision":
                 (pandas,) = bench.in_turns(partial(bench.measure, partial(_pandas, bench, out / "pandas")))
                 yield Row(name, "pandas over PyMySQL", ours, pandas, "wall 10", fixed)
-    print(
-        f"| Geometric mean of the five | Spark JDBC | | | | | | | {geometric_mean(ratios):.2f} | | wall 2 |"
-    )
+    print_figure("Geometric mean of the five", "Spark JDBC", f"{geometric_mean(ratios):.2f}", "wall 2")

@@ -48,18 +48,21 @@ def slot(folder: Path, name: str, count: int) -> Iterator[None]:
     """Hold one of `count` locks called `name`, waiting until one is free. Any thread may release it."""
     locks = [FileLock(_file(folder, name, number), thread_local=False) for number in range(count)]
     # Only the holder of this lock may take a slot, so whoever has just freed one cannot jump the queue.
-    with FileLock(_file(folder, name, "queue")).acquire(poll_interval=0.1):
-        held = _first_free(locks)
+    # Many waiters on a cluster must not flood the lock server, so those behind the first ask ever less often.
+    with _first_free([FileLock(_file(folder, name, "queue"))], longest_pause=1):
+        held = _first_free(locks, longest_pause=0.02)
     with held:
         yield
 
 
-def _first_free(locks: list[FileLock]) -> AbstractContextManager[object]:
+def _first_free(locks: list[FileLock], longest_pause: float) -> AbstractContextManager[object]:
+    pause = 0.02
     while True:
         for lock in locks:
             with suppress(Timeout):
                 return lock.acquire(blocking=False)
-        time.sleep(0.02)
+        time.sleep(pause)
+        pause = min(longest_pause, pause + 0.002)
 
 
 def slot_is_wanted(folder: Path, name: str) -> bool:

@@ -4,21 +4,25 @@ PyMySQL has no prepared statements, so this module uses its private methods to s
 """
 
 import struct
+import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from io import BufferedIOBase
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pymysql
 from pymysql.constants import COMMAND, CR, FIELD_TYPE, FLAG
 from pymysql.protocol import FieldDescriptorPacket
 
 from dumps_assets.errors import Fault
-from dumps_assets.sources.row_decoder import FULL, HEADER, MALFORMED, SLACK, RowDecoder
+from dumps_assets.sources.row_decoder import FULL, HEADER, MALFORMED, SLACK, RowDecoder, overlapping_words
 
 _RECEIVE_BYTES = 1 << 20
+# The server sends 16 KB at a time. A short pause after so little costs less than waking up for each.
+_LITTLE_BYTES, _PAUSE_SECONDS = range(8_000, 64_000), 0.001
 _BATCH_ROWS = 50_000
 _BATCH_BYTES = 8_000_000  # of one column
 _LONGEST_PACKET = 0xFFFFFF  # a packet of this length continues in the next
@@ -49,7 +53,9 @@ def read_batches(connection: Any, sql: str) -> Generator[pa.Table, None, None]:
         connection._execute_command(COMMAND.COM_STMT_EXECUTE, struct.pack("<IBI", statement, 0, 1))
         fields = _read_fields(connection, connection._read_packet().read_length_encoded_integer())
         decoder = RowDecoder([_wire_type(field) for field in fields], _BATCH_ROWS, _BATCH_BYTES)
-        batches = decode_stream(connection._rfile, connection._next_seq_id, decoder)
+        # TLS gives 16 KB at a time however much is waiting, and a Unix socket has no room to fill meanwhile.
+        pause = 0 if connection._secure else _PAUSE_SECONDS
+        batches = decode_stream(connection._rfile, connection._next_seq_id, decoder, pause)
         try:
             for arrays in batches:
                 yield pa.table(list(map(_parsed, fields, arrays)), [field.name for field in fields])
@@ -88,11 +94,13 @@ def _parsed(field: Any, array: pa.Array) -> pa.Array:
     return pa.nulls(len(array)) if field.type_code == FIELD_TYPE.NULL else array
 
 
-def decode_stream(stream: BufferedIOBase, sequence: int, decoder: RowDecoder) -> Iterator[Sequence[pa.Array]]:
+def decode_stream(
+    stream: BufferedIOBase, sequence: int, decoder: RowDecoder, pause: float = 0
+) -> Iterator[Sequence[pa.Array]]:
     """The columns of each batch, up to the end of the result. `sequence` numbers the first packet."""
-    inbox = _Inbox(stream, sequence)
+    inbox = _Inbox(stream, sequence, pause)
     while True:
-        reason, inbox.at, inbox.sequence = decoder.decode(inbox.data, inbox.at, inbox.end, inbox.sequence)
+        reason, inbox.at, inbox.sequence = decoder.decode(inbox.words, inbox.at, inbox.end, inbox.sequence)
         if reason == MALFORMED:
             raise _lost("a row is malformed")
         if reason == FULL and decoder.rows:
@@ -116,7 +124,7 @@ def _long_row(packet: bytearray, types: Sequence[pa.DataType]) -> list[pa.Array]
     end = len(packet)
     packet += bytes(SLACK)
     decoder = RowDecoder(types, 1, end)
-    decoder.decode(packet, 0, end, 0, joined=True)
+    decoder.decode(overlapping_words(np.frombuffer(packet, np.uint8)), 0, end, 0, joined=True)
     if not decoder.rows:
         raise _lost("a row is malformed")
     return decoder.take()
@@ -131,11 +139,14 @@ def _lost(cause: object) -> pymysql.OperationalError:
 class _Inbox:
     """`data[at:end]` has been received and not yet decoded. It starts with a packet's header."""
 
-    def __init__(self, stream: BufferedIOBase, sequence: int) -> None:
+    def __init__(self, stream: BufferedIOBase, sequence: int, pause: float) -> None:
         self._stream = stream
+        self._pause = pause
         self.data = bytearray(_RECEIVE_BYTES + SLACK)
+        self.words = overlapping_words(np.frombuffer(self.data, np.uint8))
         self.at = self.end = 0
         self.sequence = sequence
+        self._last = 0  # bytes that the last read gave
 
     def awaits_more(self) -> bool:
         """Whether the next packet is incomplete, and will fit."""
@@ -146,6 +157,8 @@ class _Inbox:
         if self.at:
             self.data[: self.end - self.at] = self.data[self.at : self.end]
             self.at, self.end = 0, self.end - self.at
+        if self._pause and self._last in _LITTLE_BYTES:
+            time.sleep(self._pause)
         try:
             # Not `readinto1`: it waits for the socket even when it has buffered bytes to give.
             received = self._stream.read1(_RECEIVE_BYTES - self.end)
@@ -153,8 +166,9 @@ class _Inbox:
             raise _lost(error) from None
         if not received:
             raise _lost("the result broke off")
-        self.data[self.end : self.end + len(received)] = received
-        self.end += len(received)
+        self._last = len(received)
+        memoryview(self.data)[self.end : self.end + self._last] = received
+        self.end += self._last
 
     def take_packet(self) -> bytearray:
         """The next packet with its continuations, after one blank header."""

@@ -140,7 +140,7 @@ def _unopened(source: Source, tls: Tls | None) -> "pymysql.Connection[Any]":
         user=address.user,
         password=read_password(source.password_file).encode(),
         database=address.database,
-        ssl=tls and tls_context(tls),
+        ssl=_tls_context(tls) if tls else None,
         ssl_disabled=tls is None,
         connect_timeout=max(1, min(30, int(timeout))),
         read_timeout=timeout + _GRACE_SECONDS,
@@ -153,7 +153,7 @@ def _unopened(source: Source, tls: Tls | None) -> "pymysql.Connection[Any]":
     )
 
 
-def tls_context(tls: Tls) -> ssl.SSLContext:
+def _tls_context(tls: Tls) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=tls.ca)
     except OSError as error:

@@ -114,7 +114,8 @@ except (RuntimeError, OSError):  # neither the installation nor the home folder 
     _decode_compiled = _compiled(cache=False)
 
 
-def _overlapping_words(data: NDArray[np.uint8]) -> NDArray[np.int64]:
+def overlapping_words(data: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """A view of the bytes in which element n is the number that starts at byte n."""
     shape = (*data.shape[:-1], data.shape[-1] - SLACK + 1)
     return np.ndarray(shape, np.int64, data, strides=(*data.strides[:-1], 1))
 
@@ -148,13 +149,12 @@ class RowDecoder:
         self._values[:, 0] = 0
         self._valid = np.empty((len(types), rows), np.bool_)
         self._text = np.empty((max(1, texts), text_bytes + SLACK), np.uint8)
-        self._text_words = _overlapping_words(self._text)
+        self._text_words = overlapping_words(self._text)
 
     def decode(
-        self, data: bytearray, at: int, end: int, sequence: int, joined: bool = False
+        self, words: NDArray[np.int64], at: int, end: int, sequence: int, joined: bool = False
     ) -> tuple[int, int, int]:
-        """Add the rows in `data[at:end]`. Returns why it stopped, where, and the next sequence number."""
-        words = _overlapping_words(np.frombuffer(data, np.uint8))
+        """Add the rows from byte `at` to `end`. Returns why it stopped, where, and the next sequence number."""
         outputs = self._values, self._valid, self._text_words
         reason, at, sequence, self.rows = _decode_compiled(
             words, at, end, sequence, joined, self._layout, *outputs, self.rows

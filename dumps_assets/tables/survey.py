@@ -100,7 +100,7 @@ def _live(plan: Plan) -> dict[str, Reading]:
 def _counts(session: Session, plan: Plan) -> tuple[dict[str, int], bool]:
     """Tables' rows, and whether all fit in one piece. Counting stops as soon as they prove too many."""
     room = min(plan.order.limits.whole_wiki_rows, plan.order.limits.batch_rows)
-    counts = {}
+    counts: dict[str, int] = {}
     for table, reading in _live(plan).items():
         with plan.trying(table):
             count = session.holding(table).value(reading.query.count([], room + 1))

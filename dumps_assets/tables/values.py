@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -103,6 +104,9 @@ def to_lake(query: Query, raw: pa.Table, replaced: Counter[str]) -> pa.Table:
 
 
 def _decoded(values: pa.Array, name: str, replaced: Counter[str]) -> pa.Array:
+    # Arrow validates value by value, which is slow for columns such as timestamps and hashes.
+    if np.frombuffer(values.buffers()[2] or b"", np.uint8).max(initial=0) < 0x80:
+        return values.view(pa.large_string())
     try:
         return values.cast(pa.large_string())
     except pa.ArrowInvalid:

@@ -42,15 +42,16 @@ CREATE VIEW accounts AS SELECT i AS id FROM range(1, $revisions // 50 + 1) AS t(
 CREATE VIEW revision AS SELECT
     id AS rev_id, page AS rev_page, parent AS rev_parent_id, stamp(id) AS rev_timestamp, author AS rev_actor,
     CASE WHEN bits & 2 = 0 THEN comment END AS rev_comment_id, dice(id, 14, 4) = 0 AS rev_minor_edit,
-    bits AS rev_deleted, size AS rev_len
+    bits AS rev_deleted, size AS rev_len, NULL AS rev_sha1
 FROM shown WHERE NOT is_deleted(page);
 CREATE VIEW archive AS SELECT
     id AS ar_id, id AS ar_rev_id, page AS ar_page_id, parent AS ar_parent_id, namespace AS ar_namespace,
     CASE WHEN bits & 8 = 0 THEN title(page) END AS ar_title, stamp(id) AS ar_timestamp,
-    coalesce(author, 0) AS ar_actor, FALSE AS ar_minor_edit, bits AS ar_deleted, size AS ar_len
+    coalesce(author, 0) AS ar_actor, FALSE AS ar_minor_edit, bits AS ar_deleted, size AS ar_len, NULL AS ar_sha1
 FROM shown JOIN pages USING (page) WHERE is_deleted(page) ORDER BY id;
 CREATE VIEW page AS SELECT
-    page AS page_id, namespace AS page_namespace, title(page) AS page_title, page % 7 = 0 AS page_is_redirect
+    page AS page_id, namespace AS page_namespace, title(page) AS page_title, page % 7 = 0 AS page_is_redirect,
+    last AS page_latest, stamp(last) AS page_touched
 FROM pages WHERE NOT is_deleted(page);
 CREATE VIEW "user" AS
 SELECT id AS user_id, login(id) AS user_name, stamp((id - 1) * 50) AS user_registration, FALSE AS user_is_temp

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from dumps_assets.history.columns import HISTORY, PAGE_HISTORY, STATS, USER_HISTORY
 from dumps_assets.history.counts import Counts
+from dumps_assets.history.deletions import Deletions
+from dumps_assets.history.flaws import FLAW_CHECKS, flaw_finding
 from dumps_assets.history.growth import Change, Verdict
 from dumps_assets.lake.manifest import Finding
 from dumps_assets.settings.history import HistorySettings
@@ -19,6 +21,7 @@ CHECKS = {
         "growth": _GROWTH,
         "revisions": "Every revision of the snapshot appears exactly once.",
         "anonymous_edits": "Anonymous edits are present when the snapshot has any.",
+        **FLAW_CHECKS,
     },
     STATS.name: {
         "log_errors": "Parsing and matching errors are no more common than the month before. A warning.",
@@ -44,11 +47,18 @@ def findings(
     settings: HistorySettings,
 ) -> dict[str, list[Finding]]:
     """A finding for each of `CHECKS`."""
+    baseline = next((verdict.baseline for verdict in verdicts.values()), "")
+    deletions = Deletions(counts, before, baseline) if before else None
     return {
         USER_HISTORY.name: [_growth(verdicts.get(USER_HISTORY.name)), _intervals(counts, "user")],
         PAGE_HISTORY.name: [_growth(verdicts.get(PAGE_HISTORY.name)), _intervals(counts, "page")],
-        HISTORY.name: [_growth(verdicts.get(HISTORY.name)), _revisions(counts), _anonymous_edits(counts)],
-        STATS.name: [_log_errors(counts, before, settings), _site(counts, site_statistics, settings)],
+        HISTORY.name: [
+            _growth(verdicts.get(HISTORY.name)),
+            _revisions(counts),
+            _anonymous_edits(counts),
+            *(flaw_finding(check, counts) for check in FLAW_CHECKS),
+        ],
+        STATS.name: [_log_errors(deletions, settings), _site(counts, site_statistics, settings)],
     }
 
 
@@ -108,16 +118,18 @@ def _errors_and_rows(counts: Counts, names: Sequence[str]) -> tuple[int, int]:
     return failed, failed + passed
 
 
-def _log_errors(counts: Counts, before: Counts | None, settings: HistorySettings) -> Finding:
-    if not before:
+def _log_errors(deletions: Deletions | None, settings: HistorySettings) -> Finding:
+    if not deletions:
         return Finding("log_errors", "ok", _NO_BASELINE)
+    counts, before = deletions.now, deletions.before
+    explained = {"page matching": deletions.unmatched_log_rows(), "user matching": deletions.dropped_accounts}
     figures, risen = {}, {}
     for step, names in _LOG_STEPS.items():
         (now, rows), (then, earlier_rows) = _errors_and_rows(counts, names), _errors_and_rows(before, names)
         figures[step] = f"{step} errors went from {then:,} of {earlier_rows:,} rows to {now:,} of {rows:,}"
         # Judged against the new rows: in the whole of an old log, a month of errors would not show.
         added = max(rows - earlier_rows, 0)
-        excess = now - then - added * then / max(earlier_rows, 1)
+        excess = now - then - explained.get(step, 0) - added * then / max(earlier_rows, 1)
         if excess >= settings.minimum_fall and excess > settings.error_rise * added:
             risen[step] = now, then
     if risen:
@@ -128,10 +140,12 @@ def _log_errors(counts: Counts, before: Counts | None, settings: HistorySettings
 
 
 def _site(counts: Counts, statistics: Mapping[str, int], settings: HistorySettings) -> Finding:
-    totals = {"pages": "live_pages", "edits": "revisions", "users": "accounts"}
-    pairs = {
-        name: (counts.total(total), statistics[name]) for name, total in totals.items() if name in statistics
+    totals = {
+        "pages": counts.total("live_pages"),
+        "edits": counts.total("revisions") + counts.left_out.get("archive", 0),  # deleted ones count too
+        "users": counts.total("accounts"),
     }
+    pairs = {name: (total, statistics[name]) for name, total in totals.items() if name in statistics}
     if not pairs:
         return Finding("site_statistics", "ok", "skipped: the wiki's API gave no statistics")
     drifted = {

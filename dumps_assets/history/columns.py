@@ -27,16 +27,21 @@ INPUTS = {
     "revision": _typed(
         long="rev_id rev_page rev_parent_id rev_actor rev_comment_id rev_len",
         int="rev_deleted",
-        text="rev_timestamp",
+        text="rev_timestamp rev_sha1",
         flag="rev_minor_edit",
     ),
     "archive": _typed(
         long="ar_id ar_rev_id ar_page_id ar_parent_id ar_actor ar_len",
         int="ar_namespace ar_deleted",
-        text="ar_title ar_timestamp",
+        text="ar_title ar_timestamp ar_sha1",
         flag="ar_minor_edit",
     ),
-    "page": _typed(long="page_id", int="page_namespace", text="page_title", flag="page_is_redirect"),
+    "page": _typed(
+        long="page_id page_latest",
+        int="page_namespace",
+        text="page_title page_touched",
+        flag="page_is_redirect",
+    ),
     "user": _typed(long="user_id", text="user_name user_registration", flag="user_is_temp"),
     "user_groups": _typed(long="ug_user", text="ug_group ug_expiry"),
     "actor": _typed(long="actor_id actor_user", text="actor_name"),
@@ -138,7 +143,7 @@ _SOURCE = [
 ]
 _PAGE_IDS = [
     Column("page_id", LONG, "Id of the page; NULL if unknown"),
-    Column("page_artificial_id", TEXT, "Stands in for the id of a page known only from a delete"),
+    Column("page_artificial_id", TEXT, "Names a deleted page that has no id, or whose id a later page took"),
 ]
 _PAGE_DATES = [
     Column("page_creation_timestamp", TEXT, "Start of the page's `create` row"),
@@ -207,7 +212,7 @@ HISTORY = Output(
         *_counts("page", "the page's"),
         *_account("user", "the account acted upon"),
         *_dates("user", "the account acted upon"),
-        Column("revision_id", LONG, "Id of the revision"),
+        Column("revision_id", LONG, "Id of the revision; an archived edit can share it with another"),
         Column("revision_parent_id", LONG, "Id of its parent, as stored"),
         Column("revision_minor_edit", FLAG, "Whether it is marked as minor"),
         Column("revision_deleted_parts", LIST, "Which of `text`, `comment` and `user` are hidden"),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from dumps_assets.history.columns import HISTORY, PAGE_HISTORY, TABLES, USER_HISTORY
 from dumps_assets.history.counts import Counts
+from dumps_assets.history.deletions import Deletions
 from dumps_assets.settings.history import HistorySettings
 
 _USER_METRICS = {
@@ -56,6 +57,10 @@ class Change(NamedTuple):
     @property
     def growth(self) -> float:
         return (self.now - self.before) / self.divisor
+
+    def beyond(self, fall: int, rise: int) -> "Change":
+        """The part of this change that an allowed fall or rise does not explain."""
+        return self._replace(now=self.now - max(-fall, min(rise, self.now - self.before)))
 
     @property
     def key(self) -> str:
@@ -113,17 +118,27 @@ def _size(counts: Counts, table: str) -> int:
 
 def _judge(wiki: str, pair: Pair, table: str, in_top: bool, settings: HistorySettings) -> Verdict:
     verdict = Verdict(pair.baseline)
-    for group, entity in _groups(table, pair.now, pair.before):
+    deletions = Deletions(pair.now, pair.before, pair.baseline)
+    sides = deletions.now, deletions.before
+    for group, entity in _groups(table, *sides):
         verdict.groups += 1
-        changes = list(_changes(group, pair.now.metrics.get(group, {}), pair.before.metrics.get(group, {})))
-        wrong = [change for change in changes if in_top and _is_wrong(change, entity, settings)]
+        fall, rise, new_rows = deletions.allowance(group)
+        changes = list(_changes(group, *(counts.metrics.get(group, {}) for counts in sides)))
+        wrong = [
+            change
+            for change in changes
+            if in_top
+            and deletions.is_comparable(group, change.metric)
+            and _is_wrong(change.beyond(fall, rise + new_rows), entity, settings)
+        ]
         verdict.wrong += wrong
         # A month's new rows would mask lost ones, so both sides stop at the baseline's month.
-        now, before = (counts.rows_through(group, pair.baseline) for counts in (pair.now, pair.before))
+        now, before = (counts.rows_through(group, pair.baseline) for counts in sides)
         past = Change(group, entity.row_count, now, before, max(before, 1))
-        lost = [past] if _fell(past, settings.lower_bound, settings) else []
+        unexplained = past.beyond(fall, rise)
+        lost = [past] if _fell(unexplained, settings.lower_bound, settings) else []
         verdict.lost += lost
-        if past.growth > settings.past_rise and now - before >= settings.minimum_fall:
+        if unexplained.growth > settings.past_rise and unexplained.now - before >= settings.minimum_fall:
             verdict.risen.append(past)
         if wrong or lost:
             event_entity, event_type = group.split("/")

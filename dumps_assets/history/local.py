@@ -54,7 +54,7 @@ def build(sources: Sequence[Source], spill: Path, threads: int = 1, large: bool 
                 if not isinstance(step, Script) or step.names(relation):
                     unfinished.pop(relation).result()
             run.take(step)
-        counts = gather_counts(len(sources), run.rows_of)
+        counts = gather_counts((source.counts for source in sources), run.rows_of)
         return [Built(*parts) for parts in zip(run.files, counts, strict=True)]
 
 

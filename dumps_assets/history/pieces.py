@@ -46,6 +46,7 @@ class Order:
         """Check the input files against their manifests, and choose a folder that no other try uses."""
         shelf = self.shelf
         files = {name: sound_files(shelf.partition(name).folder, each) for name, each in self.inputs.items()}
+        tables = {table: self.inputs[f"tables/{table}"] for table in INPUTS}
         return Source(
             shelf.wiki,
             shelf.month.snapshot,
@@ -55,7 +56,16 @@ class Order:
             self.shelf.work / FOLDER / uuid.uuid4().hex,
             self.move_log_page_since,
             masked=shelf.month.realm != "private",
+            read_times=[datetime.fromisoformat(each.read_at) for each in tables.values()],
+            counts=Counts(
+                withheld=[table for table, each in tables.items() if not each.applicable],
+                left_out={table: _left_out(tables[table]) for table in ("archive", "user")},
+            ),
         )
+
+
+def _left_out(table: Manifest) -> int:
+    return int(table.stats.get("rows_read", table.rows)) - table.rows
 
 
 class Delivery(NamedTuple):

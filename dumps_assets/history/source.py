@@ -1,8 +1,8 @@
 """What one wiki's history is built from, and what building it gives."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfoNotFoundError
@@ -14,6 +14,10 @@ from dumps_assets.history.counts import Counts
 from dumps_assets.history.expiry import from_digits
 from dumps_assets.history.site import Site
 from dumps_assets.lake.manifest import part_name
+
+# A row dated later than this after the last table was read is from the future. Reading takes time, and
+# clocks differ.
+_CLOCK_MARGIN = timedelta(days=1)
 
 NAMESPACE_COLUMNS = {
     "namespace": "INTEGER",
@@ -39,6 +43,10 @@ class Source:
     move_log_page_since: str = "20140926000000"
     masked: bool = True
     """Whether to withhold what the visibility bits hide. Only a private snapshot does not."""
+    read_times: Sequence[datetime] = ()
+    """When each table was read, where that differs from `as_of`."""
+    counts: Counts = field(default_factory=Counts)
+    """What the tables' manifests tell the checks."""
 
     def path(self, output: str, part: int) -> Path:
         return self.folder / output / part_name(part)
@@ -53,12 +61,15 @@ class Built:
 
 def wikis_relation(sources: Sequence[Source]) -> pa.Table:
     """The relation `wikis` of the scripts."""
+    times = [(source.as_of, *source.read_times) for source in sources]
     return pa.table(
         {
             "wiki": pa.array(range(len(sources)), pa.int32()),
             "wiki_db": [source.wiki_db for source in sources],
             "snapshot_month": [source.snapshot for source in sources],
             "as_of": [int(source.as_of.timestamp()) for source in sources],
+            "first_read": [int(min(each).timestamp()) for each in times],
+            "latest_time": [int((max(each) + _CLOCK_MARGIN).timestamp()) for each in times],
             "mask": pa.array([15 if source.masked else 0 for source in sources], pa.int32()),
             "move_ids_since": [
                 int(from_digits(source.move_log_page_since).timestamp()) for source in sources

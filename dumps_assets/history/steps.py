@@ -96,7 +96,6 @@ _NEWEST_FIRST = ("component", "ts DESC NULLS FIRST", "log_id DESC")
 STEPS: tuple[Script | Function | Write, ...] = (
     Script("macros"),
     Script("sources"),
-    Function(logs.read_logs, "logs_to_read", logs.LogRow, "facts", logs.FACTS, ("log_id",)),
     Function(
         slots.hash_slots,
         "slots_to_hash",
@@ -106,6 +105,8 @@ STEPS: tuple[Script | Function | Write, ...] = (
         ("rev_id",),
         ("rev_id", "role_name"),
     ),
+    Function(logs.read_logs, "logs_to_read", logs.LogRow, "facts", logs.FACTS, ("log_id",)),
+    Script("reused_ids"),
     Script("revisions"),
     Script("log_events"),
     Function(components.connect, "links", components.Link, "components", components.COMPONENTS),
@@ -132,6 +133,7 @@ STEPS: tuple[Script | Function | Write, ...] = (
     Script("states"),
     Script("events"),
     *map(Write, columns.TABLES),
+    Script("flaws"),
     Script("reports"),
     *map(Write, (columns.STATS, *columns.ERRORS)),
     Script("measures"),

@@ -63,7 +63,7 @@ class SparkRun:
                 self._write(step)
 
     def counts(self) -> list[Counts]:
-        return gather_counts(len(self._sources), self._rows_of)
+        return gather_counts((source.counts for source in self._sources), self._rows_of)
 
     def written(self, output: str, wiki: int) -> Path:
         return wiki_part(self._folder / f"out_{output}", wiki)

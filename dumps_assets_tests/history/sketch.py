@@ -186,6 +186,20 @@ class Sketch:
     def restore(self, day, title, page):
         self.delete(day, title, page, "restore")
 
+    def complete(self):
+        """Add the comments, slots and `page_latest` that the story left out, so that no reference dangles."""
+        empty = self.add("comment", comment_id=self._next("comment"), comment_text="")["comment_id"]
+        for table, column in ("revision", "rev_comment_id"), ("logging", "log_comment_id"):
+            for row in self.rows[table]:
+                row[column] = row[column] or empty
+        ids = {row.get("rev_id") or row["ar_rev_id"] for row in self.rows["revision"] + self.rows["archive"]}
+        for id in sorted(ids - {row["slot_revision_id"] for row in self.rows["slots"]}):
+            self.slot(id, f"text{id}")
+        latest = {row["rev_page"]: row["rev_id"] for row in self.rows["revision"]}
+        for row in self.rows["page"]:
+            row["page_latest"] = latest.get(row["page_id"])
+        return self
+
     def source(self, folder, name="elmwiki"):
         folder.mkdir(parents=True, exist_ok=True)
         tables = {}

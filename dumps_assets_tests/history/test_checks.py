@@ -227,12 +227,13 @@ def small_wiki():
     wiki.rename(2, "Ada", "Bea")
     wiki.page(1, "Elm", 1, 2, 3)
     wiki.move(2, "Oak", "Elm", 1)
-    return wiki
+    return wiki.complete()
 
 
 def test_a_revision_that_the_snapshot_repeats_fails_for_good(tmp_path):
     healthy, broken = small_wiki(), small_wiki()
     broken.edit(1, 3, id=3)
+    broken.complete()
     built = local.build([healthy.source(tmp_path / "a"), broken.source(tmp_path / "b")], tmp_path / "spill")
     assert findings(built[0].counts) == {}
     [finding] = findings(built[1].counts).values()

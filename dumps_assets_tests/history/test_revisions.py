@@ -141,8 +141,8 @@ def test_duplicates_and_slots(w):
     w.edit(1, 1, id=7, sha1="gbv2y292ogwjtt437m70r91ld3d5a5m")
     w.slot(7, "pfo8vpnd3m5c5mv7lhgodk4r2kgt297", role=2)
     w.edit(1, 1, id=7, archived="Oak")
+    w.edit(1, 3, id=8, size=None, archived="Oak")
     w.edit(1, 3, id=8, size=3, archived="Oak")
-    w.edit(1, 2, id=8, size=2, archived="Oak")
     for id in 32, 31:
         w.log(4, "move", "Elm", "Oak", 1, id=id)
     h = yield

@@ -9,7 +9,7 @@ from dumps_assets.lake.manifest import Manifest, describe_file
 from dumps_assets.lake.publish import Staged, settle
 from dumps_assets.tables.catalog import table_names
 from dumps_assets.work.task import Scope
-from dumps_assets_tests.history import test_pages, test_revisions, test_users
+from dumps_assets_tests.history import test_odd_rows, test_pages, test_revisions, test_users
 from dumps_assets_tests.history.conftest import run_history
 from dumps_assets_tests.history.sketch import Sketch
 from dumps_assets_tests.support.farm import farm_project
@@ -20,7 +20,7 @@ STORIES = {
     f"story{number}": test.story
     for number, test in enumerate(
         test
-        for module in (test_pages, test_revisions, test_users)
+        for module in (test_odd_rows, test_pages, test_revisions, test_users)
         for _, test in inspect.getmembers(module)
         if hasattr(test, "story")
     )

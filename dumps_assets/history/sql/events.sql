@@ -42,7 +42,7 @@ CREATE TABLE archived_details AS
 WITH sound AS (
     SELECT
         wiki, rev_id, page_id, ts, namespace, title,
-        max(ts) OVER (PARTITION BY wiki, coalesce(page_id, -abs(rev_id))) AS last_archived
+        max(possible_ts) OVER (PARTITION BY wiki, coalesce(page_id, -abs(rev_id))) AS last_archived
     FROM archived
     WHERE is_sound
 ), deletions AS (
@@ -92,7 +92,8 @@ SELECT
     coalesce(a.is_cross_wiki, FALSE) AS event_user_is_cross_wiki,
     o.user_position AS event_user_revision_count,
     o.user_gap AS event_user_seconds_since_previous_revision,
-    r.page_id,
+    page_id_of(r.page_id) AS page_id,
+    artificial_id_of(w.wiki_db, r.page_id) AS page_artificial_id,
     coalesce(p.title, d.title) AS page_title_historical,
     p.last_title AS page_title,
     coalesce(p.namespace, d.namespace) AS page_namespace_historical,
@@ -105,7 +106,7 @@ SELECT
     time_text(p.first_edit) AS page_first_edit_timestamp,
     o.page_position AS page_revision_count,
     o.page_gap AS page_seconds_since_previous_revision,
-    positive(r.rev_id) AS revision_id,
+    positive(r.stored_id) AS revision_id,
     r.parent_id AS revision_parent_id,
     r.is_minor AS revision_minor_edit,
     CASE WHEN (r.bits & 7) = 0 THEN empty_list() ELSE list_concat(
@@ -115,7 +116,7 @@ SELECT
     (r.bits & 8) <> 0 AS revision_deleted_parts_are_suppressed,
     r.bytes AS revision_text_bytes,
     o.bytes_diff AS revision_text_bytes_diff,
-    CASE WHEN NOT r.text_is_hidden THEN revision_hash(h.rev_id, h.sha1, r.main_sha1) END AS revision_text_sha1,
+    r.sha1 AS revision_text_sha1,
     m.model_name AS revision_content_model,
     r.is_archived AS revision_is_deleted_by_page_deletion,
     time_text(d.deleted_at) AS revision_deleted_by_page_deletion_timestamp,
@@ -126,9 +127,9 @@ SELECT
     coalesce(r.ts < p.created, FALSE) AS revision_is_from_before_page_creation,
     t.names AS revision_tags
 FROM slice AS r
+JOIN wikis AS w ON w.wiki = r.wiki
 LEFT JOIN positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id AND in_slice(o.rev_id)
 LEFT JOIN revert_marks AS v ON v.wiki = r.wiki AND v.rev_id = r.rev_id AND in_slice(v.rev_id)
-LEFT JOIN slot_hashes AS h ON h.wiki = r.wiki AND h.rev_id = r.rev_id AND in_slice(h.rev_id)
 LEFT JOIN archived_details AS d ON d.wiki = r.wiki AND d.rev_id = r.rev_id AND in_slice(d.rev_id)
 LEFT JOIN in_content_models AS m ON m.wiki = r.wiki AND m.model_id = r.model_id
 LEFT JOIN summaries AS c ON c.wiki = r.wiki AND c.comment_id = r.comment_id

@@ -22,22 +22,26 @@ CREATE VIEW usable_user_events AS
 SELECT * FROM user_events WHERE is_read AND NOT is_ignored;
 
 CREATE TABLE live_pages AS
+WITH edited AS (
+    SELECT wiki, page_id FROM page_first_edits UNION ALL SELECT wiki, page_id FROM unordered_revisions
+)
 SELECT
     p.wiki, p.page_id, p.page_namespace AS namespace, p.page_title AS title, p.page_is_redirect AS is_redirect,
     title_node(p.page_namespace, p.page_title) AS node
 FROM in_page AS p
-SEMI JOIN page_first_edits AS f ON f.wiki = p.wiki AND f.page_id = p.page_id;
+SEMI JOIN edited AS f ON f.wiki = p.wiki AND f.page_id = p.page_id;
 
 CREATE TABLE buried_pages AS
-SELECT a.wiki, a.page_id, a.namespace, a.title, a.ts AS last_edit
+SELECT a.wiki, a.page_id, a.namespace, a.title, a.possible_ts AS last_edit
 FROM archived AS a
 ANTI JOIN live_pages AS p ON p.wiki = a.wiki AND p.page_id = a.page_id
 WHERE a.is_sound AND a.page_id IS NOT NULL AND a.title IS NOT NULL
-QUALIFY row_number() OVER (PARTITION BY a.wiki, a.page_id ORDER BY a.ts DESC, a.rev_id DESC) = 1;
+QUALIFY row_number() OVER (PARTITION BY a.wiki, a.page_id ORDER BY a.possible_ts DESC, a.stored_id DESC, a.rev_id) = 1;
 
 CREATE TABLE page_events AS
 SELECT
-    l.wiki, l.log_id, l.ts, l.event_type, l.page_id, l.log_namespace AS namespace, l.log_title AS title,
+    l.wiki, l.log_id, l.ts, l.event_type,
+    coalesce(earlier.page_key, l.page_id) AS page_id, l.log_namespace AS namespace, l.log_title AS title,
     f.target_namespace, f.target_title,
     CASE
         WHEN l.event_type = 'hidden' THEN 'the action and its target are hidden'
@@ -51,7 +55,10 @@ SELECT
         AS is_plain
 FROM logs AS l
 LEFT JOIN facts AS f ON f.wiki = l.wiki AND f.log_id = l.log_id
-LEFT JOIN live_pages AS p ON p.wiki = l.wiki AND p.page_id = l.page_id
+LEFT JOIN earlier_pages AS earlier ON earlier.wiki = l.wiki AND earlier.page_id = l.page_id
+    AND is_after(l.ts, l.log_id, earlier.after_ts, earlier.after_log_id)
+    AND NOT is_after(l.ts, l.log_id, earlier.last_ts, earlier.last_log_id)
+LEFT JOIN live_pages AS p ON p.wiki = l.wiki AND p.page_id = coalesce(earlier.page_key, l.page_id)
 WHERE NOT l.is_about_user;
 
 CREATE VIEW usable_page_events AS

@@ -5,6 +5,9 @@ CASE WHEN regexp_matches(digits, '^(199|[2-9][0-9]{2})[0-9]{11}$') THEN
     date_diff('second', TIMESTAMP '1970-01-01 00:00:00', try_strptime(digits, '%Y%m%d%H%M%S'))
 END;
 
+CREATE MACRO possible_time(digits, latest) AS
+CASE WHEN to_seconds_or_null(digits) <= latest THEN to_seconds_or_null(digits) END;
+
 CREATE MACRO time_text(seconds) AS strftime(make_timestamp(seconds * 1000000), '%Y-%m-%d %H:%M:%S.0');
 
 CREATE MACRO positive(id) AS CASE WHEN id > 0 THEN id END;
@@ -34,8 +37,18 @@ CREATE MACRO valid_from(is_first, starts) AS CASE WHEN is_first THEN 0 ELSE star
 
 CREATE MACRO valid_to(ends) AS coalesce(ends, 999999999999);
 
-CREATE MACRO revision_hash(rev_with_slots, of_slots, of_main) AS
-CASE WHEN rev_with_slots IS NULL THEN nullif(of_main, '') ELSE of_slots END;
+CREATE MACRO is_after(ts, log_id, other_ts, other_log_id) AS ts > other_ts OR (ts = other_ts AND log_id > other_log_id);
+
+-- The key of the nth page that held an id before its last holder. MediaWiki's page ids have 32 bits.
+CREATE MACRO earlier_page_key(id, nth) AS id + (CAST(nth AS BIGINT) << 40);
+
+CREATE MACRO page_id_of(page_key) AS CASE WHEN page_key > 0 THEN page_key & 1099511627775 END;
+
+CREATE MACRO artificial_id_of(wiki_db, page_key) AS CASE
+    WHEN page_key < 0 THEN wiki_db || ':' || CAST(-page_key AS VARCHAR)
+    WHEN (page_key >> 40) > 0 THEN
+        wiki_db || ':' || CAST(page_id_of(page_key) AS VARCHAR) || '.' || CAST(page_key >> 40 AS VARCHAR)
+END;
 
 -- An engine may make a table or an output a range of ids at a time, by replacing this macro.
 CREATE MACRO in_slice(id) AS TRUE;

@@ -107,7 +107,12 @@ SELECT wiki, entity, event_type, coalesce(left(start_timestamp, 7), '') AS month
 FROM dated
 GROUP BY ALL
 UNION ALL
-SELECT wiki, entity, event_type, month, events FROM history_months;
+SELECT wiki, entity, event_type, month, events FROM history_months
+UNION ALL
+SELECT wiki, entity, 'archived', month, deleted FROM history_months WHERE deleted > 0;
+
+CREATE VIEW flaw_counts AS
+SELECT wiki, kind, count(*) AS n FROM flaws GROUP BY wiki, kind;
 
 CREATE VIEW totals AS
 WITH states AS (
@@ -131,37 +136,39 @@ WITH states AS (
         ORDER BY start_timestamp NULLS FIRST, end_timestamp NULLS LAST, is_create DESC
     )
 ), id_blocks AS (
-    -- One bit for each id is far cheaper than a distinct count.
+    -- One bit for each id is far cheaper than a distinct count. An archived edit may share its id.
     SELECT
         wiki, count(*) AS written, count_if(event_user_is_anonymous) AS anonymous,
-        count(revision_id) - bit_count(bit_or(CAST(1 AS BIGINT) << CAST(revision_id & 31 AS INTEGER))) AS repeated
-    FROM out_mediawiki_history
-    WHERE event_entity = 'revision'
-    GROUP BY wiki, revision_id >> 5
+        count(live_id) - bit_count(bit_or(CAST(1 AS BIGINT) << CAST(live_id & 31 AS INTEGER))) AS repeated
+    FROM (
+        SELECT *, CASE WHEN NOT revision_is_deleted_by_page_deletion THEN revision_id END AS live_id
+        FROM out_mediawiki_history
+        WHERE event_entity = 'revision'
+    ) AS events
+    GROUP BY wiki, live_id >> 5
 ), edits AS (
     SELECT wiki, sum(written) AS written, sum(repeated) AS repeated, sum(anonymous) AS anonymous
     FROM id_blocks
     GROUP BY wiki
-), archive_only AS (
-    SELECT a.* FROM in_archive AS a
-    ANTI JOIN in_revision AS r ON r.wiki = a.wiki AND r.rev_id = a.ar_rev_id
 ), anonymous AS (
     SELECT wiki, actor_id FROM in_actor WHERE coalesce(actor_user, 0) <= 0 AND actor_name <> ''
 ), authors AS (
     SELECT wiki, rev_actor AS actor_id FROM in_revision WHERE (coalesce(rev_deleted, 0) & 4) = 0
     UNION ALL
-    SELECT wiki, ar_actor FROM archive_only WHERE (coalesce(ar_deleted, 0) & 4) = 0
+    SELECT wiki, ar_actor FROM archived_edits WHERE (coalesce(ar_deleted, 0) & 4) = 0
 )
 SELECT wiki, 'broken_' || entity || '_states' AS total, count_if(is_broken) AS n FROM chained GROUP BY wiki, entity
 UNION ALL
 SELECT wiki, 'snapshot_revisions', count(*) FROM in_revision GROUP BY wiki
 UNION ALL
-SELECT wiki, 'snapshot_revisions', count(DISTINCT coalesce(positive(ar_rev_id), -ar_id)) FROM archive_only GROUP BY wiki
+SELECT wiki, 'snapshot_revisions', count(*) FROM archived_edits GROUP BY wiki
 UNION ALL
 SELECT e.wiki, 'snapshot_anonymous_edits', count(*)
 FROM authors AS e
 SEMI JOIN anonymous AS a ON a.wiki = e.wiki AND a.actor_id = e.actor_id
 GROUP BY e.wiki
+UNION ALL
+SELECT wiki, 'log_rows_of_unknown_pages.' || event_type, n FROM log_rows_of_unknown_pages
 UNION ALL
 SELECT wiki, 'revisions', written FROM edits
 UNION ALL

@@ -34,7 +34,7 @@ FROM out_mediawiki_history
 WHERE (event_user_id IS NOT NULL AND event_user_is_created_by_self IS NULL)
     OR (page_id IS NOT NULL AND page_is_deleted IS NULL)
 UNION ALL
-SELECT wiki, 'parsing', NULL, positive(rev_id), 'left out: the revision has no valid time, or no page'
+SELECT wiki, 'parsing', NULL, positive(stored_id), 'left out: the revision has no valid time, or no page'
 FROM dropped_revisions;
 
 CREATE TABLE statistics AS

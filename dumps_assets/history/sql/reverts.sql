@@ -10,27 +10,29 @@ WITH shared AS (
     GROUP BY fingerprint
     HAVING count(*) > 1
 ), candidates AS (
-    SELECT r.wiki, r.page_id, r.rev_id, r.parent_id, r.ts, r.main_sha1
+    SELECT r.wiki, r.page_id, r.rev_id, r.stored_id, r.ts, r.sha1
     FROM revisions AS r
     SEMI JOIN shared AS s ON s.fingerprint = r.fingerprint
-), hashed AS (
-    SELECT
-        r.wiki, r.page_id, r.rev_id, r.parent_id, r.ts, o.page_position,
-        revision_hash(h.rev_id, h.sha1, r.main_sha1) AS sha1
+    WHERE r.sha1 IS NOT NULL AND NOT r.is_future
+), placed AS (
+    SELECT r.*, o.parent_key, o.page_position, u.sha1 AS unordered_parent_sha1
     FROM candidates AS r
     JOIN positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id
-    LEFT JOIN slot_hashes AS h ON h.wiki = r.wiki AND h.rev_id = r.rev_id
+    LEFT JOIN unordered_revisions AS u ON u.wiki = o.wiki AND u.rev_id = o.parent_key
 ), linked AS (
+    -- An edit that changes nothing is no revert. Where its parent is not known, the edit before it stands in.
     SELECT
         *,
         lag(page_position) OVER same_text AS previous_position,
-        lag(rev_id) OVER same_text IS DISTINCT FROM parent_id AS is_revert
-    FROM hashed
-    WHERE sha1 IS NOT NULL
+        CASE
+            WHEN parent_key IS NULL THEN lag(page_position) OVER same_text < page_position - 1
+            ELSE lag(rev_id) OVER same_text <> parent_key AND unordered_parent_sha1 IS DISTINCT FROM sha1
+        END AS is_revert
+    FROM placed
     WINDOW same_text AS (PARTITION BY wiki, page_id, sha1 ORDER BY page_position)
 )
 SELECT
-    wiki, page_id, rev_id, ts, page_position, previous_position, is_revert,
+    wiki, page_id, stored_id, ts, page_position, previous_position, is_revert,
     min(CASE WHEN is_revert THEN page_position END) OVER (
         PARTITION BY wiki, page_id, sha1 ORDER BY page_position DESC ROWS UNBOUNDED PRECEDING
     ) AS revert_position
@@ -73,7 +75,7 @@ WITH spans AS (
     FROM marks
     GROUP BY wiki, page_id, page_position
 )
-SELECT m.wiki, o.rev_id, m.is_revert, r.rev_id AS reverted_by, r.ts AS reverted_at
+SELECT m.wiki, o.rev_id, m.is_revert, r.stored_id AS reverted_by, r.ts AS reverted_at
 FROM merged AS m
 JOIN positions AS o ON o.wiki = m.wiki AND o.page_id = m.page_id AND o.page_position = m.page_position
 LEFT JOIN repeats AS r ON r.wiki = m.wiki AND r.page_id = m.page_id AND r.page_position = m.revert_position;

@@ -6,10 +6,12 @@ SELECT wiki, namespace, namespace_is_content <> 0 AS is_content FROM in_namespac
 
 CREATE TABLE users AS
 SELECT
-    wiki, user_id, user_name,
-    to_seconds_or_null(user_registration) AS registered,
+    u.wiki, user_id, user_name,
+    possible_time(user_registration, w.latest_time) AS registered,
+    user_registration <> '' AND possible_time(user_registration, w.latest_time) IS NULL AS has_impossible_time,
     coalesce(user_is_temp, FALSE) AS is_temporary
-FROM in_user
+FROM in_user AS u
+JOIN wikis AS w ON w.wiki = u.wiki
 WHERE user_id > 0;
 
 CREATE TABLE actors AS
@@ -30,7 +32,7 @@ WITH masked AS (
         to_seconds_or_null(log_timestamp) AS ts,
         coalesce(log_deleted, 0) & w.mask AS hidden,
         log_action, log_namespace, log_title, log_page, log_comment_id, log_actor, log_params,
-        w.move_ids_since
+        w.move_ids_since, w.latest_time
     FROM in_logging AS l
     JOIN wikis AS w ON w.wiki = l.wiki
     WHERE log_type IN ('renameuser', 'newusers', 'rights', 'block', 'move', 'delete', 'create', 'merge')
@@ -59,9 +61,10 @@ WITH masked AS (
         unless_hidden(hidden, 2, positive(log_comment_id)) AS comment_id,
         unless_hidden(hidden, 4, positive(log_actor)) AS actor_id,
         unless_hidden(hidden, 15, log_params) AS log_params,
+        (hidden & 2) <> 0 AS comment_is_hidden,
         hidden <> 0 AS params_are_hidden
     FROM masked
-    WHERE ts IS NOT NULL
+    WHERE ts <= latest_time
 ), events AS (
     SELECT * FROM typed
     WHERE event_type IS NOT NULL
@@ -84,32 +87,6 @@ LEFT JOIN in_comment AS c ON c.wiki = e.wiki AND c.comment_id = e.comment_id;
 
 CREATE VIEW logs_to_read AS
 SELECT * FROM logs WHERE NOT is_plain;
-
--- A row from before revisions had ids gets a negative one, which no output shows.
-CREATE TABLE archived AS
-WITH masked AS (
-    SELECT
-        a.wiki, ar_id,
-        coalesce(positive(ar_rev_id), -ar_id) AS rev_id,
-        positive(ar_page_id) AS page_id,
-        to_seconds_or_null(ar_timestamp) AS ts,
-        ar_parent_id, ar_actor, ar_minor_edit, ar_deleted, ar_len, ar_namespace,
-        unless_hidden(coalesce(ar_deleted, 0) & w.mask, 8, nullif(ar_title, '')) AS title,
-        -- A suppressed title is blank, but the row had one.
-        ar_page_id > 0 OR ar_title <> '' OR (ar_deleted & 8) <> 0 AS is_placed
-    FROM in_archive AS a
-    JOIN wikis AS w ON w.wiki = a.wiki
-)
-SELECT
-    a.wiki, a.rev_id, a.page_id, a.ts, a.ar_parent_id, a.ar_actor, a.ar_minor_edit, a.ar_deleted, a.ar_len, a.title,
-    CASE WHEN a.title IS NOT NULL THEN a.ar_namespace END AS namespace,
-    a.ts IS NOT NULL AND coalesce(a.is_placed, FALSE) AS is_sound
-FROM masked AS a
-ANTI JOIN in_revision AS r ON r.wiki = a.wiki AND r.rev_id = a.rev_id
-QUALIFY row_number() OVER (
-    PARTITION BY a.wiki, a.rev_id
-    ORDER BY a.ts IS NOT NULL AND coalesce(a.is_placed, FALSE) DESC, a.ts DESC, a.ar_id DESC
-) = 1;
 
 CREATE VIEW main_roles AS
 SELECT wiki, role_id FROM in_slot_roles WHERE role_name = 'main';

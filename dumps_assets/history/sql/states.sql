@@ -153,8 +153,8 @@ SELECT * FROM page_timeline WHERE in_slice(page_key);
 CREATE VIEW page_columns AS
 SELECT
     r.wiki, r.log_id, r.event_type, r.inferred_from, r.starts, r.ends, r.created, r.actor_id,
-    positive(r.page_key) AS page_id,
-    CASE WHEN r.page_key < 0 THEN w.wiki_db || ':' || CAST(-r.page_key AS VARCHAR) END AS page_artificial_id,
+    page_id_of(r.page_key) AS page_id,
+    artificial_id_of(w.wiki_db, r.page_key) AS page_artificial_id,
     time_text(r.created) AS page_creation_timestamp,
     time_text(r.first_edit) AS page_first_edit_timestamp,
     r.title AS page_title_historical,

@@ -10,7 +10,17 @@ from tempfile import TemporaryDirectory
 from benchmarks.harness import Bench, Cost, Row
 from dumps_assets_tests.support.mariadb import MariaDB
 
-SUITES = ("tables", "farm", "history", "history_spark", "rdf", "reconciliation", "workers", "commands")
+SUITES = (
+    "tables",
+    "farm",
+    "history",
+    "history_skew",
+    "history_spark",
+    "rdf",
+    "reconciliation",
+    "workers",
+    "commands",
+)
 _HEADING = """\
 Seconds are wall / CPU / database CPU, without the fixed cost. Ratios are the peer's over ours.
 

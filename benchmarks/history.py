@@ -26,11 +26,11 @@ for folder in folders:
 """
 
 
-def prepare(folder, revisions):
+def prepare(folder, revisions, **options):
     """A project whose lake holds the generated wiki's tables. History reads no database."""
     project = Project(folder, "sqlite:///unused.sqlite", {WIKI: "1"})
     project.settings.lake.prepare()
-    for table, path in generate(folder / "generated", revisions).items():
+    for table, path in generate(folder / "generated", revisions, **options).items():
         partition = project.partition(table, OCTOBER, WIKI)
         moved = path.rename(fresh_folder(partition.work) / "part-00000.parquet")
         manifest = Manifest(

@@ -1,4 +1,4 @@
--- The tables of history_wiki.py, as views. It fills in the numbers of revisions and the seed.
+-- The tables of history_wiki.py, as views. It fills in each name that follows a dollar sign.
 
 CREATE MACRO dice(i, salt, sides) AS CAST(hash(hash(i) // 3 + salt * 7919 + $seed) % sides AS BIGINT);
 CREATE MACRO skewed(i, salt, top) AS CAST(floor(pow(dice(i, salt, 1000000) / 1e6, 3) * top) AS BIGINT);
@@ -15,7 +15,7 @@ CREATE TABLE edits AS
 WITH placed AS (
     SELECT i AS id, CASE
         WHEN i % 10 = 1 THEN i // 10 + 1
-        WHEN i % 100 IN (2, 3) AND i % 200 < 100 THEN 1
+        WHEN i % 100 IN (2, 3) AND i % 200 < 100 OR $busy_sandbox AND i % 10 IN (2, 3) THEN 1
         ELSE 2 + skewed(i, 2, i // 10) END AS page
     FROM range(1, $revisions + 1) AS t(i)
 )
@@ -97,6 +97,7 @@ WITH entries(log_type, log_action, rev, log_namespace, log_title, log_page, log_
         'a:2:{s:12:"4::oldgroups";a:0:{}s:12:"5::newgroups";a:1:{i:0;s:3:"bot";}}' FROM accounts WHERE id % 200 = 1
     UNION ALL SELECT 'block', 'block', id * 50, 2, replace(login(id), ' ', '_'), 0,
         'a:2:{s:11:"5::duration";s:6:"1 week";s:8:"6::flags";s:8:"nocreate";}' FROM accounts WHERE id % 20 = 2
+    $more_log_rows
 )
 SELECT row_number() OVER (ORDER BY rev, log_type, log_action, log_title) AS log_id, *, stamp(rev) AS log_timestamp,
     1 + skewed(rev, 7, rev // 50) AS log_actor, rev // 2 + 1 AS log_comment_id, 0 AS log_deleted

@@ -265,3 +265,28 @@ def test_a_superseded_archive_row_is_no_anonymous_edit_to_look_for(tmp_path):
         [built] = local.build([w.source(tmp_path / str(archived_id))], tmp_path / "spill")
         totals.append(built.counts.totals.get("snapshot_anonymous_edits", 0))
     assert totals == [0, 1]
+
+
+@story
+def test_a_user_and_a_page_with_many_states(w):
+    w.user(1, "Name 50", 1)
+    w.page(1, "Title_50")
+    w.edit(1, second(-5), actor=1)
+    for number in range(1, 51):
+        at = number // 2 * 10  # two changes share each second
+        w.rename(second(at), f"Name {number - 1}", f"Name {number}")
+        w.log(second(at), "move", f"Title_{number - 1}", {"4::target": f"Title_{number}"}, 1, actor=1)
+        w.rows["logging"][-2]["log_actor"] = 1
+        w.edit(1, second(at + number % 2 * 5), actor=1)
+    h = yield
+    states = [0, *(min(number | 1, 50) for number in range(1, 51))]
+    assert values(h, "event_user_text_historical", "page_title_historical") == [
+        (f"Name {state}", f"Title_{state}") for state in states
+    ]
+    for type in "rename", "move":
+        rows = sorted(
+            (row for row in h.events if row["event_type"] == type), key=lambda row: row["event_log_id"]
+        )
+        assert [row["event_user_text_historical"] for row in rows] == [
+            f"Name {state}" for state in states[1:]
+        ]

@@ -1,6 +1,6 @@
 -- The three parts of mediawiki_history: each event joined to its actor and its page at that time.
 
-CREATE TABLE actor_states AS
+CREATE VIEW actor_spans AS
 SELECT
     a.wiki AS actor_wiki,
     a.actor_id AS actor_key,
@@ -28,39 +28,91 @@ SELECT
 FROM actors AS a
 LEFT JOIN user_states AS u ON u.wiki = a.wiki AND u.user_id = a.user_id;
 
+CREATE TABLE actor_states AS
+SELECT s.*, lookup_key(coalesce(c.states, 1), s.actor_from) AS actor_lookup
+FROM actor_spans AS s
+LEFT JOIN (SELECT wiki, user_id, count(*) AS states FROM user_states GROUP BY wiki, user_id HAVING count(*) > 1) AS c
+    ON c.wiki = s.actor_wiki AND c.user_id = s.event_user_id
+WHERE s.actor_from < s.actor_to;
+
 -- A logged creation repeats its `create` row, which has no length, so it can stand in for that row.
 CREATE TABLE page_ranges AS
-SELECT
-    wiki, page_key, namespace, title, is_content, last_namespace, last_title, last_is_content,
-    is_redirect, is_deleted, created, first_edit,
-    valid_from(event_type IN ('create', 'create-page'), starts) AS page_from,
-    valid_to(ends) AS page_to
-FROM page_timeline
-WHERE NOT is_before_logged_creation;
+WITH counted AS (
+    SELECT wiki, page_key, count(*) AS states FROM page_rows WHERE page_key IS NOT NULL GROUP BY wiki, page_key
+), spans AS (
+    SELECT
+        wiki, page_key, namespace, title, is_content, last_namespace, last_title, last_is_content,
+        is_redirect, is_deleted, created, first_edit,
+        valid_from(event_type IN ('create', 'create-page'), starts) AS page_from,
+        valid_to(ends) AS page_to
+    FROM page_timeline
+    WHERE NOT is_before_logged_creation
+)
+SELECT s.*, lookup_key(coalesce(c.states, 1), s.page_from) AS page_lookup
+FROM spans AS s
+LEFT JOIN counted AS c ON c.wiki = s.wiki AND c.page_key = s.page_key
+WHERE s.page_from < s.page_to;
+
+-- A join on a range of time tries each of an owner's states for each of its events. So the events of an actor or
+-- page with many states are sorted among those states, and each takes the key of the last one to begin.
+-- A revision is found by its `rev_id`, and any other event by its actor and time.
+CREATE TABLE busy_moments AS
+WITH states AS (
+    SELECT actor_wiki AS wiki, FALSE AS is_page, actor_key AS owner_id, actor_lookup AS lookup
+    FROM actor_states
+    WHERE actor_lookup >= 0
+    UNION ALL
+    SELECT wiki, TRUE, page_key, page_lookup FROM page_ranges WHERE page_lookup >= 0
+), events AS (
+    SELECT r.wiki, FALSE AS is_page, r.actor_id AS owner_id, r.ts, r.rev_id FROM revisions AS r
+    SEMI JOIN states AS s ON s.wiki = r.wiki AND s.owner_id = r.actor_id AND NOT s.is_page AND s.lookup = 0
+    UNION ALL
+    SELECT r.wiki, TRUE, r.page_id, r.ts, r.rev_id FROM revisions AS r
+    SEMI JOIN states AS s ON s.wiki = r.wiki AND s.owner_id = r.page_id AND s.is_page AND s.lookup = 0
+    UNION ALL
+    SELECT DISTINCT e.wiki, FALSE, e.actor_id, e.starts, CAST(NULL AS BIGINT)
+    FROM (SELECT wiki, actor_id, starts FROM user_states UNION ALL SELECT wiki, actor_id, starts FROM page_timeline) AS e
+    SEMI JOIN states AS s ON s.wiki = e.wiki AND s.owner_id = e.actor_id AND NOT s.is_page AND s.lookup = 0
+    WHERE e.starts IS NOT NULL
+), merged AS (
+    SELECT *, CAST(NULL AS BIGINT) AS lookup FROM events
+    UNION ALL
+    SELECT wiki, is_page, owner_id, lookup, NULL, lookup FROM states
+)
+SELECT wiki, is_page, owner_id, ts, rev_id, state_lookup
+FROM (
+    SELECT *, max(lookup) OVER (PARTITION BY wiki, is_page, owner_id ORDER BY ts) AS state_lookup FROM merged
+) AS keyed
+WHERE lookup IS NULL
+ORDER BY rev_id;
 
 CREATE TABLE archived_details AS
-WITH sound AS (
-    SELECT
-        wiki, rev_id, page_id, ts, namespace, title,
-        max(possible_ts) OVER (PARTITION BY wiki, coalesce(page_id, -abs(rev_id))) AS last_archived
+WITH moments AS (
+    SELECT wiki, rev_id, page_id, ts, possible_ts, namespace, title, CAST(NULL AS BIGINT) AS deletion
     FROM archived
     WHERE is_sound
-), deletions AS (
-    SELECT a.wiki, a.rev_id, min(d.starts) AS ts
-    FROM archived AS a
-    JOIN page_timeline AS d ON d.wiki = a.wiki AND d.page_key = a.page_id AND d.starts >= a.ts
-    WHERE d.event_type = 'delete'
-    GROUP BY a.wiki, a.rev_id
+    UNION ALL
+    SELECT wiki, NULL, page_key, starts, NULL, NULL, NULL, starts
+    FROM page_timeline
+    WHERE event_type = 'delete' AND page_key > 0
+), dated AS (
+    SELECT
+        *,
+        max(possible_ts) OVER (PARTITION BY wiki, coalesce(page_id, -abs(rev_id))) AS last_archived,
+        min(deletion) OVER (PARTITION BY wiki, coalesce(page_id, -abs(rev_id)) ORDER BY ts DESC) AS next_deletion
+    FROM moments
 )
 SELECT
     a.wiki, a.rev_id, a.namespace, a.title,
     CASE WHEN a.namespace IS NOT NULL THEN coalesce(n.is_content, FALSE) END AS is_content,
-    CASE WHEN a.page_id IS NULL THEN a.ts ELSE coalesce(d.ts, a.last_archived) END AS deleted_at,
-    CASE WHEN d.ts IS NOT NULL THEN 'pageDeleteTs' WHEN a.page_id IS NULL THEN 'eventTs' ELSE 'maxArchiveTs' END
-        AS dated_by
-FROM sound AS a
-LEFT JOIN deletions AS d ON d.wiki = a.wiki AND d.rev_id = a.rev_id
-LEFT JOIN namespaces AS n ON n.wiki = a.wiki AND n.namespace = a.namespace;
+    CASE WHEN a.page_id IS NULL THEN a.ts ELSE coalesce(a.next_deletion, a.last_archived) END AS deleted_at,
+    CASE
+        WHEN a.next_deletion IS NOT NULL THEN 'pageDeleteTs' WHEN a.page_id IS NULL THEN 'eventTs' ELSE 'maxArchiveTs'
+    END AS dated_by
+FROM dated AS a
+LEFT JOIN namespaces AS n ON n.wiki = a.wiki AND n.namespace = a.namespace
+WHERE a.rev_id IS NOT NULL
+ORDER BY a.rev_id;
 
 -- Each relation is first cut down to what the slice refers to, so that no wide row is ever spilled.
 CREATE VIEW revision_events AS
@@ -134,9 +186,13 @@ LEFT JOIN archived_details AS d ON d.wiki = r.wiki AND d.rev_id = r.rev_id AND i
 LEFT JOIN in_content_models AS m ON m.wiki = r.wiki AND m.model_id = r.model_id
 LEFT JOIN summaries AS c ON c.wiki = r.wiki AND c.comment_id = r.comment_id
 LEFT JOIN tags AS t ON t.wiki = r.wiki AND t.rev_id = r.rev_id
-LEFT JOIN pages AS p ON p.wiki = r.wiki AND p.page_key = r.page_id AND r.ts >= p.page_from AND r.ts < p.page_to
+LEFT JOIN busy_moments AS pm ON pm.wiki = r.wiki AND pm.rev_id = r.rev_id AND pm.is_page AND in_slice(pm.rev_id)
+LEFT JOIN busy_moments AS am ON am.wiki = r.wiki AND am.rev_id = r.rev_id AND NOT am.is_page AND in_slice(am.rev_id)
+LEFT JOIN pages AS p ON p.wiki = r.wiki AND p.page_key = r.page_id AND p.page_lookup = coalesce(pm.state_lookup, -1)
+    AND r.ts >= p.page_from AND r.ts < p.page_to
 LEFT JOIN authors AS a
-    ON a.actor_wiki = r.wiki AND a.actor_key = r.actor_id AND r.ts >= a.actor_from AND r.ts < a.actor_to;
+    ON a.actor_wiki = r.wiki AND a.actor_key = r.actor_id AND a.actor_lookup = coalesce(am.state_lookup, -1)
+    AND r.ts >= a.actor_from AND r.ts < a.actor_to;
 
 CREATE VIEW user_state_events AS
 WITH slice AS (
@@ -162,8 +218,10 @@ SELECT
     u.is_temporary AS user_is_temporary,
     u.is_permanent AS user_is_permanent
 FROM slice AS u
+LEFT JOIN busy_moments AS m ON m.wiki = u.wiki AND m.owner_id = u.actor_id AND m.ts = u.starts AND m.rev_id IS NULL
 LEFT JOIN performers AS a
-    ON a.actor_wiki = u.wiki AND a.actor_key = u.actor_id AND u.starts >= a.actor_from AND u.starts < a.actor_to;
+    ON a.actor_wiki = u.wiki AND a.actor_key = u.actor_id AND a.actor_lookup = coalesce(m.state_lookup, -1)
+    AND u.starts >= a.actor_from AND u.starts < a.actor_to;
 
 CREATE VIEW page_state_events AS
 WITH performers AS (
@@ -178,5 +236,7 @@ SELECT
     time_text(p.starts) AS event_timestamp,
     coalesce(a.is_cross_wiki, FALSE) AS event_user_is_cross_wiki
 FROM page_columns AS p
+LEFT JOIN busy_moments AS m ON m.wiki = p.wiki AND m.owner_id = p.actor_id AND m.ts = p.starts AND m.rev_id IS NULL
 LEFT JOIN performers AS a
-    ON a.actor_wiki = p.wiki AND a.actor_key = p.actor_id AND p.starts >= a.actor_from AND p.starts < a.actor_to;
+    ON a.actor_wiki = p.wiki AND a.actor_key = p.actor_id AND a.actor_lookup = coalesce(m.state_lookup, -1)
+    AND p.starts >= a.actor_from AND p.starts < a.actor_to;

@@ -37,6 +37,9 @@ CREATE MACRO valid_from(is_first, starts) AS CASE WHEN is_first THEN 0 ELSE star
 
 CREATE MACRO valid_to(ends) AS coalesce(ends, 999999999999);
 
+-- Up to this many states of one actor or page are searched one by one. More are looked up in `busy_moments`.
+CREATE MACRO lookup_key(states, valid_since) AS CASE WHEN states > 32 THEN valid_since ELSE -1 END;
+
 CREATE MACRO is_after(ts, log_id, other_ts, other_log_id) AS ts > other_ts OR (ts = other_ts AND log_id > other_log_id);
 
 -- The key of the nth page that held an id before its last holder. MediaWiki's page ids have 32 bits.

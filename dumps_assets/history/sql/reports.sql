@@ -5,6 +5,7 @@ DROP TABLE positions;
 DROP TABLE page_ranges;
 DROP TABLE page_timeline;
 DROP TABLE actor_states;
+DROP TABLE busy_moments;
 DROP TABLE user_states;
 DROP TABLE log_sources;
 DROP TABLE logs;

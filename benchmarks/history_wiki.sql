@@ -1,4 +1,4 @@
--- The tables of history_wiki.py, as views. It fills in the numbers of revisions and the seed.
+-- The tables of history_wiki.py, as views. It fills in each name that follows a dollar sign.
 
 CREATE MACRO dice(i, salt, sides) AS CAST(hash(hash(i) // 3 + salt * 7919 + $seed) % sides AS BIGINT);
 CREATE MACRO skewed(i, salt, top) AS CAST(floor(pow(dice(i, salt, 1000000) / 1e6, 3) * top) AS BIGINT);
@@ -15,7 +15,7 @@ CREATE TABLE edits AS
 WITH placed AS (
     SELECT i AS id, CASE
         WHEN i % 10 = 1 THEN i // 10 + 1
-        WHEN i % 100 IN (2, 3) AND i % 200 < 100 THEN 1
+        WHEN i % 100 IN (2, 3) AND i % 200 < 100 OR $busy_sandbox AND i % 10 IN (2, 3) THEN 1
         ELSE 2 + skewed(i, 2, i // 10) END AS page
     FROM range(1, $revisions + 1) AS t(i)
 )
@@ -42,15 +42,16 @@ CREATE VIEW accounts AS SELECT i AS id FROM range(1, $revisions // 50 + 1) AS t(
 CREATE VIEW revision AS SELECT
     id AS rev_id, page AS rev_page, parent AS rev_parent_id, stamp(id) AS rev_timestamp, author AS rev_actor,
     CASE WHEN bits & 2 = 0 THEN comment END AS rev_comment_id, dice(id, 14, 4) = 0 AS rev_minor_edit,
-    bits AS rev_deleted, size AS rev_len
+    bits AS rev_deleted, size AS rev_len, NULL AS rev_sha1
 FROM shown WHERE NOT is_deleted(page);
 CREATE VIEW archive AS SELECT
     id AS ar_id, id AS ar_rev_id, page AS ar_page_id, parent AS ar_parent_id, namespace AS ar_namespace,
     CASE WHEN bits & 8 = 0 THEN title(page) END AS ar_title, stamp(id) AS ar_timestamp,
-    coalesce(author, 0) AS ar_actor, FALSE AS ar_minor_edit, bits AS ar_deleted, size AS ar_len
+    coalesce(author, 0) AS ar_actor, FALSE AS ar_minor_edit, bits AS ar_deleted, size AS ar_len, NULL AS ar_sha1
 FROM shown JOIN pages USING (page) WHERE is_deleted(page) ORDER BY id;
 CREATE VIEW page AS SELECT
-    page AS page_id, namespace AS page_namespace, title(page) AS page_title, page % 7 = 0 AS page_is_redirect
+    page AS page_id, namespace AS page_namespace, title(page) AS page_title, page % 7 = 0 AS page_is_redirect,
+    last AS page_latest, stamp(last) AS page_touched
 FROM pages WHERE NOT is_deleted(page);
 CREATE VIEW "user" AS
 SELECT id AS user_id, login(id) AS user_name, stamp((id - 1) * 50) AS user_registration, FALSE AS user_is_temp
@@ -96,6 +97,7 @@ WITH entries(log_type, log_action, rev, log_namespace, log_title, log_page, log_
         'a:2:{s:12:"4::oldgroups";a:0:{}s:12:"5::newgroups";a:1:{i:0;s:3:"bot";}}' FROM accounts WHERE id % 200 = 1
     UNION ALL SELECT 'block', 'block', id * 50, 2, replace(login(id), ' ', '_'), 0,
         'a:2:{s:11:"5::duration";s:6:"1 week";s:8:"6::flags";s:8:"nocreate";}' FROM accounts WHERE id % 20 = 2
+    $more_log_rows
 )
 SELECT row_number() OVER (ORDER BY rev, log_type, log_action, log_title) AS log_id, *, stamp(rev) AS log_timestamp,
     1 + skewed(rev, 7, rev // 50) AS log_actor, rev // 2 + 1 AS log_comment_id, 0 AS log_deleted

@@ -2,18 +2,16 @@
 
 import glob
 import os
+import sqlite3
 import uuid
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
-from dagster._core.instance import config as instance_config
-from dagster_shared.yaml_utils import load_yaml_from_globs
 
-from dumps_assets.cli.scaffold import write_instance
-from dumps_assets.definitions.event_log import kept_connections
+from dumps_assets.cli.scaffold import upgrade_instance, write_instance
 from dumps_assets.definitions.partitions import partition_key
 from dumps_assets.lake.files import remove
 from dumps_assets.lake.locks import is_locked, locked
@@ -21,9 +19,6 @@ from dumps_assets.settings.model import Settings
 
 _LOCK_TAG = "dumps-assets/command"
 _UNFINISHED = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
-
-# Dagster takes the path of dagster.yaml for a glob pattern, and so would miss it in a folder named `a[1]`.
-vars(instance_config)["load_yaml_from_globs"] = lambda path: load_yaml_from_globs(glob.escape(path))
 
 
 def dagster_home(settings: Settings) -> Path:
@@ -37,14 +32,31 @@ def _lock(settings: Settings, name: str) -> Path:
 
 
 @contextmanager
+def _idle_reader(database: Path) -> Iterator[None]:
+    """Keeps a connection open to one of Dagster's SQLite files, if the instance has that file.
+
+    Dagster connects anew for each of a run's thousands of queries, and SQLite merges and deletes its
+    write-ahead log whenever the last connection closes. An idle one saves that work, and blocks no one.
+    """
+    if not database.exists():
+        yield
+        return
+    with closing(sqlite3.connect(database, timeout=60)) as connection:
+        connection.execute("PRAGMA schema_version").fetchall()  # SQLite opens the file at the first read
+        yield
+
+
+@contextmanager
 def open_instance(settings: Settings) -> Iterator[dg.DagsterInstance]:
     settings.lake.prepare()
     home = dagster_home(settings)
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     # Two first runs would both try to create Dagster's tables.
     with locked([_lock(settings, "instance")]):
-        instance = dg.DagsterInstance.from_config(str(home))
-    with instance:
+        upgrade_instance(home)
+        # Dagster takes this path for a glob pattern, and so would miss the file in a folder named `a[1]`.
+        instance = dg.DagsterInstance.from_config(str(home), glob.escape(str(home / "dagster.yaml")))
+    with instance, _idle_reader(home / "history" / "runs" / "index.db"):
         # A killed command's run would stay "started", and keep the UI's queue waiting for ever.
         for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)):
             if (name := run.tags.get(_LOCK_TAG)) and not is_locked(_lock(settings, name)):
@@ -68,7 +80,7 @@ def execute(
         "loggers": {"console": {"config": {"log_level": "DEBUG" if verbose else "CRITICAL"}}},
     }
     try:
-        with locked([_lock(settings, name)]), kept_connections():
+        with locked([_lock(settings, name)]):
             return job.execute_in_process(
                 config,
                 instance,

@@ -1,11 +1,17 @@
 """The files that a project starts with."""
 
 import gzip
+import hashlib
+from contextlib import suppress
 from pathlib import Path
+
+from dumps_assets.lake.files import write_bytes
 
 _PACKAGE = Path(__file__).parent.parent
 TEMPLATES = _PACKAGE / "templates"
 SAMPLE = _PACKAGE / "sample"
+# SHA-256 of the dagster.yaml that earlier releases wrote.
+_EARLIER_INSTANCE_FILES = {"f11246db5da751e348e6a180349b3a77bb0f09207a842cb35a44583e9ada66e0"}  # 0.2.0
 
 
 def _copy_unless_there(template: str, target: Path) -> Path:
@@ -19,6 +25,14 @@ def write_instance(project: Path) -> Path:
     home = project / "dagster_home"
     home.mkdir(mode=0o700, exist_ok=True)
     return _copy_unless_there("dagster.yaml", home / "dagster.yaml").parent
+
+
+def upgrade_instance(home: Path) -> None:
+    """Replaces an earlier release's dagster.yaml, unless it was edited or cannot be written."""
+    file = home / "dagster.yaml"
+    with suppress(OSError):
+        if hashlib.sha256(file.read_bytes()).hexdigest() in _EARLIER_INSTANCE_FILES:
+            write_bytes(file, (TEMPLATES / "dagster.yaml").read_bytes())
 
 
 def write_workspace(project: Path) -> Path:

@@ -1,14 +1,13 @@
 """The `farm` resource: a run's options, its workers and its site API."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from functools import partial
 
 import dagster as dg
 from pydantic import Field
 
 from dumps_assets import months
-from dumps_assets.definitions.event_log import kept_connections
 from dumps_assets.definitions.partitions import snapshot_and_group
 from dumps_assets.errors import Fault, UsageError, describe
 from dumps_assets.operations.accept import release
@@ -151,8 +150,7 @@ def farm_resource(settings: Settings, terminal: Reporter | None) -> dg.ResourceD
     )
     def farm(context: dg.InitResourceContext) -> Iterator[Farm]:
         resource = Farm(settings, RunOptions(**context.resource_config), context.resources.engine, terminal)
-        # The command line has done the latter already, before the run's first event.
-        with closing(resource.api), nullcontext() if terminal else kept_connections():
+        with closing(resource.api):
             try:
                 yield resource
             finally:

@@ -4,10 +4,14 @@ telemetry:
 nux:
   enabled: false
 
-# A run uses all its workers, so more at once would only compete for them.
+# A run of a month and group uses all its workers, so those go one at a time. The daily jobs `takedown` and
+# `housekeeping` have no partition, and start beside them.
 concurrency:
   runs:
-    max_concurrent_runs: 1
+    max_concurrent_runs: -1
+    tag_concurrency_limits:
+      - key: dagster/partition
+        limit: 1
 
 # By default each run would wait up to 5 s in the queue, and a backfill is a run for each month and group.
 run_queue:
@@ -24,5 +28,5 @@ code_servers:
 
 # Jobs write to the run's log, not to their output. Capturing that would cost two processes a step.
 compute_logs:
-  module: dagster._core.storage.noop_compute_log_manager
+  module: dagster.core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager

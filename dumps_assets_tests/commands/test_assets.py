@@ -116,7 +116,9 @@ def test_the_terminal_and_the_mail_give_the_command_for_each_held_wiki(sample):
 
 def test_dagster_reads_its_settings_in_a_folder_with_brackets(sample):
     with open_instance(sample.project.settings) as instance:
-        assert instance.get_concurrency_config().run_queue_config.max_concurrent_runs == 1
+        assert instance.get_concurrency_config().run_queue_config.tag_concurrency_limits == [
+            {"key": "dagster/partition", "limit": 1}
+        ]
         assert not instance.telemetry_enabled
 
 

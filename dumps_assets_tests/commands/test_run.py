@@ -139,7 +139,9 @@ def test_init_writes_a_project_that_is_internal_and_never_overwrites(tmp_path, c
     assert (tmp_path / "db.pass").stat().st_mode & 0o777 == 0o600
     with dg.DagsterInstance.from_config(str(tmp_path / "dagster_home")) as instance:
         assert not instance.telemetry_enabled
-        assert instance.get_concurrency_config().run_queue_config.max_concurrent_runs == 1
+        assert instance.get_concurrency_config().run_queue_config.tag_concurrency_limits == [
+            {"key": "dagster/partition", "limit": 1}
+        ]
     assert main(["init", str(tmp_path), "--sample"]) == 2
 
 

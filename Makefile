@@ -19,7 +19,7 @@ ui: .venv/installed demo/dumps.toml
 	$(DEMO) ui
 
 test: lint
-	.ci/install mariadb-server chromium openjdk-17-jre-headless lbzip2 serdi
+	.ci/install mariadb-server chromium openjdk-17-jre-headless lbzip2 serdi mediawiki php-cli php-sqlite3 php-gd
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed

@@ -154,7 +154,7 @@ class RowDecoder:
     def decode(
         self, words: NDArray[np.int64], at: int, end: int, sequence: int, joined: bool = False
     ) -> tuple[int, int, int]:
-        """Add the rows from byte `at` to `end`. Returns why it stopped, where, and the next sequence number."""
+        """Add the rows from byte `at` to `end`. Returns why and where it stopped, and the sequence."""
         outputs = self._values, self._valid, self._text_words
         reason, at, sequence, self.rows = _decode_compiled(
             words, at, end, sequence, joined, self._layout, *outputs, self.rows

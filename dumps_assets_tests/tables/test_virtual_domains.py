@@ -25,6 +25,7 @@ def test_link_tables_elsewhere(one_wiki, farm, pieces, where, request):
         assert project.snapshot(OCTOBER) == {}
     assert tables_of(project) == tables_of(farm, "arwiki")
     if not pieces:
+        project.config["defaults"]["ignore_doubts"] = ["wiki_id"]  # the saved API reply is of another wiki
         report = project.cli("doctor", "--snapshot", OCTOBER).stdout
         assert "errors: 0" in report
         assert f"127.0.0.1:{other.port} takes writes" in report

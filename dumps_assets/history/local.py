@@ -28,7 +28,10 @@ _PAGE_IDS = "SELECT page_key AS id FROM page_timeline"
 # The relations that are cut, with the ids that cut each; for any other, `in_slice` is true.
 # Narrower rows allow a multiple of SLICE_ROWS.
 _SLICED = {
+    "logs": ("SELECT log_id AS id FROM in_logging", 2),
     "stored_revisions": (_REVISION_IDS, 4),
+    "page_positions": ("SELECT coalesce(page_id, 0) AS id FROM revisions", 4),
+    "user_positions": ("SELECT user_id AS id FROM account_edits", 4),
     "revision_events": (_REVISION_IDS, 1),
     "user_state_events": ("SELECT user_id AS id FROM user_states", 1),
     "page_state_events": (_PAGE_IDS, 2),

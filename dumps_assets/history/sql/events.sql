@@ -142,8 +142,8 @@ SELECT
     c.comment_text AS event_comment,
     a.*,
     coalesce(a.is_cross_wiki, FALSE) AS event_user_is_cross_wiki,
-    o.user_position AS event_user_revision_count,
-    o.user_gap AS event_user_seconds_since_previous_revision,
+    u.user_position AS event_user_revision_count,
+    u.user_gap AS event_user_seconds_since_previous_revision,
     page_id_of(r.page_id) AS page_id,
     artificial_id_of(w.wiki_db, r.page_id) AS page_artificial_id,
     coalesce(p.title, d.title) AS page_title_historical,
@@ -180,7 +180,8 @@ SELECT
     t.names AS revision_tags
 FROM slice AS r
 JOIN wikis AS w ON w.wiki = r.wiki
-LEFT JOIN positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id AND in_slice(o.rev_id)
+LEFT JOIN user_positions AS u ON u.wiki = r.wiki AND u.rev_id = r.rev_id AND in_slice(u.rev_id)
+LEFT JOIN page_positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id AND in_slice(o.rev_id)
 LEFT JOIN revert_marks AS v ON v.wiki = r.wiki AND v.rev_id = r.rev_id AND in_slice(v.rev_id)
 LEFT JOIN archived_details AS d ON d.wiki = r.wiki AND d.rev_id = r.rev_id AND in_slice(d.rev_id)
 LEFT JOIN in_content_models AS m ON m.wiki = r.wiki AND m.model_id = r.model_id

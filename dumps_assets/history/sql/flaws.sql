@@ -42,7 +42,7 @@ SELECT r.wiki, positive(r.stored_id), CASE
     WHEN r.parent_id > 0 AND r.parent_id <= h.rev_id AND r.parent_id <> r.stored_id THEN 'revision_older_parent'
     ELSE 'revision_parent'
 END
-FROM positions AS o
+FROM page_positions AS o
 JOIN revisions AS r ON r.wiki = o.wiki AND r.rev_id = o.rev_id
 LEFT JOIN highest AS h ON h.wiki = r.wiki
 WHERE o.parent_key IS NULL AND (r.parent_id IS NOT NULL OR o.page_position > 1)

@@ -1,7 +1,8 @@
 -- Error rows and statistics. The out_* relations are the files just written.
 
 DROP TABLE stored_revisions;
-DROP TABLE positions;
+DROP TABLE page_positions;
+DROP TABLE user_positions;
 DROP TABLE page_ranges;
 DROP TABLE page_timeline;
 DROP TABLE actor_states;

@@ -17,7 +17,7 @@ WITH shared AS (
 ), placed AS (
     SELECT r.*, o.parent_key, o.page_position, u.sha1 AS unordered_parent_sha1
     FROM candidates AS r
-    JOIN positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id
+    JOIN page_positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id
     LEFT JOIN unordered_revisions AS u ON u.wiki = o.wiki AND u.rev_id = o.parent_key
 ), linked AS (
     -- An edit that changes nothing is no revert. Where its parent is not known, the edit before it stands in.
@@ -77,7 +77,8 @@ WITH spans AS (
 )
 SELECT m.wiki, o.rev_id, m.is_revert, r.stored_id AS reverted_by, r.ts AS reverted_at
 FROM merged AS m
-JOIN positions AS o ON o.wiki = m.wiki AND o.page_id = m.page_id AND o.page_position = m.page_position
-LEFT JOIN repeats AS r ON r.wiki = m.wiki AND r.page_id = m.page_id AND r.page_position = m.revert_position;
+JOIN page_positions AS o ON o.wiki = m.wiki AND o.page_id = m.page_id AND o.page_position = m.page_position
+LEFT JOIN repeats AS r ON r.wiki = m.wiki AND r.page_id = m.page_id AND r.page_position = m.revert_position
+ORDER BY o.rev_id;
 
 DROP TABLE repeats;

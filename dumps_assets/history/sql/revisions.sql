@@ -86,51 +86,52 @@ QUALIFY row_number() OVER (
 ) = 1;
 
 -- `parent_key` is 0 for a page's first edit, and NULL where the parent is not known.
--- Rows without an id are spread over many partitions, so that no one task gets them all.
--- The final order lets a slice read only its own rows.
-CREATE TABLE positions AS
+-- Rows without a page are spread over many partitions, so that no one task gets them all.
+-- The final order lets a slice of revision ids skip the rows of other slices.
+CREATE TABLE page_positions AS
 WITH children AS (
     SELECT
-        r.*,
+        r.wiki, r.rev_id, r.stored_id, r.ts, r.parent_id, r.bytes,
+        CASE WHEN NOT r.is_future THEN r.page_id END AS page_id,
         CASE WHEN c.rev_id IS NULL THEN nullif(positive(r.parent_id), r.rev_id) ELSE c.parent_key END AS sought
     FROM revisions AS r
     LEFT JOIN chosen_parents AS c ON c.wiki = r.wiki AND c.rev_id = r.rev_id
+    WHERE in_slice(coalesce(r.page_id, 0))
 ), linked AS (
     SELECT
-        r.wiki, r.rev_id, r.stored_id, r.ts,
-        CASE WHEN NOT r.is_future THEN r.page_id END AS page_id,
-        CASE WHEN NOT r.is_future THEN a.user_id END AS user_id,
+        r.wiki, r.rev_id, r.stored_id, r.ts, r.page_id,
         CASE WHEN r.parent_id = 0 THEN 0 ELSE parent.rev_id END AS parent_key,
         r.bytes - CASE WHEN coalesce(r.parent_id, 0) = 0 THEN 0 ELSE parent.bytes END AS bytes_diff
     FROM children AS r
     LEFT JOIN stored_revisions AS parent ON parent.wiki = r.wiki AND parent.rev_id = r.sought
-    LEFT JOIN actors AS a ON a.wiki = r.wiki AND a.actor_id = r.actor_id
 )
 SELECT
     wiki, rev_id, page_id, parent_key,
     CASE WHEN parent_key IS NOT NULL OR page_id IS NULL OR row_number() OVER by_page = 1 THEN bytes_diff END
         AS bytes_diff,
-    CASE WHEN user_id IS NOT NULL THEN row_number() OVER by_user END AS user_position,
-    CASE WHEN user_id IS NOT NULL THEN ts - lag(ts) OVER by_user END AS user_gap,
     CASE WHEN page_id IS NOT NULL THEN row_number() OVER by_page END AS page_position,
     CASE WHEN page_id IS NOT NULL THEN ts - lag(ts) OVER by_page END AS page_gap
 FROM linked
-WINDOW
-    by_user AS (PARTITION BY wiki, coalesce(user_id, -(rev_id & 4095)) ORDER BY ts, stored_id, rev_id),
-    by_page AS (PARTITION BY wiki, coalesce(page_id, -(rev_id & 4095)) ORDER BY ts, stored_id, rev_id)
+WINDOW by_page AS (PARTITION BY wiki, coalesce(page_id, -(rev_id & 4095)) ORDER BY ts, stored_id, rev_id)
 ORDER BY rev_id;
 
-CREATE TABLE first_edits AS
-SELECT r.wiki, r.page_id, r.actor_id, r.ts, o.page_position, o.user_position
+CREATE VIEW account_edits AS
+SELECT r.wiki, r.rev_id, r.stored_id, r.ts, a.user_id
 FROM revisions AS r
-JOIN positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id
-WHERE o.page_position = 1 OR o.user_position = 1;
+JOIN actors AS a ON a.wiki = r.wiki AND a.actor_id = r.actor_id
+WHERE a.user_id IS NOT NULL AND NOT r.is_future;
 
-CREATE VIEW page_first_edits AS
-SELECT wiki, page_id, ts, actor_id FROM first_edits WHERE page_position = 1;
+CREATE TABLE user_positions AS
+SELECT wiki, rev_id, row_number() OVER by_user AS user_position, ts - lag(ts) OVER by_user AS user_gap
+FROM account_edits
+WHERE in_slice(user_id)
+WINDOW by_user AS (PARTITION BY wiki, user_id ORDER BY ts, stored_id, rev_id)
+ORDER BY rev_id;
 
-CREATE VIEW user_first_edits AS
-SELECT f.wiki, a.user_id, f.ts
-FROM first_edits AS f
-JOIN actors AS a ON a.wiki = f.wiki AND a.actor_id = f.actor_id
-WHERE f.user_position = 1;
+CREATE TABLE page_first_edits AS
+SELECT r.wiki, r.page_id, r.ts, r.actor_id
+FROM revisions AS r
+SEMI JOIN page_positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id AND o.page_position = 1;
+
+CREATE TABLE user_first_edits AS
+SELECT wiki, user_id, min(ts) AS ts FROM account_edits GROUP BY wiki, user_id;

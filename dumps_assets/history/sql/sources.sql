@@ -25,7 +25,7 @@ FROM in_actor AS a
 LEFT JOIN users AS u ON u.wiki = a.wiki AND u.user_id = a.actor_user
 WHERE a.actor_id > 0 AND (a.actor_user > 0 OR a.actor_name <> '');
 
-CREATE TABLE logs AS
+CREATE VIEW typed_logs AS
 WITH masked AS (
     SELECT
         l.wiki, log_id, log_type,
@@ -65,13 +65,33 @@ WITH masked AS (
         hidden <> 0 AS params_are_hidden
     FROM masked
     WHERE ts <= latest_time
-), events AS (
-    SELECT * FROM typed
-    WHERE event_type IS NOT NULL
-    QUALIFY row_number() OVER (
-        PARTITION BY wiki, ts, log_type, log_action, log_namespace, log_title, log_params, actor_id, comment_id
-        ORDER BY log_id
-    ) = 1
+)
+SELECT *, hash(wiki, ts, log_type, log_title, actor_id, comment_id) AS fingerprint
+FROM typed
+WHERE event_type IS NOT NULL;
+
+-- Rows that are equal but for their ids are one event. Fingerprints narrow the search, so that few texts are sorted.
+CREATE TABLE repeated_logs AS
+WITH shared AS (
+    SELECT fingerprint FROM typed_logs GROUP BY fingerprint HAVING count(*) > 1
+), candidates AS (
+    SELECT l.* FROM typed_logs AS l
+    SEMI JOIN shared AS s ON s.fingerprint = l.fingerprint
+)
+SELECT wiki, log_id FROM candidates
+QUALIFY row_number() OVER (
+    PARTITION BY wiki, ts, log_type, log_action, log_namespace, log_title, log_params, actor_id, comment_id
+    ORDER BY log_id
+) > 1;
+
+CREATE TABLE logs AS
+WITH events AS (
+    SELECT l.* FROM typed_logs AS l
+    ANTI JOIN repeated_logs AS r ON r.wiki = l.wiki AND r.log_id = l.log_id
+    WHERE in_slice(l.log_id)
+), comments AS (
+    SELECT c.* FROM in_comment AS c
+    SEMI JOIN in_logging AS l ON l.wiki = c.wiki AND l.log_comment_id = c.comment_id AND in_slice(l.log_id)
 )
 SELECT
     e.*,
@@ -83,7 +103,7 @@ SELECT
         )
     ) AS is_plain
 FROM events AS e
-LEFT JOIN in_comment AS c ON c.wiki = e.wiki AND c.comment_id = e.comment_id;
+LEFT JOIN comments AS c ON c.wiki = e.wiki AND c.comment_id = e.comment_id;
 
 CREATE VIEW logs_to_read AS
 SELECT * FROM logs WHERE NOT is_plain;

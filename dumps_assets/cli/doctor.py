@@ -95,11 +95,13 @@ def _databases(
 
 def _api(api: SiteApi, wiki: Wiki, snapshot: str, found: Diagnosis) -> None:
     try:
-        if wiki.visibility == "public" and (doubt := api.doubt(wiki, snapshot)):
-            raise Fault(doubt)
+        doubt = api.doubt(wiki, snapshot) if wiki.visibility == "public" else None
         siteinfo = api.siteinfo(wiki, snapshot)
         namespace_rows(wiki, siteinfo)
-        if doubt := other_wiki(wiki, snapshot, siteinfo):
+        # A doubt may only follow from an error above, such as a wrong table prefix.
+        if doubt and not found.errors:
+            raise Fault(doubt)
+        if doubt := doubt or other_wiki(wiki, snapshot, siteinfo):
             found.warnings.append(f"{wiki.name}: {doubt}")
     except Fault as fault:
         found.errors.append(f"{wiki.name}: api: {fault}")

@@ -24,8 +24,8 @@ def other_wiki(wiki: Wiki, snapshot: str, siteinfo: dict[str, Any]) -> str | Non
         return None
     # The other id is left out, as this line may be shown in public.
     return (
-        "the API answers under another wiki's id; point `api` at this wiki's own, "
-        'or add "wiki_id" to `ignore_doubts` if it is'
+        "the API answers under another wiki's id; correct `api` or `table_prefix`, "
+        'or add "wiki_id" to `ignore_doubts` if both are right'
     )
 
 

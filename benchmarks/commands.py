@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 
 import httpx
+from dumps_assets.lake.inventory import stored_partitions
 
 from benchmarks import sqlite_wiki
 from benchmarks.harness import Bench, Cost
-from dumps_assets.lake.inventory import stored_partitions
+from dumps_assets.datasets.task import Scope
 from dumps_assets.project import month_dataset_names
-from dumps_assets.work.task import Scope
 from dumps_assets_tests.support.project import OCTOBER, Project
 from dumps_assets_tests.support.ui import running_ui, wait_until
 
@@ -31,7 +31,7 @@ def _widened(small: Project, folder: Path, wikis: int) -> Project:
     scope = Scope(farm.settings, OCTOBER)
     for partition in stored_partitions(small.settings.lake):
         for wiki in scope.settings.wikis.values():
-            link = scope.shelf(wiki).partition(partition.dataset).folder
+            link = scope.wiki_month(wiki).partition(partition.dataset).folder
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(partition.folder)
     scope.enrol()

@@ -4,14 +4,14 @@ import subprocess
 import sys
 
 import pyarrow.parquet as pq
+from dumps_assets.lake.publish import Staged, settle
 
 from benchmarks.harness import Row
 from benchmarks.history_wiki import generate
 from dumps_assets.history.catalog import HISTORY_DATASETS
 from dumps_assets.lake.files import fresh_folder, remove
 from dumps_assets.lake.manifest import Manifest, describe_file
-from dumps_assets.lake.publish import Staged, settle
-from dumps_assets.lake.workbench import PARQUET_OPTIONS
+from dumps_assets.lake.scratch_database import PARQUET_OPTIONS
 from dumps_assets_tests.support.project import OCTOBER, Project
 
 WIKI = "benchwiki"

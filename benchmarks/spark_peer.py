@@ -9,8 +9,8 @@ from pathlib import Path
 from pyspark.sql import DataFrame, SparkSession
 
 from benchmarks.harness import Bench, Cost
+from dumps_assets.privacy.policies import WIKIMEDIA_LOG_TYPES, Mask
 from dumps_assets.tables.catalog import TABLES
-from dumps_assets.tables.rules import PUBLIC_LOG_TYPES, Mask
 from dumps_assets_tests.support.mariadb import PASSWORD
 
 _DRIVER = "/usr/share/java/mariadb-java-client.jar"
@@ -52,7 +52,7 @@ class SparkPeer:
             options["numPartitions"] = str(partitions)
         frame = self.session.read.format("jdbc").options(**options).load()
         if table == "logging":
-            frame = frame.where(frame.log_type.cast("string").isin(*PUBLIC_LOG_TYPES))
+            frame = frame.where(frame.log_type.cast("string").isin(*WIKIMEDIA_LOG_TYPES))
         values = {
             name: each.bytes_of or name if (each.bytes_of or name) in read else "NULL"
             for name, each in columns.items()

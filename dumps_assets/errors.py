@@ -12,6 +12,10 @@ class Transient(Fault):
     """A failure that may pass, so its piece is tried again."""
 
 
+class Unsafe(Fault):
+    """We cannot tell what a wiki hides, so nothing new of it is published."""
+
+
 class UsageError(Fault):
     """Bad arguments or settings."""
 

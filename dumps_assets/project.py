@@ -1,18 +1,18 @@
-"""The project as a whole: its checked settings, and the datasets that make up a month."""
+"""The project as a whole: its checked settings, and the registry of its datasets."""
 
-from functools import cache
+import runpy
 from pathlib import Path
 
-from dumps_assets.history.catalog import HISTORY_DATASETS
-from dumps_assets.lake.dataset import Dataset
-from dumps_assets.namespaces.mapping import NAMESPACE_MAPPING
+from dumps_assets.datasets.registry import Job, Registry
+from dumps_assets.datasets.task import Scope
+from dumps_assets.errors import UsageError, describe
+from dumps_assets.history.catalog import HISTORY_JOB
+from dumps_assets.reconciliation.catalog import RECONCILIATION_JOBS
 from dumps_assets.settings.file import read_settings
 from dumps_assets.settings.model import Settings
-from dumps_assets.tables.catalog import table_datasets
+from dumps_assets.tables.catalog import TABLES_JOB
 from dumps_assets.tables.policy import check_table_names
-
-# Every dataset has these too, in the names of its folders.
-PATH_COLUMNS = {"snapshot": "string", "wiki_db": "string"}
+from dumps_assets.wikibase.catalog import RDF_JOB
 
 
 def load_settings(file: Path | None = None) -> Settings:
@@ -21,15 +21,22 @@ def load_settings(file: Path | None = None) -> Settings:
     return settings
 
 
-def month_datasets(private: bool = False) -> list[Dataset]:
-    """What each wiki must have for a month to be complete."""
-    return [*table_datasets(private), NAMESPACE_MAPPING, *HISTORY_DATASETS]
+def registry_of(settings: Settings) -> Registry:
+    own = [job for path in settings.dataset_files for job in _jobs_in(settings.root / path)]
+    return Registry([TABLES_JOB, HISTORY_JOB, RDF_JOB, *own, *RECONCILIATION_JOBS])
 
 
-@cache
-def month_dataset_names(private: bool = False) -> tuple[str, ...]:
-    return tuple(dataset.name for dataset in month_datasets(private))
+def scope_of(settings: Settings, snapshot: str, private: bool = False) -> Scope:
+    return Scope(settings, registry_of(settings), snapshot, private)
 
 
-def runs_wikibase(settings: Settings, wiki: str) -> bool:
-    return any(project.wiki == wiki for project in settings.wikibase.values())
+def _jobs_in(path: Path) -> list[Job]:
+    try:
+        jobs = [each for each in runpy.run_path(str(path)).values() if isinstance(each, Job)]
+    except Exception as error:
+        raise UsageError(f"dataset_files: cannot load {path}: {describe(error)}") from None
+    if not jobs:
+        raise UsageError(
+            f"dataset_files: {path} declares no dataset; assign `derived_dataset(...)` to a name"
+        )
+    return jobs

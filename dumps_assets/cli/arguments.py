@@ -105,9 +105,12 @@ def _parser() -> ArgumentParser:
     groups(reconcile)
     wikis(reconcile)
 
-    redact = command("redact", "apply today's hiding to every stored month of a wiki")
-    redact.add_argument("--wiki", required=True, metavar="W")
-    redact.add_argument("--withdraw", action="store_true", help="unpublish the wiki instead")
+    redact = command("redact", "apply today's hiding and settings to every stored month")
+    wikis(redact)
+    redact.add_argument("--dry-run", action="store_true", help="list the changes, and make none")
+    redact.add_argument(
+        "--withdraw", action="store_true", help="move the wiki out of the public roots instead"
+    )
     redact.add_argument("--yes", "-y", action="store_true", help="do not ask first")
     snapshot(redact, help="fills {snapshot} in `database`; default: the newest month")
 

@@ -4,26 +4,32 @@ import re
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 
+from dumps_assets.datasets.registry import PATH_COLUMNS, Registry
 from dumps_assets.errors import UsageError
 from dumps_assets.operations.wikimedia_names import wikimedia_database, wikimedia_table
-from dumps_assets.project import PATH_COLUMNS, load_settings, month_datasets
+from dumps_assets.project import load_settings, registry_of
 
 
 def run(arguments: Namespace) -> int:
     if arguments.database is not None and not re.fullmatch(r"\w+", arguments.database, re.ASCII):
         raise UsageError(f"--database {arguments.database!r}: write letters, digits and underscores only")
-    lake = load_settings(arguments.config).lake
+    settings = load_settings(arguments.config)
+    lake = settings.lake
     # Hadoop takes a path unescaped, so this is no `as_uri`.
     root = arguments.location or f"file://{lake.root('private' if arguments.private else 'public')}"
-    for statement in statements(arguments.database, root, arguments.private, arguments.dialect):
+    for statement in statements(
+        registry_of(settings), arguments.database, root, arguments.private, arguments.dialect
+    ):
         print(f"{statement};\n")
     return 0
 
 
-def statements(database: str | None, root: str, private: bool, dialect: str) -> Iterator[str]:
+def statements(
+    registry: Registry, database: str | None, root: str, private: bool, dialect: str
+) -> Iterator[str]:
     """They may be run again, which finds new months and wikis."""
     homes = [
-        (database or wikimedia_database(dataset, private), dataset) for dataset in month_datasets(private)
+        (database or wikimedia_database(dataset, private), dataset) for dataset in registry.tabular(private)
     ]
     for home in dict.fromkeys(home for home, _ in homes):
         yield f"CREATE DATABASE IF NOT EXISTS `{home}`"

@@ -4,24 +4,28 @@ import os
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 
 from dumps_assets.cli.choices import chosen_snapshot, chosen_wikis
 from dumps_assets.cli.terminal import Terminal
+from dumps_assets.datasets.status import status_lines, wiki_statuses
+from dumps_assets.datasets.task import Scope
 from dumps_assets.errors import Fault
+from dumps_assets.lake.roster import taken_months
 from dumps_assets.namespaces.mapping import namespace_rows
 from dumps_assets.operations.diagnosis import Diagnose, Diagnosis
-from dumps_assets.project import load_settings
+from dumps_assets.operations.overview import missing_months, still_public
+from dumps_assets.privacy.sharing import sharing
+from dumps_assets.project import load_settings, scope_of
 from dumps_assets.settings.model import Settings
 from dumps_assets.settings.wiki import Wiki
 from dumps_assets.sources.doubts import other_wiki
 from dumps_assets.sources.site_api import SiteApi
 from dumps_assets.tables.catalog import table_names
-from dumps_assets.tables.plan import Order
-from dumps_assets.tables.policy import Policy, sharing
+from dumps_assets.tables.plan import ReadRequest
+from dumps_assets.tables.policy import TablePolicy
 from dumps_assets.wikibase import doctor as rdf_doctor
-from dumps_assets.work.exposure import still_public
 from dumps_assets.work.pool import local_runner
-from dumps_assets.work.task import Scope
 
 
 def run(arguments: Namespace) -> int:
@@ -29,8 +33,8 @@ def run(arguments: Namespace) -> int:
     snapshot = chosen_snapshot(settings, arguments.snapshot)
     wikis = chosen_wikis(settings, arguments.wiki)
     settings.lake.prepare()
-    terminal = Terminal(arguments)
-    found = _databases(settings, snapshot, wikis, terminal)
+    terminal, scope = Terminal(arguments), scope_of(settings, snapshot)
+    found = _databases(scope, wikis, terminal)
     with closing(SiteApi(settings)) as api:
         for wiki in wikis:
             _api(api, wiki, snapshot, found[wiki.name])
@@ -46,7 +50,7 @@ def run(arguments: Namespace) -> int:
         if not on_spark and not arguments.quiet:
             print("ok: Spark: the executors that are up see the lake, and run this code")
     warnings = [line for each in found.values() for line in (*each.of_server, *each.warnings)]
-    warnings = list(dict.fromkeys([*warnings, *_exposure(settings, snapshot, wikis)]))
+    warnings = list(dict.fromkeys([*warnings, *_lake(scope, wikis), *_passwords(snapshot, wikis)]))
     if not arguments.quiet:
         for wiki in wikis:
             if not found[wiki.name].errors:
@@ -60,15 +64,14 @@ def run(arguments: Namespace) -> int:
     return 1 if errors else 0
 
 
-def _databases(
-    settings: Settings, snapshot: str, wikis: list[Wiki], terminal: Terminal
-) -> dict[str, Diagnosis]:
+def _databases(scope: Scope, wikis: list[Wiki], terminal: Terminal) -> dict[str, Diagnosis]:
+    settings, snapshot = scope.settings, scope.snapshot
     shared = sharing(settings, snapshot)
     pieces = [
         Diagnose(
-            Order(
-                Policy(wiki, snapshot, private, shared=frozenset(shared.get(wiki.name, ()))),
-                Scope(settings, snapshot, private).shelf(wiki),
+            ReadRequest(
+                TablePolicy(wiki, snapshot, private, shared=frozenset(shared.get(wiki.name, ()))),
+                replace(scope, private=private).wiki_month(wiki),
                 frozenset(table_names(private)),
                 settings.pieces,
                 refresh=False,
@@ -81,7 +84,7 @@ def _databases(
     found = {wiki.name: Diagnosis() for wiki in wikis}
     with (
         local_runner(settings, terminal, tries=1) as runner,
-        runner.progress("doctor", len(pieces)) as progress,
+        runner.progress("doctor") as progress,
     ):
         for piece, outcome in runner.run(pieces, progress):
             result = outcome.value or Diagnosis([f"{piece.family}: {outcome.error}"])
@@ -115,8 +118,17 @@ def _storage(settings: Settings) -> Iterator[str]:
             yield f"paths.{name}: cannot write to {existing}; change its owner, or the setting"
 
 
-def _exposure(settings: Settings, snapshot: str, wikis: list[Wiki]) -> Iterator[str]:
-    yield from still_public(settings)
+def _lake(scope: Scope, wikis: list[Wiki]) -> Iterator[str]:
+    """What is due and missing, and what of the newest month has failed or is damaged."""
+    if taken := taken_months(scope.settings.lake):
+        newest = replace(scope, snapshot=taken[-1].snapshot)
+        failed = (each for wiki in wikis for each in wiki_statuses(newest, wiki) if each.state == "failed")
+        yield from (f"{newest.snapshot}: {line}" for line in status_lines(failed))
+    yield from missing_months(scope)
+    yield from still_public(scope)
+
+
+def _passwords(snapshot: str, wikis: list[Wiki]) -> Iterator[str]:
     for wiki in wikis:
         source = wiki.source(snapshot)
         file = source.password_file

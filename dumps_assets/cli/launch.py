@@ -1,74 +1,104 @@
 """Runs selected assets through Dagster, so that the UI shows them, and says how it went."""
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import dagster as dg
 
 from dumps_assets.cli.instance import execute, open_instance
+from dumps_assets.cli.tasks import local_task
 from dumps_assets.cli.terminal import Terminal
-from dumps_assets.definitions.factory import PRIVATE, asset_key
+from dumps_assets.datasets.status import Status, status_lines, warning_lines, wiki_statuses
+from dumps_assets.datasets.task import Scope
 from dumps_assets.definitions.graph import build_definitions
-from dumps_assets.definitions.run_events import SUMMARY, troubles_in
+from dumps_assets.definitions.run_report import report_of
+from dumps_assets.definitions.schemas import PRIVATE, SUMMARY, asset_key
 from dumps_assets.errors import UsageError, suggestion
 from dumps_assets.operations.accept import accept_command
-from dumps_assets.operations.housekeeping import keep_house
-from dumps_assets.settings.model import Settings
-from dumps_assets.work.problems import problem_lines
-from dumps_assets.work.task import Scope
+from dumps_assets.operations.retention import keep_house
 
-_DEFAULT_GROUPS = {"tables", "history", "rdf", "summary"}
 _WARNINGS = 10
 
 
 def launch(
-    settings: Settings,
+    scope: Scope,
     terminal: Terminal,
-    snapshot: str,
     groups: dict[str, list[str]],
     options: dict[str, Any],
     select: str | None,
 ) -> int:
-    definitions = build_definitions(settings, terminal)
-    keys = _selected(
-        definitions, select, options.get("private", False), whole_groups=not any(groups.values())
-    )
+    settings, snapshot = scope.settings, scope.snapshot
+    definitions = build_definitions(settings, terminal, private=scope.private or select is not None)
+    keys = _selected(definitions, scope, select, whole_groups=not any(groups.values()))
     job = definitions.resolve_implicit_global_asset_job_def()
+    failing: list[Status] = []
     errors: list[str] = []
+    warnings: list[str] = []
     with open_instance(settings) as instance:
         for group, wikis in groups.items():
             terminal.info(f"{snapshot}, group {group}")
-            known = len(terminal.problems)
             result = execute(
                 settings, instance, job, keys, (snapshot, group), options | {"wikis": wikis}, terminal.verbose
             )
-            errors += _errors(
-                result, terminal, explained=len(terminal.problems) > known, whole_group=not wikis
-            )
-    for line in [*problem_lines(terminal.problems), *dict.fromkeys(errors)]:
+            report = report_of(result.all_events)
+            failing += [each for each in report.failing if not wikis or each.wiki in wikis]
+            errors += report.errors
+            warnings += report.warnings
+            if not (result.success or report.failing or report.errors):
+                errors.append("the run failed; see the UI, or run again with --verbose")
+    found = _statuses(scope, groups, keys)
+    warnings = [
+        *dict.fromkeys(warnings),
+        *(line for _, statuses in found for line in warning_lines(statuses)),
+    ]
+    for line in warnings[:_WARNINGS]:
+        terminal.warning(line)
+    if len(warnings) > _WARNINGS:
+        terminal.warning(f"and {len(warnings) - _WARNINGS} more; see `dumps-assets status`")
+    for line in [*status_lines(failing), *dict.fromkeys(errors)]:
         print(line, file=sys.stderr)
-    keep_house(settings, terminal.info)
-    if not terminal.problems and not errors:
+    with local_task(scope, [], terminal) as task:
+        keep_house(task)
+    if not failing and not errors:
         terminal.info(f"{snapshot}: done")
         return 0
-    if any(each.state != "exposed" for each in terminal.problems):
+    if any(each.state != "published" for _, statuses in found for each in statuses):
         terminal.info(
             f"{snapshot}: not complete. Mend the causes and run again; only what is listed is redone."
         )
-    scope = Scope(settings, snapshot, options.get("private", False))
-    for wiki in dict.fromkeys(each.wiki for each in terminal.problems if each.state == "held"):
-        terminal.info(f"If a change in size is real: {accept_command(scope, wiki)}")
+    for zone, statuses in found:
+        for wiki in dict.fromkeys(each.wiki for each in statuses if each.is_acceptable):
+            terminal.info(f"If a change in size is real: {accept_command(zone, wiki)}")
     return 1
 
 
+def _statuses(
+    scope: Scope, groups: dict[str, list[str]], keys: set[dg.AssetKey]
+) -> list[tuple[Scope, list[Status]]]:
+    """Of the selected assets for the chosen wikis: the redacted ones, and the private ones."""
+    named = tuple(name for wikis in groups.values() for name in wikis)
+    found = []
+    for private in (False, True):
+        zone = replace(scope, private=private, invited=named)
+        if names := {
+            each.name for each in scope.registry.datasets(private) if asset_key(each.name, private) in keys
+        }:
+            wikis = [wiki for wiki in zone.wikis() if (wiki.name in named if named else wiki.group in groups)]
+            found.append((zone, [each for wiki in wikis for each in wiki_statuses(zone, wiki, names)]))
+    return found
+
+
 def _selected(
-    definitions: dg.Definitions, select: str | None, private: bool, whole_groups: bool
+    definitions: dg.Definitions, scope: Scope, select: str | None, whole_groups: bool
 ) -> set[dg.AssetKey]:
     graph = definitions.resolve_asset_graph()
     every = graph.get_all_asset_keys()
     if select is None:
-        wanted = {PRIVATE} if private else _DEFAULT_GROUPS
-        keys = {key for key in every if graph.get(key).group_name in wanted}
+        monthly = {"summary", *(job.group for job in scope.registry.jobs.values() if job.is_monthly)}
+        keys = {
+            key for key in every if graph.get(key).group_name in ({PRIVATE} if scope.private else monthly)
+        }
         # A few wikis cannot make their group complete.
         return {key for key in keys if whole_groups or key.path[-1] != SUMMARY}
     names = [key.to_user_string() for key in every]
@@ -84,26 +114,13 @@ def _selected(
     if not keys:
         hint = suggestion(select, names) or "; write group:tables, or key:tables/revision"
         raise UsageError(f"--select {select!r} names no asset{hint}")
-    if private:
+    if scope.private:
         keys = {
             key if key.path[0] == PRIVATE else asset_key(key.to_user_string(), True) for key in keys
         } & every
         if not keys:
             raise UsageError(f"--select {select!r} names no asset that has a private twin")
+    elif not scope.settings.private_snapshots:
+        # A private snapshot is taken when it is asked for by itself, and not because a wide selection has it.
+        keys = {key for key in keys if key.path[0] != PRIVATE} or keys
     return keys
-
-
-def _errors(
-    result: dg.ExecuteInProcessResult, terminal: Terminal, explained: bool, whole_group: bool
-) -> list[str]:
-    """Prints warnings, and returns the failures that the wikis' own problems do not already tell."""
-    found = troubles_in(result.all_events)
-    if explained:
-        return found.step_errors
-    if whole_group:
-        for line in found.warnings[:_WARNINGS]:
-            terminal.warning(line)
-        if len(found.warnings) > _WARNINGS:
-            terminal.warning(f"and {len(found.warnings) - _WARNINGS} more; see the checks in the UI")
-    errors = [*found.step_errors, *found.incomplete, *(problem_lines(found.problems) if whole_group else ())]
-    return errors or ([] if result.success else ["the run failed; see the UI, or run again with --verbose"])

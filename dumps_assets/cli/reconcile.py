@@ -3,11 +3,12 @@
 from argparse import Namespace
 
 from dumps_assets import months
-from dumps_assets.cli.choices import chosen_groups, chosen_snapshot
+from dumps_assets.cli.choices import chosen_groups, chosen_snapshot, chosen_wikis
 from dumps_assets.cli.launch import launch
 from dumps_assets.cli.terminal import Terminal
+from dumps_assets.datasets.status import wiki_statuses
 from dumps_assets.errors import UsageError
-from dumps_assets.project import load_settings
+from dumps_assets.project import load_settings, scope_of
 from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
 
 
@@ -25,12 +26,14 @@ def run(arguments: Namespace) -> int:
         options["against"] = str(arguments.against.absolute())
     dataset = (RECENT if arguments.since else ALL_TIME).name
     terminal = Terminal(arguments)
-    status = launch(settings, terminal, snapshot, groups, options, dataset)
-    month = settings.lake.findings(snapshot)
-    manifests = (
-        month.wiki(wiki).partition(dataset).sound_manifest() for wiki in arguments.wiki or settings.wikis
+    scope = scope_of(settings, snapshot)
+    status = launch(scope, terminal, groups, options, dataset)
+    found = (
+        each
+        for wiki in chosen_wikis(settings, arguments.wiki)
+        for each in wiki_statuses(scope, wiki, [dataset])
     )
-    if any(each and each.rows for each in manifests):
+    if any(each.manifest and each.manifest.rows for each in found):
         terminal.info(
             f"The pairs: dumps-assets sql \"SELECT * FROM {dataset} WHERE snapshot = '{snapshot}'\""
         )

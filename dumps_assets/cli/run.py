@@ -6,9 +6,8 @@ from dumps_assets import months
 from dumps_assets.cli.choices import chosen_groups, chosen_snapshot
 from dumps_assets.cli.terminal import Terminal
 from dumps_assets.errors import UsageError
-from dumps_assets.project import load_settings
-from dumps_assets.work.exposure import still_public
-from dumps_assets.work.task import Scope
+from dumps_assets.operations.overview import still_public
+from dumps_assets.project import load_settings, scope_of
 
 
 def run(arguments: Namespace) -> int:
@@ -20,17 +19,17 @@ def run(arguments: Namespace) -> int:
     options = {
         "refresh": arguments.refresh,
         "allow_late": arguments.allow_late,
-        "private": arguments.private,
         "until": months.timestamp(arguments.until) if arguments.until else "",
     }
     terminal = Terminal(arguments)
-    members = {wiki.name for wiki in Scope(settings, snapshot, arguments.private).wikis()}
+    scope = scope_of(settings, snapshot, arguments.private)
+    members = {wiki.name for wiki in scope.wikis()}
     if not arguments.wiki and (later := [name for name in settings.wikis if name not in members]):
         terminal.info(f"{', '.join(later[:10])}: listed after {snapshot} was taken; to add one, use --wiki")
-    for line in still_public(settings):
+    for line in still_public(scope):
         terminal.warning(line)
 
     # Dagster takes a second or two to load, so usage errors come first.
     from dumps_assets.cli.launch import launch
 
-    return launch(settings, terminal, snapshot, groups, options, arguments.select)
+    return launch(scope, terminal, groups, options, arguments.select)

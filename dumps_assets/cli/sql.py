@@ -8,7 +8,7 @@ import duckdb
 from dumps_assets.errors import Fault, UsageError
 from dumps_assets.operations.sql_output import write_csv, write_json, write_parquet
 from dumps_assets.operations.sql_views import lake_connection
-from dumps_assets.project import load_settings
+from dumps_assets.project import load_settings, registry_of
 
 _TABLE_ROWS = 200
 
@@ -19,7 +19,7 @@ def run(arguments: Namespace) -> int:
     if form == "parquet" and sys.stdout.isatty():
         raise UsageError("Parquet is binary; send it to a file, as in `> result.parquet`")
     try:
-        with lake_connection(settings.lake, arguments.query) as connection:
+        with lake_connection(settings.lake, registry_of(settings), arguments.query) as connection:
             if form == "table":
                 if (relation := connection.sql(arguments.query)) is not None:
                     relation.show(max_rows=_TABLE_ROWS)

@@ -7,50 +7,51 @@ from typing import Any
 import orjson
 
 from dumps_assets.cli.choices import chosen_wikis
-from dumps_assets.lake.state import Standing
-from dumps_assets.operations.overview import newest_month, standing_lines, wiki_standings
-from dumps_assets.project import load_settings
-from dumps_assets.work.exposure import still_public
-from dumps_assets.work.task import Scope
+from dumps_assets.datasets.status import Status, status_lines, warning_lines, wiki_statuses
+from dumps_assets.operations.overview import missing_months, newest_month, still_public
+from dumps_assets.project import load_settings, scope_of
 
 
 def run(arguments: Namespace) -> int:
     settings = load_settings(arguments.config)
-    scope = Scope(
+    scope = scope_of(
         settings, arguments.snapshot or newest_month(settings, arguments.private), arguments.private
     )
     wikis = chosen_wikis(settings, arguments.wiki) if arguments.wiki else scope.wikis()
     # One wiki at a time, as a large farm's manifests would fill hundreds of megabytes.
-    found = ((wiki, wiki_standings(scope, wiki)) for wiki in wikis)
+    found = ((wiki, wiki_statuses(scope, wiki)) for wiki in wikis)
     if arguments.json:
         by_wiki = {wiki.name: {each.dataset: _facts(each) for each in assets} for wiki, assets in found}
         complete = all(
             each["state"] == "published" for assets in by_wiki.values() for each in assets.values()
         )
-        report = {"snapshot": scope.snapshot, "complete": complete, "wikis": by_wiki}
+        report: dict[str, Any] = {"snapshot": scope.snapshot, "complete": complete, "wikis": by_wiki}
+        report["notes"] = [*missing_months(scope), *still_public(scope)]
         print(orjson.dumps(report, option=orjson.OPT_INDENT_2).decode())
         return 0
     width = max((len(wiki.name) for wiki in wikis), default=0)
-    done, lines = 0, []
-    problems: list[Standing] = []
+    done, lines, warnings = 0, [], []
+    problems: list[Status] = []
     for wiki, assets in found:
         counts = Counter(each.state for each in assets)
         done += counts["published"] == len(assets)
         states = ", ".join(f"{count} {state}" for state, count in counts.most_common())
         lines.append(f"  {wiki.name:{width}}  group {wiki.group}, {wiki.visibility}: {states}")
+        warnings += [f"warning: {line}" for line in warning_lines(assets)]
         begun = any(each.manifest for each in assets)
         untold = ("published", "running") if begun else ("published", "running", "missing")
         problems += [each for each in assets if each.state not in untold]
     month = f"{scope.snapshot} (private)" if scope.private else scope.snapshot
     print(f"{month}: {done} of {len(wikis)} wikis are complete")
-    for line in (*lines, *standing_lines(problems), *still_public(settings)):
+    for line in (*lines, *status_lines(problems), *warnings, *missing_months(scope), *still_public(scope)):
         print(line)
     return 0
 
 
-def _facts(standing: Standing) -> dict[str, Any]:
-    facts: dict[str, Any] = {"state": standing.state, "cause": standing.cause or None}
-    if manifest := standing.manifest:
+def _facts(status: Status) -> dict[str, Any]:
+    facts: dict[str, Any] = {"state": status.state, "cause": status.cause or None}
+    if manifest := status.manifest:
         facts |= {"rows": manifest.rows, "bytes": manifest.bytes, "read_at": manifest.read_at}
         facts |= {"applicable": manifest.applicable, "accepted": manifest.accepted}
+        facts["warnings"] = [each.message for each in manifest.findings if each.level == "warning"]
     return facts

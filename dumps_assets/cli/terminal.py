@@ -6,7 +6,6 @@ from typing import NoReturn
 
 from tqdm import tqdm
 
-from dumps_assets.work.problems import Problem
 from dumps_assets.work.progress import Progress, Reporter
 
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} pieces, {elapsed}{postfix}"
@@ -16,7 +15,6 @@ class Terminal(Reporter):
     def __init__(self, arguments: Namespace) -> None:
         self.quiet: bool = arguments.quiet
         self.verbose: bool = arguments.verbose
-        self.problems: list[Problem] = []
         self._bar: tqdm[NoReturn] | None = None
 
     def debug(self, message: str) -> None:
@@ -29,9 +27,6 @@ class Terminal(Reporter):
 
     def warning(self, message: str) -> None:
         self.info(f"warning: {message}")
-
-    def problem(self, wiki: str, dataset: str, state: str, cause: str) -> None:
-        self.problems.append(Problem(wiki, dataset, state, cause))
 
     def progress(self, progress: Progress, line_is_due: bool) -> None:
         if self.quiet or not sys.stderr.isatty():

@@ -6,11 +6,15 @@ from typing import Any
 import dagster as dg
 
 from dumps_assets import months
-from dumps_assets.definitions.factory import perform
-from dumps_assets.definitions.partitions import partition_key
+from dumps_assets.definitions.assets import run_step
+from dumps_assets.definitions.partitions import build_partitions, partition_key
+from dumps_assets.definitions.report import as_event
+from dumps_assets.definitions.resources import RESOURCES, Deployment
+from dumps_assets.definitions.schemas import asset_specs
+from dumps_assets.definitions.takedown import takedown_job
 from dumps_assets.errors import UsageError
-from dumps_assets.lake.inventory import taken_months
-from dumps_assets.operations.housekeeping import keep_house
+from dumps_assets.lake.roster import taken_months
+from dumps_assets.operations.retention import keep_house
 from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
 from dumps_assets.settings.model import Settings
 
@@ -18,9 +22,16 @@ from dumps_assets.settings.model import Settings
 MonthOf = Callable[[str], str | None]
 # What guards privacy goes before the monthly runs that wait in the queue.
 _FIRST = {"dagster/priority": "1"}
+_PRIVATE_SNAPSHOT = "Tables and history, unredacted, under the private root."
 
 
-def jobs_and_schedules(settings: Settings) -> tuple[list[Any], list[dg.ScheduleDefinition]]:
+def jobs_and_schedules(
+    deployment: Deployment, private: bool
+) -> tuple[list[Any], list[dg.ScheduleDefinition]]:
+    """`private` says whether the private assets can be materialized by themselves."""
+    settings = deployment.settings
+    monthly = {job.group for job in deployment.registry.jobs.values() if job.is_monthly} - {"rdf"}
+
     def ended(month: str) -> str | None:
         month = min(month, settings.last_snapshot or month)
         return month if month >= settings.first_snapshot else None
@@ -38,7 +49,7 @@ def jobs_and_schedules(settings: Settings) -> tuple[list[Any], list[dg.ScheduleD
     plan: list[tuple[str, dg.AssetSelection, str, str, MonthOf, list[str]]] = [
         (
             "monthly_snapshot",
-            groups("tables", "history", "summary"),
+            groups(*sorted(monthly), "summary"),
             "One group's tables, namespaces and history.",
             crons.snapshot,
             ended,
@@ -48,7 +59,7 @@ def jobs_and_schedules(settings: Settings) -> tuple[list[Any], list[dg.ScheduleD
         (
             "private_snapshot",
             groups("private"),
-            "Tables and history, unredacted, under the private root.",
+            _PRIVATE_SNAPSHOT,
             crons.private_snapshot,
             ended,
             every if settings.private_snapshots else [],
@@ -70,18 +81,20 @@ def jobs_and_schedules(settings: Settings) -> tuple[list[Any], list[dg.ScheduleD
             every,
         ),
     ]
-    jobs: list[Any] = [_housekeeping_job(settings)]
-    schedules = (
-        [_schedule(settings, jobs[0], crons.housekeeping, lambda _: iter([dg.RunRequest()]))]
-        if crons.housekeeping
-        else []
-    )
+    daily = [
+        (_housekeeping_job(deployment), crons.housekeeping),
+        (takedown_job(deployment), settings.auto_redact and crons.takedown),
+    ]
+    jobs: list[Any] = [job for job, _ in daily]
+    schedules = [
+        _schedule(settings, job, cron, lambda _: iter([dg.RunRequest()])) for job, cron in daily if cron
+    ]
     for name, selection, description, cron, month_of, wiki_groups in plan:
-        jobs.append(
-            dg.define_asset_job(
-                name, selection, description=description, run_tags=_FIRST if month_of is newest else None
-            )
-        )
+        if name == "private_snapshot" and not private:
+            jobs.append(_private_job(deployment))
+            continue
+        tags = _FIRST if month_of is newest else None
+        jobs.append(dg.define_asset_job(name, selection, description=description, run_tags=tags))
         if cron and wiki_groups:
             schedules.append(_schedule(settings, jobs[-1], cron, _requests(month_of, wiki_groups)))
     return jobs, schedules
@@ -117,15 +130,32 @@ def _schedule(
         raise UsageError(f"{settings.file}: schedules: {cron!r} is not a cron line") from None
 
 
-def _housekeeping_job(settings: Settings) -> dg.JobDefinition:
-    @dg.op
+def _housekeeping_job(deployment: Deployment) -> dg.JobDefinition:
+    @dg.op(required_resource_keys={"engine"})
     def delete_expired(context: dg.OpExecutionContext) -> None:
-        perform(lambda: keep_house(settings, context.log.info))
+        with deployment.task(context, deployment.settings.latest_snapshot) as (task, _):
+            keep_house(task)
 
-    @dg.job(
-        run_tags=_FIRST, description="Deletes CheckUser data after 90 days, and months past keep_snapshots."
-    )
+    @dg.job(description="Deletes CheckUser data after 90 days, and months past keep_snapshots.")
     def housekeeping() -> None:
         delete_expired()
 
     return housekeeping
+
+
+def _private_job(deployment: Deployment) -> dg.JobDefinition:
+    """While private snapshots are off, this job alone takes one, so that none is taken by accident."""
+    registry, partitions = deployment.registry, build_partitions(deployment.settings)
+
+    @dg.op(required_resource_keys=RESOURCES)
+    def take_private_snapshot(context: dg.OpExecutionContext) -> None:
+        keys = {each.key for each in asset_specs(registry, partitions, True)}
+        for result in run_step(deployment, context, True, keys, ()):
+            if isinstance(result, dg.MaterializeResult):
+                context.log_event(as_event(result, context.partition_key))
+
+    @dg.job(description=_PRIVATE_SNAPSHOT, partitions_def=partitions)
+    def private_snapshot() -> None:
+        take_private_snapshot()
+
+    return private_snapshot

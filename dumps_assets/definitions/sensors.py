@@ -2,11 +2,11 @@
 
 import dagster as dg
 
+from dumps_assets.datasets.status import status_lines
 from dumps_assets.definitions.partitions import snapshot_and_group
-from dumps_assets.definitions.run_events import Troubles, troubles_in
+from dumps_assets.definitions.run_report import RunReport, report_of
 from dumps_assets.operations.mail import send_mail, send_waiting
 from dumps_assets.settings.model import Settings
-from dumps_assets.work.problems import problem_lines
 
 _LINES = 200
 _EVENTS = {dg.DagsterEventType.ASSET_CHECK_EVALUATION, dg.DagsterEventType.STEP_FAILURE}
@@ -32,8 +32,8 @@ def mail_sensors(settings: Settings) -> list[dg.SensorDefinition]:
             ) and "dumps_assets" not in origin.repository_origin.code_pointer.describe():
                 return  # another project's, in the same Dagster instance
             records = context.instance.get_records_for_run(run.run_id, of_type=_EVENTS).records
-            found = troubles_in(event for each in records if (event := each.event_log_entry.dagster_event))
-            if status == dg.DagsterRunStatus.FAILURE or found.problems:
+            found = report_of(event for each in records if (event := each.event_log_entry.dagster_event))
+            if status == dg.DagsterRunStatus.FAILURE or found.failing:
                 send_mail(settings, mail, *compose(run, found, context.dagster_event.message or ""))
 
         return tell
@@ -52,14 +52,14 @@ def mail_sensors(settings: Settings) -> list[dg.SensorDefinition]:
     ]
 
 
-def compose(run: dg.DagsterRun, found: Troubles, ending: str) -> tuple[str, str]:
+def compose(run: dg.DagsterRun, found: RunReport, ending: str) -> tuple[str, str]:
     """Subject and body."""
     key = run.tags.get("dagster/partition")
     place = "{}, group {}".format(*snapshot_and_group(key)) if key else run.job_name
-    wikis = list(dict.fromkeys(problem.wiki for problem in found.problems))
+    wikis = list(dict.fromkeys(each.wiki for each in found.failing))
     named = ", ".join(wikis[:3]) + (f" and {len(wikis) - 3} more" if len(wikis) > 3 else "")
     # A killed run has no step that could tell why.
-    causes = [*problem_lines(found.problems), *found.step_errors] or found.incomplete or [ending]
+    causes = [*status_lines(found.failing), *found.errors] or [ending]
     sections = {
         "What happened": causes,
         "Files to look at": found.paths,

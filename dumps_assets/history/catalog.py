@@ -1,8 +1,10 @@
 """History's outputs as datasets of the lake."""
 
+from dataclasses import replace
+
+from dumps_assets.datasets.registry import Dataset, Job
 from dumps_assets.history import columns
 from dumps_assets.history.checks import CHECKS
-from dumps_assets.lake.dataset import Dataset
 
 FOLDER = "history"
 
@@ -16,19 +18,46 @@ _HIVE_TYPES = {
 }
 
 
+CHECK_ERRORS = "history_check_errors"
+NAMESPACE_MAPPING = "namespace_mapping"
+INPUT_DATASETS = (*(f"tables/{table}" for table in columns.INPUTS), NAMESPACE_MAPPING)
+# The dataset whose manifest keeps the counts that the checks compare.
+COUNTS = f"{FOLDER}/{columns.STATS.name}"
+
+
 def _dataset(folder: str, output: columns.Output) -> Dataset:
     types = {column.name: _HIVE_TYPES[column.type] for column in output.columns}
     meanings = {column.name: column.description for column in output.columns}
-    return Dataset(
-        f"{folder}/{output.name}", output.description, types, meanings, CHECKS.get(output.name, {})
-    )
+    checks = CHECKS.get(output.name, {})
+    return Dataset(f"{folder}/{output.name}", output.description, types, meanings, checks, INPUT_DATASETS)
 
 
 HISTORY_DATASETS = [_dataset(FOLDER, output) for output in columns.PUBLISHED]
-ERROR_DATASETS = [_dataset("history_errors", output) for output in columns.ERRORS]
-CHECK_ERRORS = "history_check_errors"
-
-# The dataset whose manifest keeps the counts that the checks compare.
-LEDGER = f"{FOLDER}/{columns.STATS.name}"
-NAMESPACE_MAPPING = "namespace_mapping"
-INPUT_DATASETS = [*(f"tables/{table}" for table in columns.INPUTS), NAMESPACE_MAPPING]
+ERROR_DATASETS = [
+    replace(_dataset("history_errors", output), layout="private", is_report=True, has_asset=False)
+    for output in columns.ERRORS
+]
+_CHECK_ERRORS = Dataset(
+    CHECK_ERRORS,
+    "One JSON line for each group of history rows that grew out of bounds or lost rows since the "
+    "month before. "
+    "A wiki with none has an empty file.",
+    {"wiki_db": "string", "event_entity": "string", "event_type": "string", "growths": "map<string,double>"},
+    {
+        "wiki_db": "The wiki",
+        "event_entity": "The kind of history rows",
+        "event_type": "Their kind of event",
+        "growths": "Each count's change since the baseline month, as a share of it",
+    },
+    inputs=tuple(each.name for each in HISTORY_DATASETS),
+    layout="file",
+    is_report=True,
+)
+HISTORY_JOB = Job(
+    "history",
+    "history",
+    "Edit history",
+    (*HISTORY_DATASETS, *ERROR_DATASETS, _CHECK_ERRORS),
+    "dumps_assets.history.job:HistoryBuilder",
+    has_private_twin=True,
+)

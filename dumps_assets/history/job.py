@@ -1,205 +1,195 @@
-"""The job: a month of history for the wikis of a task, built, judged and then published or held."""
+"""The job: a month of history, built, judged and then published or held."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
-from dumps_assets.errors import Fault, describe
+from dumps_assets.datasets.build import Build, Builder, Built
+from dumps_assets.datasets.task import Task
+from dumps_assets.errors import Fault
 from dumps_assets.history.catalog import (
     CHECK_ERRORS,
+    COUNTS,
     ERROR_DATASETS,
     FOLDER,
     HISTORY_DATASETS,
     INPUT_DATASETS,
-    LEDGER,
     NAMESPACE_MAPPING,
 )
 from dumps_assets.history.checks import findings
 from dumps_assets.history.counts import Counts
 from dumps_assets.history.growth import Pair, Verdict, compare
-from dumps_assets.history.pieces import Delivery, HistoryPlanner, Order, plan
-from dumps_assets.lake.files import remove, remove_empty
-from dumps_assets.lake.history_reports import keep_error_rows, write_lines
-from dumps_assets.lake.layout import Shelf
-from dumps_assets.lake.manifest import Baseline, Manifest, sound_manifest
-from dumps_assets.lake.publish import Staged, settle
-from dumps_assets.lake.state import Setback, note_end, note_start, published_among
+from dumps_assets.history.pieces import BuildHistory, Delivery, HistoryPlanner, HistoryRequest, plan
+from dumps_assets.lake.commit import Failure
+from dumps_assets.lake.files import fresh_folder, remove, write_json_lines
+from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.lake.manifest import Baseline, Manifest, describe_file
+from dumps_assets.lake.partition import Partition
 from dumps_assets.settings.wiki import Wiki
-from dumps_assets.work.task import Task
+from dumps_assets.work.runner import Flow, outcomes_of
 
-_DATASETS = [dataset.name for dataset in HISTORY_DATASETS]
+_TABLES = [dataset.name for dataset in HISTORY_DATASETS]
 _HOPELESS_RUNS = 8
 
 
-def build_history(task: Task) -> None:
-    """Build what is missing, held or stale. Each wiki's outcome is left in the lake."""
-    with task.writing(_DATASETS):
-        orders = []
-        for wiki, shelf in zip(task.wikis, task.shelves, strict=True):
-            with _on_its_own(shelf):
-                orders += _order(wiki, shelf, task.refresh)
-        delivered = list(_build(task, orders))
-        if not delivered:
+class HistoryBuilder(Builder):
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self._planned: dict[str, BuildHistory] = {}
+        self._pairs: dict[str, Pair] = {}  # of the wikis that this run has built
+        self._failed_runs, self._has_built = 0, False
+
+    def due(self, build: Build, asked: Collection[str]) -> set[str]:
+        """One run makes all outputs. Only the check errors can be written alone, from the stored counts."""
+        if not set(asked).isdisjoint(_TABLES) and super().due(build, _TABLES):
+            return set(build.datasets)
+        return super().due(build, {CHECK_ERRORS}.intersection(asked))
+
+    def batches(self, wikis: Sequence[Wiki]) -> list[list[Wiki]]:
+        """Small wikis share a run of the SQL. Their sizes are read here, and again under their locks."""
+        requests = []
+        for wiki in wikis:
+            wiki_month = self.task.scope.wiki_month(wiki)
+            commits = wiki_month.commits()
+            with suppress(Fault):  # its own build names the fault
+                inputs = {
+                    name: each
+                    for name in INPUT_DATASETS
+                    if (each := Partition(wiki_month, name).manifest(commits))
+                }
+                if len(inputs) == len(INPUT_DATASETS):
+                    requests.append(HistoryRequest(wiki_month, inputs, wiki.move_log_page_since))
+        if isinstance(engine := self.task.runner.engine, HistoryPlanner):
+            pieces = engine.plan_history(requests, self.task.runner)
+        else:
+            pieces = plan(requests, self.task.settings.workers)
+        self._planned = {each.wiki_month.wiki: piece for piece in pieces for each in piece.requests}
+        by_name = {wiki.name: wiki for wiki in wikis}
+        together = [[by_name.pop(each.wiki_month.wiki) for each in piece.requests] for piece in pieces]
+        return together + [[wiki] for wiki in by_name.values()]
+
+    def build_together(self, builds: Sequence[Build]) -> Flow[None]:
+        owners, requests = {build.wiki.name: build for build in builds}, []
+        for build in builds:
+            with build.on_its_own():
+                if build.due == {CHECK_ERRORS}:
+                    yield from self.build(build)
+                elif inputs := build.inputs(INPUT_DATASETS):
+                    remove(build.wiki_month.work / FOLDER)  # what a killed run left
+                    requests.append(HistoryRequest(build.wiki_month, inputs, build.wiki.move_log_page_since))
+        if not requests:
             return
-        pairs = _other_wikis(task, {order.shelf.wiki for order, _ in delivered})
-        ready = []
-        for order, delivery in delivered:
-            with _on_its_own(order.shelf):
-                baseline = order.shelf.partition(LEDGER).baseline(order.read_at)
-                pairs |= _pair(order.shelf.wiki, baseline, delivery.counts)
-                ready.append((order, delivery, baseline))
-        verdicts = compare(pairs, task.settings.history)
-        for order, delivery, baseline in ready:
-            wiki_db = order.shelf.wiki
-            with _on_its_own(order.shelf):
-                _settle(task, order, delivery, baseline, pairs.get(wiki_db), verdicts.get(wiki_db, {}))
+        planned = self._planned.get(requests[0].wiki_month.wiki) or BuildHistory(requests)
+        delivered = yield from self._deliveries(replace(planned, requests=requests), owners)
+        doubtful = []
+        for request, delivery in delivered:
+            with (build := owners[request.wiki_month.wiki]).on_its_own():
+                baseline = build.partition(COUNTS).baseline(request.read_at)
+                self._pairs |= (pair := _pair(build.wiki.name, baseline, delivery.counts))
+                verdicts = compare(pair, self.task.settings.history).get(build.wiki.name, {})
+                if any(verdict.wrong for verdict in verdicts.values()):
+                    doubtful.append((build, request, delivery, baseline))
+                else:
+                    self._publish(build, request, delivery, baseline, verdicts)
+        if doubtful:
+            yield ()  # whether wrong counts hold a wiki depends on their share in its whole group
+            judged = compare(self._other_wikis() | self._pairs, self.task.settings.history)
+            for build, request, delivery, baseline in doubtful:
+                with build.on_its_own():
+                    self._publish(build, request, delivery, baseline, judged[build.wiki.name])
 
+    def build(self, build: Build) -> Flow[None]:
+        if counts := _newest_counts(build.wiki_month):
+            build.publish([_check_errors(build, counts)])
+        else:
+            build.fail(build.due, Failure("waits for history", "waiting"))
+        yield from ()
 
-def write_check_errors(task: Task) -> dict[Path, list[dict[str, Any]]]:
-    """Write what the comparison found for each wiki that has a history, held or not."""
-    written = {}
-    with task.writing([CHECK_ERRORS]):
-        for shelf in task.shelves:
-            with suppress(Fault):  # a damaged manifest shows on the history assets
-                if ledger := _newest_ledger(shelf):
-                    lines = ledger.stats["check_errors"]
-                    written[write_lines(shelf, CHECK_ERRORS, lines)] = lines
-    return written
+    def tidy(self, build: Build) -> None:
+        remove(build.wiki_month.work / FOLDER)
 
-
-@contextmanager
-def _on_its_own(shelf: Shelf) -> Iterator[None]:
-    """One wiki never stops the others."""
-    try:
-        yield
-    except (Fault, OSError) as error:
-        _end(shelf, Setback(describe(error)))
-
-
-def _end(shelf: Shelf, setback: Setback | None = None) -> None:
-    remove(shelf.work / FOLDER)
-    remove_empty(shelf.work)
-    remove_empty(shelf.held)
-    note_end(shelf, _DATASETS, dict.fromkeys(_DATASETS, setback) if setback else {})
-
-
-def _order(wiki: Wiki, shelf: Shelf, refresh: bool) -> list[Order]:
-    current = published_among(shelf, [*INPUT_DATASETS, *_DATASETS])
-    if not refresh and all(map(current.get, _DATASETS)):
-        remove(shelf.held / FOLDER)  # a refresh that was held, and is no longer asked for
-        _end(shelf)
-        return []
-    inputs = {
-        name: found
-        for name in INPUT_DATASETS
-        if current.get(name) and (found := shelf.partition(name).manifest())
-    }
-    if lacking := [name.rpartition("/")[2] for name in INPUT_DATASETS if name not in inputs]:
-        _end(shelf, Setback(f"waits for {', '.join(lacking)}", "waiting"))
-        return []
-    remove(shelf.work / FOLDER)  # what a killed run left
-    note_start(shelf, _DATASETS)
-    return [Order(shelf, inputs, wiki.move_log_page_since)]
-
-
-def _build(task: Task, orders: Sequence[Order]) -> Iterator[tuple[Order, Delivery]]:
-    if isinstance(engine := task.runner.engine, HistoryPlanner):
-        pieces = engine.plan_history(orders, task.runner)
-    else:
-        pieces = plan(orders, task.settings.workers)
-    with task.runner.progress("history", 0) as progress:
+    def _deliveries(
+        self, piece: BuildHistory, owners: Mapping[str, Build]
+    ) -> Flow[list[tuple[HistoryRequest, Delivery]]]:
+        delivered: list[tuple[HistoryRequest, Delivery]] = []
+        pieces = [piece]
         while pieces:
-            progress.total += len(pieces)
-            failed = []
-            built = False
-            for piece, outcome in task.runner.run(pieces, progress):
-                if outcome.value is not None:
-                    built = True
-                    yield from zip(piece.orders, outcome.value, strict=True)
-                else:
-                    failed.append((piece, outcome.error or ""))
-            # A shared run's fault may be one wiki's, but hardly if many runs fail and none succeeds.
-            hopeless = not built and len(pieces) >= _HOPELESS_RUNS
+            ended = zip(pieces, (yield from outcomes_of(pieces)), strict=True)
             pieces = []
-            for piece, error in failed:
-                if len(piece.orders) > 1 and not hopeless:
-                    task.runner.reporter.info(
-                        f"history of {len(piece.orders)} wikis is halved after: {error}"
+            for each, outcome in ended:
+                self._has_built |= outcome.value is not None
+                self._failed_runs += outcome.value is None
+                if outcome.value is not None:
+                    delivered += zip(each.requests, outcome.value, strict=True)
+                # A shared run's fault may be one wiki's, but hardly if many runs fail and none succeeds.
+                elif len(each.requests) > 1 and (self._has_built or self._failed_runs < _HOPELESS_RUNS):
+                    self.task.runner.reporter.info(
+                        f"history of {len(each.requests)} wikis is halved after: {outcome.error}"
                     )
-                    pieces += piece.halves()
+                    pieces += each.halves()
                 else:
-                    for order in piece.orders:
-                        _end(order.shelf, Setback(error))
+                    for build in (owners[request.wiki_month.wiki] for request in each.requests):
+                        build.fail(build.due, Failure(outcome.error or ""))
+        return delivered
+
+    def _other_wikis(self) -> dict[str, Pair]:
+        """The rest of the group counts in the wrong-row ratio, so that a rerun is judged as the first
+        run was.
+        """
+        scope, groups = self.task.scope, {wiki.group for wiki in self.task.wikis}
+        pairs: dict[str, Pair] = {}
+        for wiki in scope.wikis():
+            if wiki.group in groups and wiki.name not in self._pairs:
+                with suppress(Fault):  # a damaged manifest shows on its own wiki
+                    if counts := _newest_counts(wiki_month := scope.wiki_month(wiki)):
+                        baseline = Partition(wiki_month, COUNTS).baseline(counts.read_at)
+                        pairs |= _pair(wiki.name, baseline, Counts(**counts.stats["counts"]))
+        return pairs
+
+    def _publish(
+        self,
+        build: Build,
+        request: HistoryRequest,
+        delivery: Delivery,
+        baseline: Baseline,
+        verdicts: Mapping[str, Verdict],
+    ) -> None:
+        site_statistics = request.inputs[NAMESPACE_MAPPING].stats.get("statistics", {})
+        before = pair.before if (pair := self._pairs.get(build.wiki.name)) else None
+        found = findings(delivery.counts, before, verdicts, site_statistics, self.task.settings.history)
+        lines = [line for verdict in verdicts.values() for line in verdict.lines]
+        built = {}
+        for dataset in (*HISTORY_DATASETS, *ERROR_DATASETS):
+            name = dataset.short_name
+            manifest = Manifest(
+                request.read_at,
+                delivery.files[name],
+                found.get(name, []) + (baseline.warnings("growth") if "growth" in dataset.checks else []),
+                baseline.month,
+                {"counts": vars(delivery.counts), "check_errors": lines} if dataset.name == COUNTS else {},
+            )
+            # Each table names the others as inputs, so that all are held, accepted and stale together.
+            inputs = (
+                []
+                if dataset.is_report
+                else [each for each in (*INPUT_DATASETS, *_TABLES) if each != dataset.name]
+            )
+            built[dataset.name] = Built(dataset.name, delivery.folder / name, manifest, inputs)
+        build.publish([*built.values(), _check_errors(build, built[COUNTS].manifest)])
 
 
-def _newest_ledger(shelf: Shelf) -> Manifest | None:
-    partition = shelf.partition(LEDGER)
-    return sound_manifest(partition.held) or partition.manifest()
+def _check_errors(build: Build, counts: Manifest) -> Built:
+    path = fresh_folder(build.partition(CHECK_ERRORS).work) / f"{build.wiki.name}.json"
+    write_json_lines(path, lines := counts.stats["check_errors"])
+    return Built(CHECK_ERRORS, path.parent, Manifest(counts.read_at, [describe_file(path, len(lines))]), ())
+
+
+def _newest_counts(wiki_month: WikiMonth) -> Manifest | None:
+    partition = Partition(wiki_month, COUNTS)
+    return partition.held_manifest() or partition.manifest()
 
 
 def _pair(wiki: str, baseline: Baseline, counts: Counts) -> dict[str, Pair]:
     if not baseline.month or not baseline.manifest:
         return {}
     return {wiki: Pair(counts, Counts(**baseline.manifest.stats["counts"]), baseline.month)}
-
-
-def _other_wikis(task: Task, built: set[str]) -> dict[str, Pair]:
-    """The rest of the group counts in the wrong-row ratio, so that a rerun is judged as the first run was."""
-    groups = {wiki.group for wiki in task.wikis}
-    pairs: dict[str, Pair] = {}
-    for wiki in task.scope.wikis():
-        if wiki.group in groups and wiki.name not in built:
-            with suppress(Fault):  # a damaged manifest shows on its own wiki
-                if ledger := _newest_ledger(shelf := task.scope.shelf(wiki)):
-                    baseline = shelf.partition(LEDGER).baseline(ledger.read_at)
-                    pairs |= _pair(wiki.name, baseline, Counts(**ledger.stats["counts"]))
-    return pairs
-
-
-def _settle(
-    task: Task,
-    order: Order,
-    delivery: Delivery,
-    baseline: Baseline,
-    pair: Pair | None,
-    verdicts: Mapping[str, Verdict],
-) -> None:
-    shelf = order.shelf
-    for dataset in ERROR_DATASETS:
-        manifest = Manifest(order.read_at, delivery.files[dataset.short_name])
-        keep_error_rows(shelf, dataset.name, delivery.folder / dataset.short_name, manifest)
-    site_statistics = order.inputs[NAMESPACE_MAPPING].stats.get("statistics", {})
-    before = pair.before if pair else None
-    found = findings(delivery.counts, before, verdicts, site_statistics, task.settings.history)
-    for dataset in HISTORY_DATASETS:
-        if "growth" in dataset.checks:
-            found[dataset.short_name] += baseline.warnings("growth")
-    lines = [line for verdict in verdicts.values() for line in verdict.lines]
-    stats = {LEDGER: {"counts": vars(delivery.counts), "check_errors": lines}}
-    manifests = {
-        dataset.name: Manifest(
-            order.read_at,
-            delivery.files[dataset.short_name],
-            found[dataset.short_name],
-            baseline.month,
-            stats.get(dataset.name, {}),
-        )
-        for dataset in HISTORY_DATASETS
-    }
-    # Each table names the others as inputs, so that all are held, released and stale together.
-    versions = {name: manifest.version for name, manifest in order.inputs.items()}
-    versions |= {name: manifest.version for name, manifest in manifests.items()}
-    staged = []
-    for dataset in HISTORY_DATASETS:
-        inputs = {name: version for name, version in versions.items() if name != dataset.name}
-        staged.append(
-            Staged(
-                shelf.partition(dataset.name),
-                delivery.folder / dataset.short_name,
-                replace(manifests[dataset.name], inputs=inputs),
-            )
-        )
-    settle(staged)
-    _end(shelf)

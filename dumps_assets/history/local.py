@@ -15,7 +15,7 @@ from dumps_assets.history.columns import INPUTS
 from dumps_assets.history.counts import gather_counts
 from dumps_assets.history.source import NAMESPACE_COLUMNS, Built, Source, sites, wikis_relation
 from dumps_assets.history.steps import BATCH_ROWS, STEPS, Function, Script, Write
-from dumps_assets.lake.workbench import scan, workbench, write_parquet
+from dumps_assets.lake.scratch_database import scan, scratch_database, write_parquet
 
 # The joins of one slice fit in memory. Each slice scans the shared tables again, so their number is
 # capped; past the cap, slices grow and DuckDB spills.
@@ -45,7 +45,7 @@ _SAME_WIKI = re.compile(r"\b\w+\.\w*wiki = \w+\.\w*wiki AND |(?<=PARTITION BY )(
 
 def build(sources: Sequence[Source], spill: Path, threads: int = 1, large: bool = False) -> list[Built]:
     """Build these wikis' history in one run. Several small wikis cost little more than one."""
-    with workbench(spill, threads, large) as database, ThreadPoolExecutor(1) as aside:
+    with scratch_database(spill, threads, large) as database, ThreadPoolExecutor(1) as aside:
         run = _Run(database, sources)
         # Python uses one core, so with a second the scripts go on until one needs what Python makes.
         unfinished: dict[str, Future[None]] = {}

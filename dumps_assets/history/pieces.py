@@ -14,9 +14,11 @@ from dumps_assets.history.catalog import FOLDER, NAMESPACE_MAPPING
 from dumps_assets.history.columns import INPUTS
 from dumps_assets.history.counts import Counts
 from dumps_assets.history.source import Source
-from dumps_assets.lake.layout import Shelf
-from dumps_assets.lake.manifest import DataFile, Manifest, describe_file, sound_files
-from dumps_assets.work.pieces import Piece, Runner
+from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.lake.manifest import DataFile, Manifest, describe_file
+from dumps_assets.lake.partition import Partition
+from dumps_assets.work.pieces import Piece
+from dumps_assets.work.runner import Runner
 
 _SHARED_ROWS = 100_000
 _SHARED_WIKIS = 32
@@ -25,10 +27,10 @@ _MOST_THREADS = 2  # with more, their buffers crowd the joins out of a worker's 
 
 
 @dataclass(frozen=True)
-class Order:
+class HistoryRequest:
     """One wiki's history, to be built from these published inputs."""
 
-    shelf: Shelf
+    wiki_month: WikiMonth
     inputs: Mapping[str, Manifest]
     move_log_page_since: str
 
@@ -44,18 +46,18 @@ class Order:
 
     def source(self) -> Source:
         """Check the input files against their manifests, and choose a folder that no other try uses."""
-        shelf = self.shelf
-        files = {name: sound_files(shelf.partition(name).folder, each) for name, each in self.inputs.items()}
+        wiki_month = self.wiki_month
+        files = {name: Partition(wiki_month, name).sound_files(each) for name, each in self.inputs.items()}
         tables = {table: self.inputs[f"tables/{table}"] for table in INPUTS}
         return Source(
-            shelf.wiki,
-            shelf.month.snapshot,
+            wiki_month.wiki,
+            wiki_month.month.snapshot,
             datetime.fromisoformat(self.read_at),
             {table: files[f"tables/{table}"] for table in INPUTS},
             files[NAMESPACE_MAPPING],
-            self.shelf.work / FOLDER / uuid.uuid4().hex,
+            self.wiki_month.work / FOLDER / uuid.uuid4().hex,
             self.move_log_page_since,
-            masked=shelf.month.realm != "private",
+            masked=wiki_month.month.zone != "private",
             read_times=[datetime.fromisoformat(each.read_at) for each in tables.values()],
             counts=Counts(
                 withheld=[table for table, each in tables.items() if not each.applicable],
@@ -65,7 +67,7 @@ class Order:
 
 
 def _left_out(table: Manifest) -> int:
-    return int(table.stats.get("rows_read", table.rows)) - table.rows
+    return int(table.stat("rows_read", table.rows)) - table.rows
 
 
 class Delivery(NamedTuple):
@@ -78,22 +80,24 @@ class Delivery(NamedTuple):
 
 @dataclass(frozen=True)
 class BuildHistory(Piece[list[Delivery]]):
-    orders: Sequence[Order]
+    requests: Sequence[HistoryRequest]
     threads: int = 1
 
     @property
     def family(self) -> str:
-        return f"{','.join(order.shelf.wiki for order in self.orders)}:history"
+        return f"{','.join(request.wiki_month.wiki for request in self.requests)}:history"
 
     def halves(self) -> list[Self]:
-        middle = len(self.orders) // 2
-        return [replace(self, orders=half) for half in (self.orders[:middle], self.orders[middle:])]
+        middle = len(self.requests) // 2
+        return [replace(self, requests=half) for half in (self.requests[:middle], self.requests[middle:])]
 
     def run(self) -> list[Delivery]:
         from dumps_assets.history.local import build  # only workers pay for loading DuckDB
 
-        sources = [order.source() for order in self.orders]
-        results = build(sources, sources[0].folder / "spill", self.threads, _rows(self.orders) > _LARGE_ROWS)
+        sources = [request.source() for request in self.requests]
+        results = build(
+            sources, sources[0].folder / "spill", self.threads, _rows(self.requests) > _LARGE_ROWS
+        )
         with ThreadPoolExecutor(self.threads) as threads:
             return [
                 Delivery(
@@ -112,32 +116,34 @@ class HistoryPlanner(ABC):
     """An engine that runs history's SQL itself, in place of DuckDB."""
 
     @abstractmethod
-    def plan_history(self, orders: Sequence[Order], runner: Runner) -> list[BuildHistory]: ...
+    def plan_history(self, requests: Sequence[HistoryRequest], runner: Runner) -> list[BuildHistory]: ...
 
 
-def plan(orders: Sequence[Order], workers: int) -> list[BuildHistory]:
+def plan(requests: Sequence[HistoryRequest], workers: int) -> list[BuildHistory]:
     """Largest first. A wiki that is most of the work gets the cores that would otherwise wait for it."""
-    most = min(_SHARED_WIKIS, math.ceil(len(orders) / workers))
-    total = max(_rows(orders), _SHARED_ROWS * workers)
+    most = min(_SHARED_WIKIS, math.ceil(len(requests) / workers))
+    total = max(_rows(requests), _SHARED_ROWS * workers)
     return [
         BuildHistory(batch, max(1, min(_MOST_THREADS, round(workers * _rows(batch) / total))))
-        for batch in batches(orders, most, _SHARED_ROWS)
+        for batch in batches(requests, most, _SHARED_ROWS)
     ]
 
 
-def batches(orders: Sequence[Order], most_wikis: int, most_rows: int) -> list[list[Order]]:
+def batches(
+    requests: Sequence[HistoryRequest], most_wikis: int, most_rows: int
+) -> list[list[HistoryRequest]]:
     """The wikis that share a run, largest first."""
-    found: list[list[Order]] = []
+    found: list[list[HistoryRequest]] = []
     rows = 0
-    for order in sorted(orders, key=lambda order: -order.rows):
-        rows += order.rows
+    for request in sorted(requests, key=lambda request: -request.rows):
+        rows += request.rows
         if found and len(found[-1]) < most_wikis and rows <= most_rows:
-            found[-1].append(order)
+            found[-1].append(request)
         else:
-            found.append([order])
-            rows = order.rows
+            found.append([request])
+            rows = request.rows
     return found
 
 
-def _rows(orders: Sequence[Order]) -> int:
-    return sum(order.rows for order in orders)
+def _rows(requests: Sequence[HistoryRequest]) -> int:
+    return sum(request.rows for request in requests)

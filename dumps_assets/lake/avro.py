@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyruhvro
 
 from dumps_assets.lake.manifest import DataFile, describe_file
-from dumps_assets.lake.parquet import read_batches, stored_rows
+from dumps_assets.lake.parquet import read_batches, stored_rows, stored_schema
 
 _BLOCK_ROWS = 4000
 _TYPES: dict[str, Any] = {
@@ -33,6 +33,10 @@ def _schema(name: str, columns: Mapping[str, str]) -> dict[str, Any]:
 
 def write_avro(source: Path, target: Path, name: str, columns: Mapping[str, str]) -> DataFile:
     """fastavro writes the file's frame. It takes values one by one, so pyruhvro encodes the rows."""
+    stored = stored_schema(source).names
+    columns = {
+        column: kind for column, kind in columns.items() if column in stored
+    }  # an old month may lack some
     # pyruhvro lacks `bytes`, which Avro encodes as it does strings.
     as_text = _schema(name, {column: kind.replace("binary", "string") for column, kind in columns.items()})
     marker = os.urandom(16)

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from dumps_assets.errors import Fault
-from dumps_assets.lake.files import remove, write_bytes
-from dumps_assets.lake.layout import Lake, names_in
+from dumps_assets.lake.files import names_in, remove, write_bytes
+from dumps_assets.lake.layout import Lake
 from dumps_assets.lake.locks import is_locked, locked
 
 _MESSAGES = "messages"

@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 
 from dumps_assets.errors import Fault
-from dumps_assets.lake.workbench import workbench, write_parquet
+from dumps_assets.lake.scratch_database import scratch_database, write_parquet
 
 # Our names first, then those of Wikimedia's event and content tables.
 _NAMES = {
@@ -29,7 +29,7 @@ def copy_revisions(path: Path, wiki: str, alone: bool, label: str, target: Path)
         raise Fault(f"{path} does not exist")
     pattern = glob.escape(str(path)) + ("/**/*.parquet" if path.is_dir() else "")
     try:
-        with workbench(target.with_suffix(".spill"), threads=1) as database:
+        with scratch_database(target.with_suffix(".spill"), threads=1) as database:
             database.read_parquet(pattern, hive_partitioning=True, union_by_name=True).create_view("theirs")
             types = {name.lower(): kind for name, kind, *_ in database.execute("DESCRIBE theirs").fetchall()}
             found = {

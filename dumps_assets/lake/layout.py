@@ -1,8 +1,6 @@
-"""Where everything lies."""
+"""Where everything lies: the roots, a month, and a wiki's part of a month."""
 
-import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -10,12 +8,13 @@ from typing import Literal
 
 from dumps_assets import months
 from dumps_assets.errors import Fault
-from dumps_assets.lake.manifest import Baseline, Damaged, Manifest, read_manifest
+from dumps_assets.lake.commit import Commits
+from dumps_assets.lake.store import LocalStore, Store
 
 # `public` and `internal` hold redacted data, by the wiki's visibility; `private` holds unredacted data.
-Realm = Literal["public", "internal", "private"]
-REDACTED: tuple[Realm, ...] = ("public", "internal")
-REALMS: tuple[Realm, ...] = (*REDACTED, "private")
+Zone = Literal["public", "internal", "private"]
+REDACTED: tuple[Zone, ...] = ("public", "internal")
+ZONES: tuple[Zone, ...] = (*REDACTED, "private")
 
 
 @dataclass(frozen=True)
@@ -25,10 +24,19 @@ class Lake:
     dumps: Path
     temp: Path
     logs: Path
+    store: Store = LocalStore()  # noqa: RUF009 (it is immutable)
+
+    @property
+    def locks(self) -> Path:
+        return self.private / "_locks"
 
     @property
     def slots(self) -> Path:
-        return self.private / "_locks" / "connections"
+        return self.locks / "connections"
+
+    @property
+    def commits(self) -> Path:
+        return self.private / "_commits"
 
     def prepare(self) -> None:
         """Make the private roots, closed to other users. Call this before writing anything."""
@@ -39,148 +47,90 @@ class Lake:
             if folder.stat().st_mode & 0o077:
                 folder.chmod(0o700)
 
-    def root(self, realm: Realm) -> Path:
-        return {"public": self.public, "internal": self.private / "internal", "private": self.private}[realm]
+    def root(self, zone: Zone) -> Path:
+        return self.private / "internal" if zone == "internal" else getattr(self, zone)
 
-    def month(self, realm: Realm, snapshot: str) -> "Month":
-        return Month(self, realm, snapshot)
+    def month(self, zone: Zone, snapshot: str) -> "Month":
+        return Month(self, zone, snapshot)
 
-    def findings(self, snapshot: str) -> "Month":
-        """Where findings about a redacted month lie: under the private root, with that month's label."""
-        return _Findings(self, "private", snapshot)
-
-    def snapshots(self, realm: Realm, dataset: str) -> list[str]:
-        """The months in which a dataset has a folder, oldest first."""
-        labels = (name.removeprefix("snapshot=")[:7] for name in names_in(self.root(realm) / dataset))
+    def snapshots_in(self, folder: Path) -> list[str]:
+        """The months that have a `snapshot=` folder in this one, oldest first."""
+        labels = (name.removeprefix("snapshot=")[:7] for name in self.store.names(folder))
         return sorted({label for label in labels if months.MONTH.fullmatch(label)})
+
+    def committed_months(self, zone: Zone, wiki: str) -> Iterator["WikiMonth"]:
+        """The months in which any job has a commit for a wiki, oldest first."""
+        for snapshot in self.snapshots_in(self.commits / f"wiki_db={wiki}/{zone}"):
+            yield self.month(zone, snapshot).wiki(wiki)
 
 
 @dataclass(frozen=True)
 class Month:
-    """One snapshot in one realm."""
+    """One snapshot in one zone."""
 
     lake: Lake
-    realm: Realm
+    zone: Zone
     snapshot: str
 
     @property
     def label(self) -> str:
-        return f"{self.snapshot}_private" if self.realm == "private" else self.snapshot
+        return f"{self.snapshot}_private" if self.zone == "private" else self.snapshot
 
-    def folder(self, dataset: str) -> Path:
-        return _folder(self, dataset)
+    def folder(self, dataset: str, zone: Zone | None = None) -> Path:
+        return _folder(self.lake, zone or self.zone, dataset, self.label)
 
-    def wiki(self, name: str) -> "Shelf":
-        return Shelf(self, name)
+    def wiki(self, name: str) -> "WikiMonth":
+        return WikiMonth(self, name)
 
 
 @lru_cache(4096)  # a large group asks for each of these a thousand times
-def _folder(month: Month, dataset: str) -> Path:
-    return month.lake.root(month.realm) / f"{dataset}/snapshot={month.label}"
-
-
-class _Findings(Month):
-    @property
-    def label(self) -> str:
-        return self.snapshot
+def _folder(lake: Lake, zone: Zone, dataset: str, label: str) -> Path:
+    return lake.root(zone) / f"{dataset}/snapshot={label}"
 
 
 @dataclass(frozen=True)
-class Shelf:
-    """All that is stored of one wiki for one month."""
+class WikiMonth:
+    """All that is stored of one wiki for one month in one zone."""
 
     month: Month
     wiki: str
 
     @property
-    def name(self) -> str:
-        return f"wiki_db={self.wiki}"
-
-    def _under(self, root: Path, suffix: str = "") -> Path:
-        return root / f"{self.month.realm}/snapshot={self.month.label}/{self.name}{suffix}"
+    def lake(self) -> Lake:
+        return self.month.lake
 
     @property
-    def lock(self) -> Path:
-        """Held by whoever writes to this shelf."""
-        return self._under(self.month.lake.private / "_locks")
+    def snapshot(self) -> str:
+        return self.month.snapshot
+
+    @property
+    def zone(self) -> Zone:
+        return self.month.zone
+
+    def under(self, root: Path) -> Path:
+        return root / f"{self.zone}/snapshot={self.month.label}/wiki_db={self.wiki}"
 
     @cached_property
     def held(self) -> Path:
-        return self._under(self.month.lake.private / "_held")
+        return self.under(self.lake.private / "_held")
 
     @cached_property
     def work(self) -> Path:
-        return self._under(self.month.lake.temp)
+        return self.under(self.lake.temp)
 
-    @property
-    def journal(self) -> Path:
-        return self._under(self.month.lake.private / "_journal", ".json")
+    @cached_property
+    def commit_folder(self) -> Path:
+        return self.lake.commits / f"wiki_db={self.wiki}/{self.zone}/snapshot={self.snapshot}"
 
-    def partition(self, dataset: str) -> "Partition":
-        return Partition(self, dataset)
+    def commits(self) -> Commits:
+        return Commits(self.lake.store, self.commit_folder)
 
+    def staging(self, job: str) -> Path:
+        """Where a job's files wait between their commit and their place.
 
-@dataclass(frozen=True)
-class Partition:
-    """One dataset, such as `tables/revision`, of one wiki for one month: the unit of publishing."""
+        While it exists, views may be behind.
+        """
+        return self.under(self.lake.private / "_staged") / job
 
-    shelf: Shelf
-    dataset: str
-
-    @property
-    def folder(self) -> Path:
-        return self.shelf.month.folder(self.dataset) / self.shelf.name
-
-    @property
-    def held(self) -> Path:
-        return self.shelf.held / self.dataset
-
-    @property
-    def work(self) -> Path:
-        return self.shelf.work / self.dataset
-
-    def manifest(self) -> Manifest | None:
-        """The published manifest, if this is published. Raises `Damaged` if it is unreadable or lost."""
-        return read_manifest(f"{self.shelf.month.folder(self.dataset)}/{self.shelf.name}")
-
-    def sound_manifest(self) -> Manifest | None:
-        """None also if it is damaged."""
-        with suppress(Damaged):
-            return self.manifest()
-        return None
-
-    def baseline(self, read_at: str) -> Baseline:
-        """The latest earlier month that was read before `read_at`."""
-        damaged: tuple[str, ...] = ()
-        for earlier in self._earlier():
-            snapshot = earlier.shelf.month.snapshot
-            try:
-                manifest = earlier.manifest()
-            except Damaged:
-                # A new month must not wait for an old one: a live database will not keep it.
-                damaged += (snapshot,)
-                continue
-            if manifest and manifest.read_at <= read_at:
-                return Baseline(snapshot, manifest, damaged)
-        return Baseline(damaged=damaged)
-
-    def _earlier(self) -> Iterator["Partition"]:
-        """Where the months before this one may lie, newest first."""
-        month = self.shelf.month
-        # A wiki whose visibility has changed keeps its past.
-        realms = [month.realm] if month.realm == "private" else REDACTED
-        stored = [
-            (snapshot, realm == month.realm, realm)
-            for realm in realms
-            for snapshot in month.lake.snapshots(realm, self.dataset)
-            if snapshot < month.snapshot
-        ]
-        for snapshot, _, realm in sorted(stored, reverse=True):
-            yield month.lake.month(realm, snapshot).wiki(self.shelf.wiki).partition(self.dataset)
-
-
-def names_in(folder: Path) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except FileNotFoundError:
-        return []
+    def in_zone(self, zone: Zone, snapshot: str | None = None) -> "WikiMonth":
+        return self.lake.month(zone, snapshot or self.snapshot).wiki(self.wiki)

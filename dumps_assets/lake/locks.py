@@ -10,6 +10,7 @@ from urllib.parse import quote
 from filelock import FileLock, Timeout
 
 from dumps_assets.lake.files import read_json, remove, write_json
+from dumps_assets.lake.store import Store
 
 _LONG_BREAK_SECONDS = 30
 
@@ -31,6 +32,13 @@ def locked(paths: Iterable[Path], on_wait: Callable[[Path], None] = lambda _: No
                 lock.acquire()
             stack.callback(lock.release)
         yield
+
+
+def holding(store: Store, path: Path) -> AbstractContextManager[object]:
+    """A lock of the store, once it is free."""
+    while (lock := store.try_lock(path)) is None:
+        time.sleep(0.02)
+    return lock
 
 
 def is_locked(path: Path) -> bool:

@@ -1,10 +1,7 @@
-"""`_manifest.json`: what a partition holds, where it came from, and what its checks found."""
+"""A manifest: what a partition holds, where it came from, and what its checks found."""
 
 import hashlib
-import os
-import uuid
 import zlib
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -13,14 +10,13 @@ import msgspec
 import orjson
 
 from dumps_assets.errors import Fault
-from dumps_assets.lake.files import write_bytes
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "_manifest.json"
 REMEDY = "restore it, or run its month again with --refresh"
 
 _Kind = TypeVar("_Kind")
-_SEAL = b',\n  "crc32": '  # the last key, about the text before it
+_SEAL = b',\n  "crc32": '  # the last key, which is a checksum of the text before it
 
 
 class Damaged(Fault):
@@ -43,7 +39,7 @@ class DataFile:
 class Finding:
     """What one check says of one partition. An error holds the partition back.
 
-    Findings are published with the manifest, so they give counts and never row values.
+    Findings are published with the manifest, so they give counts and ids, and never wiki text.
     """
 
     check: str
@@ -51,7 +47,8 @@ class Finding:
     message: str
     now: int | None = None
     before: int | None = None
-    acceptable: bool = False  # whether `accept` may release this error
+    acceptable: bool = False  # whether `accept` may publish in spite of this error
+    remedy: str = ""  # the command that mends it, if there is one
 
     @property
     def change(self) -> float | None:
@@ -77,7 +74,16 @@ class Manifest:
     inputs: dict[str, str] = field(default_factory=dict)  # the version of each dataset that this came from
     applicable: bool = True  # false where the wiki has no such table
     accepted: Acceptance | None = None
-    version: str = field(default_factory=lambda: uuid.uuid4().hex)
+    version: str = ""  # if empty, a hash of the files takes its place; format 1 had random ones
+    # Format 1 had none of the following.
+    schema: dict[str, str] | None = None  # the files' columns and types
+    rules: dict[str, Any] | None = None  # the privacy settings that it was made under
+    private_stats: dict[str, Any] = field(default_factory=dict)  # in the commit only, and in no view
+
+    def __post_init__(self) -> None:
+        if not self.version:
+            hashes = "\n".join(file.sha256 for file in self.files)
+            object.__setattr__(self, "version", hashlib.sha256(hashes.encode()).hexdigest()[:32])
 
     @property
     def rows(self) -> int:
@@ -92,6 +98,35 @@ class Manifest:
         """The findings that hold this partition back."""
         return [each for each in self.findings if each.level == "error" and not self.accepted]
 
+    @property
+    def is_acceptable(self) -> bool:
+        """Whether it has errors, and `accept` covers them all."""
+        return bool(self.errors) and all(error.acceptable for error in self.errors)
+
+    @property
+    def format(self) -> int:
+        """A manifest keeps format 1 until it has something to say that format 1 cannot."""
+        return 1 if self.schema is None and self.rules is None else FORMAT
+
+    def stat(self, name: str, default: Any = None) -> Any:
+        return self.private_stats.get(name, self.stats.get(name, default))
+
+    def shown(self) -> dict[str, Any]:
+        """As `_manifest.json` has it."""
+        findings = [
+            {key: value for key, value in vars(each).items() if key != "remedy" or value}
+            for each in self.findings
+        ]
+        content = vars(self) | {"findings": findings}
+        left_out = ("private_stats", *(key for key in ("schema", "rules") if content[key] is None))
+        return {key: value for key, value in content.items() if key not in left_out}
+
+    def as_file(self) -> "Text":
+        return sealed(self.format, {"rows": self.rows, "bytes": self.bytes} | self.shown())
+
+
+Text = bytes  # in `Manifest`, `bytes` names a property
+
 
 @dataclass(frozen=True)
 class Baseline:
@@ -100,6 +135,7 @@ class Baseline:
     month: str | None = None
     manifest: Manifest | None = None
     damaged: tuple[str, ...] = ()  # later months that were passed over
+    folder: Path | None = None
 
     def warnings(self, check: str) -> list[Finding]:
         message = "is no baseline, as its manifest is damaged or missing; run: dumps-assets verify --snapshot"
@@ -119,81 +155,35 @@ def describe_file(path: Path, rows: int) -> DataFile:
     return DataFile(path.name, rows, path.stat().st_size, checksum(path))
 
 
-def write_manifest(folder: Path, manifest: Manifest) -> None:
-    write_as_manifest(folder, {"rows": manifest.rows, "bytes": manifest.bytes} | vars(manifest))
+def is_intact(path: Path, file: DataFile) -> bool:
+    """Whether a local file is the one described."""
+    return path.is_file() and checksum(path) == file.sha256
 
 
-def write_as_manifest(folder: Path, content: dict[str, Any]) -> None:
-    body = orjson.dumps({"format": FORMAT} | content, option=orjson.OPT_INDENT_2).removesuffix(b"\n}")
-    write_bytes(folder / MANIFEST, _sealed(body))
+def sealed(lake_format: int, content: dict[str, Any]) -> bytes:
+    """JSON that starts with its format and ends with its checksum, as manifests and commits do."""
+    body = orjson.dumps({"format": lake_format} | content, option=orjson.OPT_INDENT_2)
+    return _with_seal(body.removesuffix(b"\n}"))
 
 
-def _sealed(body: bytes) -> bytes:
+def _with_seal(body: bytes) -> bytes:
     return b"%b%b%d\n}\n" % (body, _SEAL, zlib.crc32(body))
 
 
-class _Stored(msgspec.Struct):
+class _Versioned(msgspec.Struct):
     format: int
 
 
-def read_manifest_as(kind: type[_Kind], folder: Path | str) -> _Kind | None:
-    """None if there is none. A large group reads ten thousand of these, so this stays clear of `Path`."""
+def unsealed(kind: type[_Kind], text: bytes, path: Path) -> _Kind:
+    """Raises `Damaged`, or refuses a newer format."""
     try:
-        with open(f"{folder}/{MANIFEST}", "rb", buffering=0) as file:
-            text = file.readall()
-        if (version := msgspec.json.decode(text, type=_Stored).format) > FORMAT:
+        if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
             raise Fault(
-                f"{folder} is in lake format {version}, and this release reads format {FORMAT}; "
+                f"{path.parent} is in lake format {version}, and this release reads format {FORMAT}; "
                 "upgrade dumps-assets"
             )
-        if (body := text.rpartition(_SEAL)[0]) and text.rstrip() != _sealed(body).rstrip():
-            raise Damaged(f"{folder}/{MANIFEST} is damaged: it does not match its own crc32")
+        if (body := text.rpartition(_SEAL)[0]) and text.rstrip() != _with_seal(body).rstrip():
+            raise Damaged(f"{path} is damaged: it does not match its own crc32")
         return msgspec.json.decode(text, type=kind)
-    except FileNotFoundError:
-        return None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise Damaged(f"{folder}/{MANIFEST} is damaged: {error}") from None
-
-
-def read_manifest(folder: Path | str) -> Manifest | None:
-    """None only if there is no such folder: one that has lost its manifest is damaged."""
-    if (manifest := read_manifest_as(Manifest, folder)) or not os.path.exists(folder):
-        return manifest
-    if manifest := read_manifest_as(Manifest, folder):  # published in this very moment
-        return manifest
-    raise Damaged(f"{folder}/{MANIFEST} is missing")
-
-
-def sound_manifest(folder: Path) -> Manifest | None:
-    """None also if it is damaged. For what is not published, and so can be made again."""
-    with suppress(Damaged):
-        return read_manifest(folder)
-    return None
-
-
-def damage(folder: Path, manifest: Manifest) -> list[str]:
-    """How a folder differs from its manifest. Reads every byte."""
-    found = []
-    for file in manifest.files:
-        path = folder / file.name
-        if not path.is_file():
-            found.append(f"{path} is missing")
-        elif (size := path.stat().st_size) != file.bytes:
-            found.append(f"{path} has {size:,} bytes, and its manifest says {file.bytes:,}")
-        elif checksum(path) != file.sha256:
-            found.append(f"{path} does not match the checksum in its manifest")
-    listed = {file.name for file in manifest.files}
-    strays = (path for path in folder.glob("*.parquet") if path.name not in listed)
-    return found + [f"{path} is not in the manifest" for path in strays]
-
-
-def sound_files(folder: Path, manifest: Manifest) -> list[Path]:
-    """A partition's files, for use as input. Refuses damaged ones."""
-    if found := damage(folder, manifest):
-        raise Damaged(f"damaged input: {found[0]}")
-    return [folder / file.name for file in manifest.files]
-
-
-def is_intact(folder: Path, file: DataFile) -> bool:
-    path = folder / file.name
-    return path.is_file() and checksum(path) == file.sha256
+        raise Damaged(f"{path} is damaged: {error}") from None

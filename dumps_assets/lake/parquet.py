@@ -1,6 +1,7 @@
 """How Parquet is written."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -80,15 +81,14 @@ def stored_rows(path: Path) -> int:
     return int(pq.read_metadata(str(path)).num_rows)
 
 
-def first_rows(path: Path, count: int) -> pa.Table:
-    with pq.ParquetFile(str(path)) as file:
-        batch = next(file.iter_batches(count, use_threads=False), None)
-        return pa.Table.from_batches([batch] if batch else [], file.schema_arrow)
+def stored_schema(path: Path) -> pa.Schema:
+    return pq.read_schema(str(path))
 
 
-def read_columns(path: Path, columns: Collection[str] | None = None) -> pa.Table:
-    with pq.ParquetFile(str(path)) as file:
-        return file.read(columns and list(columns), use_threads=False)
+def lacks_columns(path: Path, columns: Collection[str]) -> bool:
+    with suppress(OSError, ValueError):  # whoever reads its rows names the damage
+        return not set(columns) <= set(stored_schema(path).names)
+    return False
 
 
 def read_batches(path: Path, rows: int, columns: Collection[str] | None = None) -> Iterator[pa.Table]:

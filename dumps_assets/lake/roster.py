@@ -1,104 +1,117 @@
 """The wikis that each month consists of, and the `_SUCCESS` files that say they have all arrived."""
 
-from collections.abc import Collection, Iterable, Iterator
-from glob import iglob
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from dumps_assets.lake.files import read_json, remove, write_json
-from dumps_assets.lake.layout import REDACTED, Lake, Month, Partition, Realm, names_in
-from dumps_assets.lake.locks import locked
+from dumps_assets.lake.dumps import WikiDumps, dumps_root
+from dumps_assets.lake.files import as_json, from_json
+from dumps_assets.lake.layout import REDACTED, Lake, Month, WikiMonth, Zone
+from dumps_assets.lake.locks import holding
+from dumps_assets.lake.partition import SUCCESS
 
-SUCCESS = "_SUCCESS"
 
-
-def _folder(lake: Lake, realm: Realm) -> Path:
+def _folder(lake: Lake, zone: Zone) -> Path:
     """Private, as a list may name a wiki that turns out not to be public."""
-    return lake.private / "_months" / realm
+    return lake.private / "_months" / zone
 
 
 def _file(month: Month) -> Path:
-    return _folder(month.lake, month.realm) / f"{month.snapshot}.json"
+    return _folder(month.lake, month.zone) / f"{month.snapshot}.json"
 
 
 def _lock(month: Month) -> Path:
-    return month.lake.private / "_locks" / month.realm / f"snapshot={month.label}" / "_roster"
+    return month.lake.locks / month.zone / f"snapshot={month.label}" / "_roster"
 
 
-def _wikis_in_tables(month: Month) -> Iterator[str]:
-    pattern = f"tables/*/snapshot={month.label}/wiki_db=*"
-    return (path.rpartition("=")[2] for path in iglob(pattern, root_dir=month.lake.root(month.realm)))
+def _wikis_in(lake: Lake, folder: Path) -> set[str]:
+    return {name.removeprefix("wiki_db=") for name in lake.store.names(folder) if name.startswith("wiki_db=")}
 
 
-def recorded_months(lake: Lake, realm: Realm) -> list[str]:
+def _wikis_in_tables(month: Month) -> set[str]:
+    tables = month.lake.store.names(month.lake.root(month.zone) / "tables")
+    return {wiki for table in tables for wiki in _wikis_in(month.lake, month.folder(f"tables/{table}"))}
+
+
+def recorded_months(lake: Lake, zone: Zone) -> list[str]:
     """Also those that have tables but have lost their list."""
-    listed = {name.removesuffix(".json") for name in names_in(_folder(lake, realm)) if name[0] != "."}
-    folders = iglob("tables/*/snapshot=*", root_dir=lake.root(realm))
-    others = {folder.rpartition("=")[2][:7] for folder in folders}
-    return sorted(
-        listed | {each for each in others - listed if any(_wikis_in_tables(lake.month(realm, each)))}
-    )
+    listed = {name.removesuffix(".json") for name in lake.store.names(_folder(lake, zone)) if name[0] != "."}
+    tables = lake.root(zone) / "tables"
+    others = {month for table in lake.store.names(tables) for month in lake.snapshots_in(tables / table)}
+    return sorted(listed | {each for each in others - listed if _wikis_in_tables(lake.month(zone, each))})
 
 
 def recorded(month: Month) -> list[str]:
     """If the month's list is lost or damaged, the wikis that have tables in it."""
-    if (wikis := read_json(_file(month))) is not None:
-        return list(wikis)
-    return sorted(set(_wikis_in_tables(month)))
+    wikis = from_json(month.lake.store.read(_file(month)))
+    return sorted(_wikis_in_tables(month)) if wikis is None else list(wikis)
+
+
+def taken_months(lake: Lake, private: bool = False) -> list[Month]:
+    """The private or the redacted months that were ever run, oldest first."""
+    zones: tuple[Zone, ...] = ("private",) if private else REDACTED
+    taken = (lake.month(zone, snapshot) for zone in zones for snapshot in recorded_months(lake, zone))
+    return sorted(taken, key=lambda month: month.snapshot)
+
+
+def months_by_wiki(lake: Lake, private: bool = False) -> dict[str, list[WikiMonth]]:
+    """Every month in which anything of a wiki may be stored, oldest first, for wikis that are listed or
+    not.
+    """
+    found: set[WikiMonth] = {
+        month.wiki(wiki) for month in taken_months(lake, private) for wiki in recorded(month)
+    }
+    zones: tuple[Zone, ...] = ("private",) if private else REDACTED
+    for zone in zones:
+        found.update(
+            each for wiki in _wikis_in(lake, lake.commits) for each in lake.committed_months(zone, wiki)
+        )
+        held = _wikis_in(lake, lake.private / "_held" / "rdf" / zone)
+        for wiki in held.union(lake.store.names(dumps_root(lake, zone))):
+            dumps = WikiDumps(lake, zone, wiki)
+            found.update(map(dumps.month, dumps.snapshots()))
+    by_wiki: dict[str, list[WikiMonth]] = {}
+    for each in sorted(found, key=lambda each: (each.wiki, each.snapshot, each.zone)):
+        by_wiki.setdefault(each.wiki, []).append(each)
+    return by_wiki
 
 
 def members(month: Month, listed: Collection[str], invited: Collection[str] = ()) -> list[str]:
-    """Which of the realm's listed wikis belong to a month.
+    """Which of the zone's listed wikis belong to a month.
 
     A wiki that is listed later joins the newest month, and earlier ones only by invitation.
     """
-    lake = month.lake
-    realms: tuple[Realm, ...] = ("private",) if month.realm == "private" else REDACTED
-    known = {snapshot for realm in realms for snapshot in recorded_months(lake, realm)}
-    if month.snapshot not in known or month.snapshot == max(known):
+    taken = taken_months(month.lake, month.zone == "private")
+    if month.snapshot not in {each.snapshot for each in taken} or month.snapshot == taken[-1].snapshot:
         return list(listed)
-    before = {wiki for realm in realms for wiki in recorded(lake.month(realm, month.snapshot))}
+    before = {wiki for each in taken if each.snapshot == month.snapshot for wiki in recorded(each)}
     return [wiki for wiki in listed if wiki in before or wiki in invited]
 
 
-def enrol(month: Month, wikis: Collection[str]) -> None:
-    """Record that these wikis belong to a month."""
-    with locked([_lock(month)]):
+def enrol(month: Month, wikis: Collection[str], datasets: Iterable[str]) -> None:
+    """Record that these wikis belong to a month. With a new one, none of its `datasets` is whole."""
+    store = month.lake.store
+    with holding(store, _lock(month)):
         before = recorded(month)
-        if not set(wikis) <= set(before):
-            # The month is no longer whole, in any of its datasets.
-            root, folder = month.lake.root(month.realm), f"snapshot={month.label}/{SUCCESS}"
-            for marker in (*root.glob(f"*/{folder}"), *root.glob(f"*/*/{folder}")):
-                marker.unlink()
-        if (after := sorted({*before, *wikis})) and after != read_json(_file(month)):
-            write_json(_file(month), after)
+        for dataset in datasets if set(wikis).difference(before) else ():
+            store.delete(month.folder(dataset) / SUCCESS)
+        if (after := sorted({*before, *wikis})) and as_json(after) != store.read(_file(month)):
+            store.write(_file(month), as_json(after))
 
 
-def make_internal(month: Month, wiki: str) -> None:
-    """Move a wiki from a public month's list to the internal one."""
-    enrol(month.lake.month("internal", month.snapshot), [wiki])
-    with locked([_lock(month)]):
-        write_json(_file(month), [name for name in recorded(month) if name != wiki])
-
-
-def _lacking(folder: Path, wikis: Collection[str]) -> list[str]:
-    """Those of these wikis that have nothing in a dataset's folder for a month."""
-    present = set(names_in(folder))
-    return [wiki for wiki in wikis if f"wiki_db={wiki}" not in present and f"{wiki}.json" not in present]
-
-
-def vanished(month: Month, datasets: Iterable[str], wikis: Collection[str]) -> Iterator[Partition]:
-    """The partitions that a `_SUCCESS` counts on, and that are gone."""
-    for dataset in datasets:
-        if ((folder := month.folder(dataset)) / SUCCESS).exists():
-            yield from (month.wiki(wiki).partition(dataset) for wiki in _lacking(folder, wikis))
+def leave(month: Month, wiki: str) -> None:
+    with holding(month.lake.store, _lock(month)):
+        month.lake.store.write(_file(month), as_json([name for name in recorded(month) if name != wiki]))
 
 
 def mark_success(month: Month, datasets: Collection[str], wikis: Collection[str]) -> None:
     """Leave `_SUCCESS` in exactly those of these datasets that hold all the month's `wikis`."""
-    with locked([_lock(month)]):
-        for dataset in datasets:
-            folder = month.folder(dataset)
-            if not wikis or _lacking(folder, wikis):
-                remove(folder / SUCCESS)
-            elif not (folder / SUCCESS).exists():
-                (folder / SUCCESS).touch()
+    store = month.lake.store
+    with holding(store, _lock(month)):
+        for folder in map(month.folder, datasets):
+            present = set(store.names(folder))
+            if not wikis or not all(
+                f"wiki_db={wiki}" in present or f"{wiki}.json" in present for wiki in wikis
+            ):
+                store.delete(folder / SUCCESS)
+            elif SUCCESS not in present:
+                store.write(folder / SUCCESS, b"")

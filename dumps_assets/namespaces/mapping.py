@@ -3,8 +3,8 @@
 from typing import Any
 from urllib.parse import urlsplit
 
+from dumps_assets.datasets.registry import Dataset
 from dumps_assets.errors import Fault
-from dumps_assets.lake.dataset import Dataset
 from dumps_assets.settings.wiki import Wiki
 
 COLUMNS = {

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, field
 
+from dumps_assets.datasets.status import Status, status_lines
 from dumps_assets.errors import Fault, describe
 from dumps_assets.sources import mysql, sqlite
 from dumps_assets.sources.lateness import lateness
 from dumps_assets.sources.server_facts import server_warnings
 from dumps_assets.sources.session import Session
-from dumps_assets.tables.plan import Order
-from dumps_assets.tables.selection import Schema
-from dumps_assets.tables.survey import make_plan
+from dumps_assets.tables.first_piece import make_plan
+from dumps_assets.tables.plan import ReadRequest
+from dumps_assets.tables.selection import schema_of
 from dumps_assets.work.pieces import Piece
-from dumps_assets.work.problems import Problem, problem_lines
 
 
 @dataclass
@@ -24,14 +24,14 @@ class Diagnosis:
 
 @dataclass(frozen=True)
 class Diagnose(Piece[Diagnosis]):
-    order: Order
+    request: ReadRequest
 
     @property
     def family(self) -> str:
-        return self.order.shelf.wiki
+        return self.request.wiki_month.wiki
 
     def run(self) -> Diagnosis:
-        policy = self.order.policy
+        policy = self.request.policy
         source = policy.wiki.source(policy.snapshot, policy.private)
         found = Diagnosis()
         try:
@@ -48,26 +48,26 @@ class Diagnose(Piece[Diagnosis]):
         return found
 
     def _tables(self, session: Session, found: Diagnosis) -> None:
-        plan = make_plan(self.order, Schema.of(session))
+        plan = make_plan(self.request, schema_of(session, self.request.policy.wiki))
         for table, reading in plan.readings.items():
-            if reading and table not in plan.setbacks:
+            if reading and table not in plan.failures:
                 with plan.trying(table):
                     session.holding(table).rows(reading.query.select(["1 = 0"]))
                     found.tables += 1
                     found.warnings += [f"{self.family}:{table}: {drift}" for drift in reading.query.drift]
-        wiki = self.order.policy.wiki
+        wiki = self.request.policy.wiki
         absent = plan.readings.keys() - {*wiki.absent_tables, *wiki.exclude_tables}
         if unsure := sorted(name for name in absent if not plan.readings[name] and session.is_denied(name)):
             found.warnings.append(
                 f"{self.family}: with table or column grants, what is denied looks absent; "
                 f"make sure that the wiki has none of {', '.join(unsure)}, and list them in absent_tables"
             )
-        found.errors += problem_lines(
-            Problem(self.family, table, each.state, each.cause)
-            for table, each in plan.setbacks.items()
+        found.errors += status_lines(
+            Status(self.family, table, each.state, each.cause)
+            for table, each in plan.failures.items()
             if each.state != "waiting"
         )
         try:
-            lateness(session, self.order.policy.snapshot, allow_late=False)
+            lateness(session, self.request.policy.snapshot, allow_late=False)
         except Fault as fault:
             found.warnings.append(f"{self.family}: {fault}")

@@ -1,22 +1,19 @@
-"""Copies a published month as Avro, in the lake's layout."""
+"""Copies a published month as Avro. An export that is repeated ends up equal to the lake as it is then."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dumps_assets.datasets.registry import Dataset, Registry
 from dumps_assets.errors import Fault
 from dumps_assets.lake.avro import write_avro
-from dumps_assets.lake.dataset import Dataset
-from dumps_assets.lake.files import fresh_folder, remove, write_bytes
-from dumps_assets.lake.inventory import stored_wikis
-from dumps_assets.lake.layout import Month, Partition, names_in
-from dumps_assets.lake.manifest import Damaged, DataFile, Manifest, is_intact, write_manifest
-from dumps_assets.lake.publish import move_into_place
-from dumps_assets.lake.roster import SUCCESS, vanished
-from dumps_assets.project import month_datasets
-from dumps_assets.settings.model import Settings
-from dumps_assets.work.pieces import Piece, Runner
-from dumps_assets.work.task import Scope
+from dumps_assets.lake.export_folder import ExportFolder
+from dumps_assets.lake.layout import Month, WikiMonth
+from dumps_assets.lake.manifest import Damaged, DataFile, Manifest
+from dumps_assets.lake.partition import SUCCESS, Partition
+from dumps_assets.lake.roster import months_by_wiki
+from dumps_assets.work.pieces import Piece
+from dumps_assets.work.runner import Flow, Runner, values_of
 
 
 @dataclass(frozen=True)
@@ -28,64 +25,78 @@ class _ExportFile(Piece[DataFile]):
 
     @property
     def family(self) -> str:
-        return f"{self.partition.shelf.wiki}:{self.dataset.short_name}"
+        return f"{self.partition.wiki_month.wiki}:{self.dataset.short_name}"
 
     def run(self) -> DataFile:
-        source = self.partition.folder / self.file.name
-        if not is_intact(self.partition.folder, self.file):
-            raise Damaged(f"damaged input: {source} does not match its manifest")
-        target = (self.staging / self.file.name).with_suffix(".avro")
+        source, target = (
+            self.partition.sound_file(self.file),
+            (self.staging / self.file.name).with_suffix(".avro"),
+        )
         return write_avro(source, target, self.dataset.short_name, self.dataset.columns)
 
 
 def export_avro(
-    settings: Settings, month: Month, wikis: Sequence[str], directory: Path, runner: Runner
+    registry: Registry, month: Month, wikis: Sequence[str], directory: Path, runner: Runner
 ) -> tuple[int, list[str]]:
     """All wikis, unless some are named. Returns the number of partitions copied, and the failures."""
-    root, staging = month.lake.root(month.realm), directory / ".staging"
-    datasets = month_datasets(month.realm == "private")
-    manifests: dict[Partition, Manifest] = {}
-    pieces = []
-    scope = Scope(settings, month.snapshot, month.realm == "private", as_recorded=True)
-    members = [wiki for wiki in scope.members.get(month, ()) if not wikis or wiki in wikis]
-    failures = {
-        partition: str(Damaged(f"{partition.folder} is missing"))
-        for partition in vanished(month, (dataset.name for dataset in datasets), members)
-    }
-    for dataset in datasets:
-        for wiki in wikis or stored_wikis(month, dataset.name):
-            partition = month.wiki(wiki).partition(dataset.name)
+    folder, datasets = ExportFolder(directory, month), registry.tabular(month.zone == "private")
+    stored = months_by_wiki(month.lake, month.zone == "private")
+    copied: list[Partition] = []
+    failures: list[str] = []
+
+    def copy(dataset: Dataset, partition: Partition, manifest: Manifest, staging: Path) -> Flow[None]:
+        wiki = partition.wiki_month.wiki
+        staged = staging / dataset.name / wiki
+        try:
+            files = yield from values_of(
+                [_ExportFile(dataset, partition, file, staged) for file in manifest.files]
+            )
+            folder.put(dataset.name, wiki, staged, replace(manifest, files=files))
+            copied.append(partition)
+        except Fault as fault:
+            fail(dataset, wiki, fault)
+
+    def fail(dataset: Dataset, wiki: str, fault: Fault) -> None:
+        failures.append(f"{wiki}:{dataset.short_name} failed: {fault}")
+        folder.remove(dataset.name, wiki)  # an earlier copy may show what was taken down since
+
+    found = []
+    for wiki in wikis or [name for name, months in stored.items() if month.wiki(name) in months]:
+        commits = month.wiki(wiki).commits()
+        for dataset in datasets:
+            partition = dataset.of(month.wiki(wiki))
             try:
-                manifest = partition.manifest()
+                manifest = partition.manifest(commits)
+                if (manifest and not partition.is_present()) or (not manifest and partition.has_vanished()):
+                    raise Damaged(f"{partition.folder} is missing")
+                found += [(dataset, partition, manifest)] if manifest else []
             except Damaged as damaged:
-                failures[partition] = f"{wiki}:{dataset.short_name} failed: {damaged}"
-                continue
-            if manifest:
-                manifests[partition] = manifest
-                folder = staging / partition.folder.relative_to(root)
-                pieces += [_ExportFile(dataset, partition, file, folder) for file in manifest.files]
-    if not pieces and not failures:
-        raise Fault(f"nothing of {month.label} is published under {root}")
-    directory.mkdir(0o777 if month.realm == "public" else 0o700, parents=True, exist_ok=True)
-    if month.realm != "public" and directory.stat().st_mode & 0o077:
-        raise Fault(f"{directory} is open to other users; run `chmod 700` on it, or choose a new folder")
-    fresh_folder(staging)
-    written: dict[Partition, list[DataFile]] = {}
-    with runner.progress("export", len(pieces)) as progress:
-        for piece, outcome in runner.run(pieces, progress):
-            if outcome.value is None:
-                failures[piece.partition] = f"{piece.family} failed: {outcome.error}"
-                continue
-            manifest, files = manifests[piece.partition], written.setdefault(piece.partition, [])
-            files.append(outcome.value)
-            if len(files) == len(manifest.files):
-                write_manifest(
-                    piece.staging, replace(manifest, files=sorted(files, key=lambda file: file.name))
-                )
-                move_into_place(piece.staging, directory / piece.staging.relative_to(staging))
-    remove(staging)
-    for folder in (month.folder(dataset.name) for dataset in datasets):
-        copy = directory / folder.relative_to(root)
-        if set(names_in(folder)) - set(names_in(copy)) == {SUCCESS} and not failures:
-            write_bytes(copy / SUCCESS, b"")
-    return len(manifests.keys() - failures), list(failures.values())
+                fail(dataset, wiki, damaged)
+    is_repeated = any(folder.wikis(dataset.name) for dataset in datasets)
+    nothing = Fault(f"nothing of {month.label} is published under {month.lake.root(month.zone)}")
+    if not (found or failures or is_repeated):
+        raise nothing
+    with folder.staging() as staging:
+        for dataset in datasets:
+            folder.mark(dataset.name, is_whole=False)
+            for wiki in set(folder.wikis(dataset.name)) & stored.keys():
+                if not any(dataset.of(each).is_present() for each in _sources(folder, wiki)):
+                    folder.remove(dataset.name, wiki)
+        with runner.progress("export") as progress:
+            runner.drive([copy(*each, staging) for each in found], progress)
+        for dataset in datasets:
+            lacking = set(month.lake.store.names(month.folder(dataset.name)))
+            lacking -= {f"wiki_db={wiki}" for wiki in folder.wikis(dataset.name)}
+            folder.mark(dataset.name, lacking == {SUCCESS} and not failures)
+    if not (found or failures):
+        raise nothing
+    return len(copied), failures
+
+
+def _sources(folder: ExportFolder, wiki: str) -> list[WikiMonth]:
+    """Where a wiki's data in this folder may come from.
+
+    A folder for internal wikis may have public ones too.
+    """
+    own = folder.month.wiki(wiki)
+    return [own, *([own.in_zone("public")] if own.zone == "internal" else [])]

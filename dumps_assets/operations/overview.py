@@ -1,19 +1,11 @@
-"""How everything of one wiki stands in a month."""
+"""What `status`, `doctor` and `run` say of the lake as a whole."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 
-from dumps_assets.lake.inventory import taken_months
-from dumps_assets.lake.state import Standing, standings
-from dumps_assets.project import month_dataset_names, runs_wikibase
+from dumps_assets import months
+from dumps_assets.datasets.task import Scope
+from dumps_assets.lake.roster import months_by_wiki, taken_months
 from dumps_assets.settings.model import Settings
-from dumps_assets.settings.wiki import Wiki
-from dumps_assets.work.problems import Problem, problem_lines
-from dumps_assets.work.task import Scope
-
-
-def standing_lines(found: Iterable[Standing]) -> list[str]:
-    """Why these are not published, for a person."""
-    return problem_lines(Problem(each.wiki, each.dataset, each.state, each.cause) for each in found)
 
 
 def newest_month(settings: Settings, private: bool = False) -> str:
@@ -22,12 +14,28 @@ def newest_month(settings: Settings, private: bool = False) -> str:
     return max(taken, default=settings.latest_snapshot)
 
 
-def wiki_standings(scope: Scope, wiki: Wiki) -> list[Standing]:
-    found = standings(scope.shelf(wiki), month_dataset_names(scope.private))
-    if not scope.private and runs_wikibase(scope.settings, wiki.name):
-        # Only farms with Wikibase pay for loading the converter.
-        from dumps_assets.wikibase.published import shelves
+def missing_months(scope: Scope) -> list[str]:
+    """A line for the months that have ended, that retention would keep, and that were never run."""
+    settings = scope.settings
+    taken = {month.snapshot for month in taken_months(settings.lake, scope.private)}
+    count = months.between(settings.first_snapshot, settings.latest_snapshot) + 1
+    due = [months.shift(settings.first_snapshot, number) for number in range(count)]
+    if not (missing := [each for each in due[-(settings.keep_snapshots or count) :] if each not in taken]):
+        return []
+    named = (
+        ", ".join(missing)
+        if len(missing) <= 12
+        else f"{len(missing)} months from {missing[0]} to {missing[-1]}"
+    )
+    command = f"dumps-assets run{' --private' if scope.private else ''} --snapshot {missing[-1]}"
+    older = "; an older month needs a restored backup" if missing[0] < months.last_month() else ""
+    return [f"due and missing: {named}; run: {command}{older}"]
 
-        for shelf, datasets in shelves(scope.settings, scope.snapshot).items():
-            found += standings(shelf, datasets) if shelf.wiki == wiki.name else []
-    return found
+
+def still_public(scope: Scope) -> Iterator[str]:
+    """A line for each wiki that is internal now, but has public files."""
+    internal = [name for name, wiki in scope.settings.wikis.items() if wiki.visibility == "internal"]
+    stored = months_by_wiki(scope.settings.lake) if internal else {}
+    for name in internal:
+        if scope.registry.has_files(each for each in stored.get(name, ()) if each.zone == "public"):
+            yield f"{name} is internal, but was published; run: dumps-assets redact --withdraw --wiki {name}"

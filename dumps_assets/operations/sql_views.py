@@ -4,19 +4,17 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from glob import escape, glob
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from dumps_assets.history.catalog import ERROR_DATASETS
-from dumps_assets.lake.dataset import Dataset
+from dumps_assets.datasets.registry import PATH_COLUMNS, Dataset, Registry
+from dumps_assets.lake.globs import parquet_globs
 from dumps_assets.lake.layout import Lake
+from dumps_assets.lake.parquet import lacks_columns
 from dumps_assets.operations.link_views import completed
 from dumps_assets.operations.wikimedia_names import wikimedia_database, wikimedia_table
-from dumps_assets.project import PATH_COLUMNS, month_datasets
-from dumps_assets.reconciliation.catalog import RECONCILIATION_DATASETS
 from dumps_assets.tables.catalog import TABLES
 
 _TYPES = {"array<string>": "VARCHAR[]", "map<string,string>": "MAP(VARCHAR, VARCHAR)"}
@@ -24,7 +22,7 @@ _CATALOG_WORDS = {"show", "information_schema", "duckdb_views", "duckdb_columns"
 
 
 @contextmanager
-def lake_connection(lake: Lake, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
+def lake_connection(lake: Lake, registry: Registry, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
     """`main` has the redacted data of all wikis, `public` that of public ones, and `private` the rest."""
     words = set(re.findall(r"\w+", query.lower()))
     everything = not words.isdisjoint(_CATALOG_WORDS)
@@ -36,10 +34,10 @@ def lake_connection(lake: Lake, query: str) -> Iterator[duckdb.DuckDBPyConnectio
     }
     with duckdb.connect(config=options) as connection:
         for schema, roots, datasets in (
-            ("main", [lake.public, lake.root("internal")], month_datasets()),
-            ("main", [lake.private], [*ERROR_DATASETS, *RECONCILIATION_DATASETS]),
-            ("public", [lake.public], month_datasets()),
-            ("private", [lake.private], month_datasets(private=True)),
+            ("main", [lake.public, lake.root("internal")], registry.tabular()),
+            ("main", [lake.private], [each for each in registry.datasets() if each.layout == "private"]),
+            ("public", [lake.public], registry.tabular()),
+            ("private", [lake.private], registry.tabular(private=True)),
         ):
             if schema != "main" and schema not in words:
                 continue
@@ -48,16 +46,18 @@ def lake_connection(lake: Lake, query: str) -> Iterator[duckdb.DuckDBPyConnectio
                 if everything or dataset.short_name in words:
                     view = _view(dataset, roots, datasets)
                     connection.execute(f'CREATE VIEW "{schema}"."{dataset.short_name}" AS {view}')
-        _wikimedia_names(connection, lake, words)
+        _wikimedia_names(connection, lake, registry, words)
         yield connection
 
 
-def _wikimedia_names(connection: duckdb.DuckDBPyConnection, lake: Lake, words: set[str]) -> None:
-    for dataset in month_datasets():
+def _wikimedia_names(
+    connection: duckdb.DuckDBPyConnection, lake: Lake, registry: Registry, words: set[str]
+) -> None:
+    for dataset in registry.tabular():
         database, alias = wikimedia_database(dataset), wikimedia_table(dataset)
         schemas = [database] if alias == dataset.short_name else ["main", database]
         for schema in schemas if alias in words else ():
-            view = _view(dataset, [lake.public, lake.root("internal")], month_datasets())
+            view = _view(dataset, [lake.public, lake.root("internal")], registry.tabular())
             connection.execute(
                 f"CREATE SCHEMA IF NOT EXISTS {schema}; CREATE VIEW {schema}.{alias} AS {view}"
             )
@@ -71,18 +71,19 @@ def _view(dataset: Dataset, roots: Sequence[Path], datasets: Sequence[Dataset]) 
 
 
 def _scan(dataset: Dataset, roots: Sequence[Path]) -> str:
-    pattern = f"{dataset.name}/snapshot=*/wiki_db=*"
-    stored = [set(glob(pattern, root_dir=root)) for root in roots]
-    globs = []
-    for place, (root, folders) in enumerate(zip(roots, stored, strict=True)):
-        # A month that was taken before and after a change of visibility counts once.
-        own = folders.difference(*stored[:place])
-        parts = [pattern] if own and own == folders else map(escape, sorted(own))
-        globs += [f"{escape(str(root))}/{part}/*.parquet" for part in parts]
+    types = {**dataset.columns, **PATH_COLUMNS}
+    nulls = ", ".join(f'NULL::{_TYPES.get(kind, kind)} AS "{name}"' for name, kind in types.items())
+    empty = f"SELECT {nulls} WHERE false"
+    globs, samples = parquet_globs(roots, dataset.name)
     if not globs:
-        types = {**dataset.columns, **PATH_COLUMNS}
-        nulls = ", ".join(f'NULL::{_TYPES.get(kind, kind)} AS "{name}"' for name, kind in types.items())
-        return f"SELECT {nulls} WHERE false"
+        return empty
     files = ", ".join("'" + each.replace("'", "''") + "'" for each in globs)
-    keys = "{'snapshot': VARCHAR, 'wiki_db': VARCHAR}"
-    return f"SELECT * FROM read_parquet([{files}], hive_partitioning = true, hive_types = {keys})"
+    options = "hive_partitioning = true, hive_types = {'snapshot': VARCHAR, 'wiki_db': VARCHAR}"
+    # A month from before a column was added has NULL there. Matching by name opens every file, so it is a
+    # last resort.
+    if any(lacks_columns(path, dataset.columns) for path in samples):
+        return (
+            f"{empty} UNION ALL BY NAME SELECT * FROM read_parquet([{files}], {options}, union_by_name "
+            "= true)"
+        )
+    return f"SELECT * FROM read_parquet([{files}], {options})"

@@ -1,51 +1,50 @@
-"""Compares every published byte with its manifest."""
+"""Compares every published byte, and every view, with the commits."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
+from dumps_assets.datasets.registry import Registry
 from dumps_assets.errors import Fault, UsageError, describe
-from dumps_assets.lake.dumps import DumpStore, snapshot_of
-from dumps_assets.lake.inventory import stored_partitions, taken_months
-from dumps_assets.lake.layout import Partition
-from dumps_assets.lake.manifest import Damaged, damage
-from dumps_assets.lake.roster import vanished
-from dumps_assets.project import month_dataset_names
+from dumps_assets.lake.commit import Commit, Commits
+from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.lake.manifest import Damaged, unsealed
+from dumps_assets.lake.partition import Partition
+from dumps_assets.lake.roster import months_by_wiki
 from dumps_assets.settings.model import Settings
-from dumps_assets.wikibase.project import Project
-from dumps_assets.work.pieces import Piece, Runner
-from dumps_assets.work.task import Scope
-
-_MOST_PIECES = 500
-_FEWEST_PARTITIONS = 8  # in a piece
-
-_Place = Partition | tuple[DumpStore, str]
+from dumps_assets.work.pieces import Piece
+from dumps_assets.work.runner import Runner
 
 
 @dataclass(frozen=True)
 class _Verify(Piece[tuple[int, list[str]]]):
-    """Counts the files of partitions, or of the dumps of a date, and names their faults."""
+    """Counts the files of one job's partitions of a wiki's month, and names their faults."""
 
-    number: int
-    places: Sequence[_Place]
+    wiki_month: WikiMonth
+    job: str
+    partitions: Sequence[Partition]
 
     @property
     def family(self) -> str:
-        return f"piece {self.number}"
+        return f"{self.wiki_month.wiki}:{self.job} of {self.wiki_month.month.label}"
 
     def run(self) -> tuple[int, list[str]]:
+        commits, path = self.wiki_month.commits(), self.wiki_month.commit_folder / f"{self.job}.json"
         files, faults = 0, []
-        for place in self.places:
+        try:
+            if (text := self.wiki_month.lake.store.read(path)) is not None:
+                unsealed(Commit, text, path)
+        except Damaged as damaged:
+            faults.append(f"{damaged.fault}; a run without --refresh makes it again from the manifests")
+        for partition in self.partitions:
             try:
-                if isinstance(place, Partition):
-                    folder, manifests = place.folder, list(filter(None, [place.manifest()]))
+                if not (manifest := partition.manifest(commits)):
+                    faults += [f"{partition.folder} is missing"] if partition.has_vanished() else []
+                elif not partition.is_present() and not partition.store.names(partition.folder):
+                    faults.append(f"{partition.folder} is missing")
                 else:
-                    store, date = place
-                    folder, manifests = store.root / date, list(store.manifests(date).values())
-                    faults += store.faults(date)
-                for manifest in manifests:
                     files += len(manifest.files)
-                    faults += damage(folder, manifest)
+                    faults += partition.damage(manifest)
+                    faults += _wrong_views(partition, commits)
             except Damaged as damaged:
                 faults.append(damaged.fault)
             except (Fault, OSError) as error:
@@ -53,38 +52,48 @@ class _Verify(Piece[tuple[int, list[str]]]):
         return files, faults
 
 
-def _vanished(settings: Settings, snapshot: str | None, wikis: set[str] | None) -> Iterator[Path]:
-    """The folders that a `_SUCCESS` counts on, and that are gone."""
-    for private in (False, True):
-        taken = {month.snapshot for month in taken_months(settings.lake, private)}
-        for label in taken if snapshot is None else taken & {snapshot}:
-            for month, names in Scope(settings, label, private, as_recorded=True).members.items():
-                chosen = set(names) & wikis if wikis else names
-                yield from (each.folder for each in vanished(month, month_dataset_names(private), chosen))
+def _wrong_views(partition: Partition, commits: Commits) -> Iterator[str]:
+    """A run sees at a glance only that a view is gone or has another size."""
+    plain = partition.wrong_views(commits, thorough=False)
+    for path in partition.wrong_views(commits, thorough=True):
+        state = "differs from its commit" if partition.store.info(path) else "is missing"
+        yield (
+            f"{path} {state}; {'' if path in plain else 'remove it, and '}a run without --refresh mends that"
+        )
 
 
 def verify(
-    settings: Settings, snapshot: str | None, wikis: set[str] | None, runner: Runner
+    settings: Settings, registry: Registry, snapshot: str | None, wikis: set[str] | None, runner: Runner
 ) -> tuple[int, list[str]]:
     """All months and wikis, unless some are named. Returns the number of files read, and the faults."""
-    every_store = (Project(settings, name).store for name in settings.wikibase)
-    stores = [store for store in every_store if wikis is None or store.wiki in wikis]
-    dumps: list[Sequence[_Place]] = [
-        [(store, date)] for store in stores for date in store.dates() if snapshot in (None, snapshot_of(date))
-    ]
-    partitions = list(stored_partitions(settings.lake, snapshot, wikis))
-    size = max(_FEWEST_PARTITIONS, len(partitions) // _MOST_PIECES)
-    batches = [partitions[start : start + size] for start in range(0, len(partitions), size)]
-    pieces = [_Verify(number, places) for number, places in enumerate([*dumps, *batches])]
-    dated = (
-        each for store in stores for each in store.vanished() if snapshot in (None, snapshot_of(each.name))
-    )
-    files, faults = 0, [f"{folder} is missing" for folder in (*_vanished(settings, snapshot, wikis), *dated)]
-    if not pieces and not faults and (snapshot or wikis):
+    pieces = []
+    for private in (False, True):
+        for name, stored in months_by_wiki(settings.lake, private).items():
+            for wiki_month in stored if wikis is None or name in wikis else ():
+                if snapshot not in (None, wiki_month.snapshot):
+                    continue
+                # A wiki that has a month in both zones has one folder of private reports, from its present
+                # zone.
+                twin = wiki_month.in_zone("internal" if wiki_month.zone == "public" else "public")
+                has_reports = (
+                    private
+                    or twin not in stored
+                    or getattr(settings.wikis.get(name), "visibility", "") == wiki_month.zone
+                )
+                for job in registry.jobs.values():
+                    datasets = [
+                        each for each in job.datasets_in(private) if has_reports or each.layout != "private"
+                    ]
+                    if job.has_stored(wiki_month):
+                        pieces.append(
+                            _Verify(wiki_month, job.name, [each.of(wiki_month) for each in datasets])
+                        )
+    if not pieces and (snapshot or wikis):
         raise UsageError("nothing is stored of that month or wiki")
-    with runner.progress("verify", len(pieces)) as progress:
+    files, faults = 0, set[str]()
+    with runner.progress("verify") as progress:
         for piece, outcome in runner.run(pieces, progress):
             count, found = outcome.value or (0, [f"{piece.family}: {outcome.error}"])
             files += count
-            faults += found
+            faults.update(found)
     return files, sorted(faults)

@@ -1,11 +1,12 @@
 """The names that Wikimedia's queries use for our datasets, for `sql` and `ddl` alike."""
 
-from dumps_assets.lake.dataset import Dataset
+from dumps_assets.datasets.registry import Dataset
 from dumps_assets.namespaces.mapping import NAMESPACE_MAPPING
 
 
 def wikimedia_database(dataset: Dataset, private: bool = False) -> str:
-    return "wmf" if dataset.name.startswith("history/") and not private else "wmf_raw"
+    """Wikimedia keeps what it derives apart from what it reads."""
+    return "wmf" if dataset.inputs and not private else "wmf_raw"
 
 
 def wikimedia_table(dataset: Dataset, private: bool = False) -> str:

@@ -1,6 +1,6 @@
 """The two datasets of findings. They reveal what was hidden, so they are private and hold no values."""
 
-from dumps_assets.lake.dataset import Dataset
+from dumps_assets.datasets.registry import Dataset, Job
 
 COLUMNS = {
     "revision_id": "bigint",
@@ -23,9 +23,10 @@ _MEANINGS = {
     "run_at": "When the comparison ran",
 }
 _CHECKS = {
-    "hidden_since": "No public table or dump shows a revision, log entry or user that is hidden now.",
+    "hidden_since": "No public table or dump shows anything that a takedown would remove.",
     "revisions_match": "Warns of revisions that are missing or differ. Deletions and imports do that too.",
 }
+_FIGURES = {"rows in database": "rows_in_database", "rows in target": "rows_in_target"}
 
 ALL_TIME = Dataset(
     "revision_mismatches",
@@ -33,6 +34,10 @@ ALL_TIME = Dataset(
     COLUMNS,
     _MEANINGS,
     _CHECKS,
+    ("tables/revision",),
+    layout="private",
+    is_report=True,
+    figures=_FIGURES,
 )
 RECENT = Dataset(
     "recent_revision_mismatches",
@@ -40,5 +45,21 @@ RECENT = Dataset(
     COLUMNS,
     _MEANINGS,
     _CHECKS,
+    ("tables/revision",),
+    layout="private",
+    is_report=True,
+    figures=_FIGURES,
 )
-RECONCILIATION_DATASETS = [ALL_TIME, RECENT]
+RECONCILIATION_JOBS = [
+    Job(
+        dataset.name,
+        "reconciliation",
+        "",
+        (dataset,),
+        "dumps_assets.reconciliation.job:ReconciliationBuilder",
+        is_monthly=False,
+        lock="own",
+        command=command,
+    )
+    for dataset, command in ((ALL_TIME, "reconcile"), (RECENT, "reconcile --since 24h"))
+]

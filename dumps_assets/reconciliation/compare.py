@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dumps_assets.tables.id_sets import differ, numbers
-from dumps_assets.tables.rules import TEXT
+from dumps_assets.lake.id_sets import differ, numbers
+from dumps_assets.privacy.rules import TEXT
 
 REVISIONS = pa.schema(
     {

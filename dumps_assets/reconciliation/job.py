@@ -1,188 +1,179 @@
-"""The job: reconcile the wikis of a task, and store what was found, even if that is nothing."""
+"""The job: compare a wiki's revisions with its database, search for what it has hidden, and store the
+findings.
+"""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import timedelta
-from pathlib import Path
-from typing import Any
+from typing import Literal
+
+import numpy as np
 
 from dumps_assets import months
-from dumps_assets.errors import Fault, describe
-from dumps_assets.lake.dumps import stores_of
-from dumps_assets.lake.files import fresh_folder, move_file, remove, remove_empty
-from dumps_assets.lake.inventory import taken_months
-from dumps_assets.lake.layout import Month, Partition, Shelf
-from dumps_assets.lake.manifest import Finding, Manifest, part_name, write_manifest
-from dumps_assets.lake.publish import move_into_place
-from dumps_assets.lake.state import Setback, note_end, note_start, writing
-from dumps_assets.reconciliation.catalog import ALL_TIME, RECENT
+from dumps_assets.datasets.build import Build, Builder, Built
+from dumps_assets.datasets.takedown import TakedownReport, WikiTakedown, source_builders
+from dumps_assets.datasets.task import Task
+from dumps_assets.errors import Fault
+from dumps_assets.lake.commit import Failure
+from dumps_assets.lake.files import fresh_folder, move_file, remove
+from dumps_assets.lake.id_sets import distinct
+from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.lake.manifest import Finding, Manifest, part_name
+from dumps_assets.lake.partition import Partition
+from dumps_assets.lake.roster import months_by_wiki
+from dumps_assets.privacy.hiding import Change, Hiding, counted
+from dumps_assets.privacy.sharing import hidden_by_neighbours
+from dumps_assets.reconciliation.catalog import RECENT
 from dumps_assets.reconciliation.compare import MISMATCHES, NEWER
-from dumps_assets.reconciliation.exposure import Exposed, FindExposed, covers
 from dumps_assets.reconciliation.pieces import Compared, Window
 from dumps_assets.reconciliation.planning import PlanComparison, Planned
 from dumps_assets.settings.wiki import Wiki
-from dumps_assets.tables.catalog import TABLES
-from dumps_assets.tables.hiding import FindHiding
-from dumps_assets.tables.neighbours import hidden_by_neighbours
-from dumps_assets.tables.policy import Policy
-from dumps_assets.work.exposure import still_public
-from dumps_assets.work.pieces import Piece
-from dumps_assets.work.progress import Progress
-from dumps_assets.work.task import Task
+from dumps_assets.tables.policy import TablePolicy
+from dumps_assets.work.runner import Flow, together, values_of
 
 MAX_CONNECTIONS = 8
-_REVISION = TABLES["revision"].dataset
-_NOUNS = {
-    "revision": ("revision", "revisions"),
-    "archive": ("deleted revision", "deleted revisions"),
-    "logging": ("log entry", "log entries"),
-    "actor": ("user", "users"),
-}
+_REVISION = "tables/revision"
 
 
-def findings_shelf(task: Task, wiki: Wiki) -> Shelf:
-    return task.settings.lake.findings(task.scope.snapshot).wiki(wiki.name)
+class ReconciliationBuilder(Builder):
+    always_visits = True
 
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.at_once = (
+            min(MAX_CONNECTIONS, task.settings.workers)
+            if task.settings.engine == "local"
+            else MAX_CONNECTIONS
+        )
+        self._now, self._builders = months.now(), source_builders(task)
+        self._stored: dict[str, list[WikiMonth]] = {}
+        self._hidden_elsewhere: dict[str, Hiding | Fault] = {}
 
-def reconcile(task: Task, since: timedelta | None = None, against: Path | None = None) -> None:
-    """Over all time, or over a window that ends a minute ago."""
-    dataset = (RECENT if since else ALL_TIME).name
-    now = months.now()
-    end = now - timedelta(minutes=1)
-    window = Window(months.stamp(end - since), months.stamp(end)) if since else None
-    partitions = {wiki.name: findings_shelf(task, wiki).partition(dataset) for wiki in task.wikis}
-    with (
-        writing([each.shelf for each in partitions.values()], [dataset], task.runner.reporter.info),
-        task.runner.progress(dataset) as progress,
-    ):
-        run = _Run(task, progress)
-        planners, searches, taken = [], {}, taken_months(task.settings.lake)
-        for name, elsewhere in hidden_by_neighbours(task, partitions, progress).items():
-            note_start(partitions[name].shelf, [dataset])
-            policy = Policy(task.settings.wikis[name], task.scope.snapshot)
-            stored = _stored(task, policy.wiki, taken, window)
-            newest = next(
-                (each for each in reversed(stored) if each.partition(_REVISION).folder.exists()), None
+    def batches(self, wikis: Sequence[Wiki]) -> list[list[Wiki]]:
+        task, names = self.task, [wiki.name for wiki in wikis]
+        self._stored = months_by_wiki(task.settings.lake)
+        self._hidden_elsewhere = hidden_by_neighbours(task.settings, task.scope.snapshot, task.runner, names)
+        return super().batches(wikis)
+
+    def due(self, build: Build, asked: Collection[str]) -> set[str]:
+        return set(asked)
+
+    def build(self, build: Build) -> Flow[None]:
+        task, wiki, [dataset] = self.task, build.wiki, build.due
+        end = self._now - timedelta(minutes=1)
+        window = Window(months.stamp(end - task.since), months.stamp(end)) if dataset == RECENT.name else None
+
+        def is_covered(month: WikiMonth) -> bool:
+            """A run over all time searches its own month, and a windowed one every earlier month too."""
+            return month.snapshot <= task.scope.snapshot if window else month.snapshot == task.scope.snapshot
+
+        stored = self._stored.get(wiki.name, [])
+        comparable = [each for each in stored if is_covered(each) and Partition(each, _REVISION).is_present()]
+        newest = max(comparable, key=lambda each: (each.snapshot, each.zone == wiki.visibility), default=None)
+        if not (target := task.against or newest):
+            build.fail(build.due, Failure(f"waits for revision; run {task.scope.snapshot} first", "waiting"))
+            return
+        work, rows = build.partition(dataset).work, task.settings.pieces.batch_rows
+        policy = TablePolicy(wiki, task.scope.snapshot)
+        [plan] = yield from values_of(
+            [PlanComparison(policy, target, work, self._now, window, rows, len(task.wikis) == 1)]
+        )
+        search = WikiTakedown(task, self._builders, wiki, stored, "dry run")
+        # The search begins with one long piece, so it runs beside the comparison.
+        _, results = yield from together(
+            search.run(self._hidden_elsewhere[wiki.name], is_covered), values_of(plan.pieces)
+        )
+        if search.report.unasked:
+            raise Fault(search.report.unasked)
+        hidden = distinct(each.revisions for each in search.report.changes.get(newest, ())) if newest else ()
+        results += yield from values_of(
+            plan.pieces_for(np.setdiff1d(hidden, distinct(each.ids for each in results)), rows)
+        )
+        facts = {
+            "window": window and [window.start, window.end],
+            "against": task.against and str(task.against),
+        }
+        manifest = Manifest(self._now.isoformat(), [], self._exposure(search.report, stored), stats=facts)
+        build.publish([self._built(build, plan, results, manifest)])
+
+    def tidy(self, build: Build) -> None:
+        for dataset in build.datasets:
+            remove(build.partition(dataset).work)
+
+    def _built(self, build: Build, plan: Planned, results: list[Compared], manifest: Manifest) -> Built:
+        [partition] = map(build.partition, build.due)
+        folder, files = fresh_folder(partition.work / "finished"), []
+        for number, file in enumerate([each.file for each in results if each.file.rows] or [results[0].file]):
+            files.append(replace(file, name=part_name(number)))
+            move_file(plan.sides.folder / file.name, folder / files[-1].name)
+        in_database, in_target = (
+            sum(each.in_database for each in results),
+            sum(each.in_target for each in results),
+        )
+        reasons = sum((each.reasons for each in results), Counter[str]())
+        match = _match(reasons, plan, in_database, in_target)
+        self.task.runner.reporter.info(f"{build.wiki.name}: {match.message}")
+        stats = {"rows_in_database": in_database, "rows_in_target": in_target, "reasons": dict(reasons)}
+        findings = [*manifest.findings, match]
+        return Built(
+            partition.dataset,
+            folder,
+            Manifest(manifest.read_at, files, findings, stats=stats | manifest.stats),
+            (),
+        )
+
+    def _exposure(self, report: TakedownReport, stored: Sequence[WikiMonth]) -> list[Finding]:
+        """The check `hidden_since`, which is a takedown's dry run."""
+        wiki, unsearched, shown = report.wiki, list(report.unfinished.items()), {}
+        for month, changes in report.changes.items():
+            unsearched += [
+                (month, f"{each.dataset}: {each.withdrawal}") for each in changes if each.withdrawal
+            ]
+            if found := [each for each in changes if not (each.is_held or each.withdrawal)]:
+                shown[month] = found
+        public = (each for each in stored if each.zone == "public")
+        remedy = f"dumps-assets redact --wiki {wiki.name}"
+        if wiki.visibility == "internal" and self.task.scope.registry.has_files(public):
+            remedy = f"dumps-assets redact --withdraw --wiki {wiki.name}"
+            first = Finding(
+                "hidden_since",
+                "error",
+                f"{wiki.name} is internal, but was published; run: {remedy}",
+                remedy=remedy,
             )
-            if isinstance(elsewhere, Fault):
-                run.causes[name] = Setback(describe(elsewhere))
-            elif target := against or newest:
-                work, alone = partitions[name].work, len(task.wikis) == 1
-                planners.append(PlanComparison(policy, target, work, now, window, run.rows, alone))
-                stores = [store for store in stores_of(task.settings.lake, name) if store.dates()]
-                searches[name] = FindExposed(FindHiding(policy, elsewhere), stored, stores, newest, window)
-            else:
-                run.causes[name] = Setback(f"waits for revision; run {task.scope.snapshot} first", "waiting")
-        found = run.compare(planners, searches)
-        facts = {"window": window and [window.start, window.end], "against": against and str(against)}
-        for name, partition in partitions.items():
-            if name not in run.causes:
-                _store(task, partition, found[name], Manifest(now.isoformat(), [], stats=facts))
-            remove(partition.work)
-            remove_empty(partition.shelf.work)
-            note_end(partition.shelf, [dataset], {dataset: run.causes[name]} if name in run.causes else {})
-
-
-@dataclass
-class _Found:
-    plan: Planned
-    results: list[Compared] = field(default_factory=list)
-    exposed: Exposed = field(default_factory=Exposed)
-
-
-class _Run:
-    def __init__(self, task: Task, progress: Progress) -> None:
-        self.rows = task.settings.pieces.batch_rows
-        self.causes: dict[str, Setback] = {}
-        self._runner, self._progress = task.runner, progress
-        local = task.settings.engine == "local"
-        self._at_once = min(MAX_CONNECTIONS, task.settings.workers) if local else MAX_CONNECTIONS
-
-    def compare(self, planners: list[PlanComparison], searches: dict[str, FindExposed]) -> dict[str, _Found]:
-        found = {name: _Found(plan) for name, plan in self._values(planners)}
-        # A search is one long piece, so it starts first and runs beside the comparison.
-        pieces: list[Piece[Any]] = [
-            searches[name].reading(each.plan.sides.source)
-            for name, each in found.items()
-            if searches[name].compared
+        elif shown:
+            listed = "; ".join(
+                f"{month.snapshot} shows {_worded(changes)}" for month, changes in shown.items()
+            )
+            level: Literal["error", "warning"] = (
+                "error" if any(month.zone == "public" for month in shown) else "warning"
+            )
+            first = Finding(
+                "hidden_since",
+                level,
+                f"{listed} that the wiki has hidden since; run: {remedy}",
+                remedy=remedy,
+            )
+        else:
+            first = Finding("hidden_since", "ok", "")
+        return [
+            first,
+            *(
+                Finding("hidden_since", "error", f"{month.snapshot} was not searched in full: {cause}")
+                for month, cause in unsearched
+            ),
         ]
-        pieces += [piece for each in found.values() for piece in each.plan.pieces]
-        while pieces:
-            more: list[Piece[Any]] = []
-            for name, value in self._values(pieces):
-                if isinstance(value, Exposed):
-                    found[name].exposed = value
-                    more += found[name].plan.pieces_for(value.revisions, self.rows)
-                else:
-                    found[name].results.append(value)
-            pieces = more
-        return found
-
-    def _values(self, pieces: Sequence[Piece[Any]]) -> Iterator[tuple[str, Any]]:
-        """What the pieces that succeed give, each with its wiki."""
-        self._progress.total += len(pieces)
-        for piece, outcome in self._runner.run(pieces, self._progress, self._at_once):
-            if outcome.value:
-                yield piece.family, outcome.value
-            else:
-                self.causes[piece.family] = Setback(outcome.error or "")
 
 
-def _stored(task: Task, wiki: Wiki, taken: Sequence[Month], window: Window | None) -> list[Shelf]:
-    """A wiki's part of each month that is searched, oldest first."""
-    chosen = (each for each in taken if covers(task.scope.snapshot, window, each.snapshot))
-    in_order = sorted(chosen, key=lambda month: (month.snapshot, month.realm == wiki.visibility))
-    return [month.wiki(wiki.name) for month in in_order]
-
-
-def _store(task: Task, partition: Partition, found: _Found, manifest: Manifest) -> None:
-    wiki, results = task.settings.wikis[partition.shelf.wiki], found.results
-    staged = fresh_folder(partition.work / "staged")
-    files = []
-    for number, file in enumerate([each.file for each in results if each.file.rows] or [results[0].file]):
-        files.append(replace(file, name=part_name(number)))
-        move_file(partition.work / "found" / file.name, staged / files[-1].name)
-    in_database, in_target = (
-        sum(each.in_database for each in results),
-        sum(each.in_target for each in results),
+def _worded(changes: Sequence[Change]) -> str:
+    """Rows that only go along with a revision, a page, a user and the like are not listed beside those."""
+    named = [each for each in changes if each.noun != "row"] or changes
+    return ", ".join(
+        counted(each.removed + each.blanked, each.noun)
+        + (f" in {each.dataset}" if each.noun in ("row", "entity") else "")
+        for each in named
     )
-    reasons = sum((each.reasons for each in results), Counter[str]())
-    exposure = [_exposure(task, wiki, found.exposed.counts)]
-    if exposure[0].level == "error":
-        task.runner.reporter.problem(wiki.name, partition.dataset, "exposed", exposure[0].message)
-    for shelf, cause in found.exposed.unsearched:
-        message = f"{shelf.month.snapshot} was not searched in full: {cause}"
-        exposure.append(Finding("hidden_since", "error", message))
-        task.runner.reporter.problem(wiki.name, partition.dataset, "failed", message)
-    match = _match(reasons, found.plan, in_database, in_target)
-    task.runner.reporter.info(f"{wiki.name}: {match.message}")
-    stats = {"rows_in_database": in_database, "rows_in_target": in_target, "reasons": dict(reasons)}
-    stats |= manifest.stats
-    write_manifest(staged, replace(manifest, files=files, findings=[*exposure, match], stats=stats))
-    move_into_place(staged, partition.folder)
-
-
-def _exposure(task: Task, wiki: Wiki, exposed: dict[Shelf, dict[str, int]]) -> Finding:
-    if wiki.visibility == "internal" and (warnings := still_public(task.settings, [wiki])):
-        return Finding("hidden_since", "error", warnings[0])
-    if not exposed:
-        return Finding("hidden_since", "ok", "")
-    shown = "; ".join(
-        f"{shelf.month.snapshot} shows " + ", ".join(_counted(name, count) for name, count in counts.items())
-        for shelf, counts in exposed.items()
-    )
-    return Finding(
-        "hidden_since",
-        "error" if any(shelf.month.realm == "public" for shelf in exposed) else "warning",
-        f"{shown} that the wiki has hidden since; run: dumps-assets redact --wiki {wiki.name}",
-    )
-
-
-def _counted(name: str, count: int) -> str:
-    """`name` is a table or a dump."""
-    nouns = _NOUNS.get(name, (f"entity in {name}", f"entities in {name}"))
-    return f"{count:,} {nouns[count != 1]}"
 
 
 def _match(reasons: Counter[str], plan: Planned, in_database: int, in_target: int) -> Finding:

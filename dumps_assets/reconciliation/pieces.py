@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dumps_assets.lake.id_sets import Ids, distinct, numbers
 from dumps_assets.lake.manifest import DataFile
 from dumps_assets.lake.parquet import ParquetFile, RowGroup, arrow_schema
 from dumps_assets.reconciliation.catalog import COLUMNS
@@ -19,7 +20,6 @@ from dumps_assets.reconciliation.compare import NEWER, REVISIONS, Rows, conforme
 from dumps_assets.settings.database import Source
 from dumps_assets.sources.database import connect
 from dumps_assets.tables.fetch import fetch, fetch_keys
-from dumps_assets.tables.id_sets import Ids, numbers
 from dumps_assets.tables.query import Query, Range
 from dumps_assets.tables.values import raw_empty
 from dumps_assets.work.pieces import Piece
@@ -64,6 +64,7 @@ class Compared:
     in_database: int
     in_target: int
     reasons: Counter[str]
+    ids: Ids  # those that a window compared
 
 
 @dataclass(frozen=True)
@@ -83,17 +84,19 @@ class Compare(Piece[Compared]):
         sides = self.sides
         in_database = in_target = 0
         reasons: Counter[str] = Counter()
+        ids = []
         with ParquetFile(sides.folder / f"{uuid.uuid4().hex}.parquet", arrow_schema(COLUMNS)) as file:
             for database, target in self.pairs():
                 in_database += database.num_rows
                 in_target += target.num_rows
+                ids += [numbers(target["rev_id"])] if sides.window else []
                 found = differences(database, target, sides.compared, sides.read_until.encode())
                 firsts = pc.list_element(found["reasons"], 0)
                 if not sides.window:
                     found = found.filter(pc.not_equal(firsts, NEWER))
                 reasons.update(pc.list_flatten(found["reasons"]).to_pylist())
                 file.write(self._findings(found))
-        return Compared(file.entry(), in_database, in_target, reasons)
+        return Compared(file.entry(), in_database, in_target, reasons, distinct(ids))
 
     def _findings(self, found: pa.Table) -> pa.Table:
         sides, count = self.sides, found.num_rows

@@ -10,20 +10,20 @@ from dumps_assets import months
 from dumps_assets.errors import Fault
 from dumps_assets.lake.files import fresh_folder
 from dumps_assets.lake.foreign_revisions import copy_revisions
-from dumps_assets.lake.layout import Shelf
-from dumps_assets.lake.manifest import sound_files
+from dumps_assets.lake.id_sets import NO_IDS, Ids
+from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.parquet import RowGroup, row_groups
+from dumps_assets.lake.partition import Partition
 from dumps_assets.reconciliation.compare import REVISIONS
 from dumps_assets.reconciliation.pieces import Compare, CompareRange, CompareSlice, Sides, Window
 from dumps_assets.sources.database import connect, for_long_read
+from dumps_assets.sources.schema import Schema
 from dumps_assets.sources.session import Session
 from dumps_assets.tables.catalog import TABLES
-from dumps_assets.tables.hiding import narrow
-from dumps_assets.tables.id_sets import NO_IDS, Ids
-from dumps_assets.tables.policy import Policy
+from dumps_assets.tables.policy import TablePolicy
 from dumps_assets.tables.query import LARGE_ROWS, Query, Range
 from dumps_assets.tables.ranges import on_index
-from dumps_assets.tables.selection import Schema
+from dumps_assets.tables.selection import Selection, schema_of
 from dumps_assets.work.pieces import Piece
 
 
@@ -31,7 +31,7 @@ from dumps_assets.work.pieces import Piece
 class Planned:
     sides: Sides
     pieces: list[Compare]
-    timeless: CompareSlice | None = None  # a slice of no time, where a window leaves out revisions
+    timeless: CompareSlice | None = None  # for comparing revisions by id, as a window leaves old ones out
 
     def pieces_for(self, revisions: Ids, rows: int) -> list[Compare]:
         """Those that compare these revisions too, whatever their age."""
@@ -43,8 +43,8 @@ class Planned:
 
 @dataclass(frozen=True)
 class PlanComparison(Piece[Planned]):
-    policy: Policy
-    against: Shelf | Path  # a month of the lake, or the operator's own table
+    policy: TablePolicy
+    against: WikiMonth | Path  # a month of the lake, or the operator's own table
     work: Path
     run_at: datetime
     window: Window | None
@@ -63,22 +63,22 @@ class PlanComparison(Piece[Planned]):
             theirs = copy_revisions(self.against, self.family, self.alone, policy.snapshot, files[0])
             read_until = self.run_at - timedelta(minutes=1)
         else:
-            partition = self.against.partition(TABLES["revision"].dataset)
+            partition = Partition(self.against, TABLES["revision"].dataset)
             if not (manifest := partition.manifest()):
                 raise Fault(f"{partition.folder} is gone")
-            files, theirs = sound_files(partition.folder, manifest), manifest.stats["columns"]
+            files, theirs = partition.sound_files(manifest), manifest.stats["columns"]
             # A replica may have lacked the last edits before the read began.
             read_until = datetime.fromisoformat(manifest.read_at) - timedelta(seconds=policy.wiki.max_lag)
         target = row_groups(files, ["rev_id", "rev_timestamp"])
         large = sum(group.rows for group in target) > min(LARGE_ROWS, self.rows)
         with connect(source) as session:
-            schema = Schema.of(session)
-            query = narrow(schema, policy, "revision", REVISIONS.names)
+            schema = schema_of(session, policy.wiki)
+            query = _narrow(schema, policy, "revision", REVISIONS.names)
             sides = Sides(
                 self.family,
                 source,
                 replace(on_index(session, query), large=large and not self.window),
-                on_index(session, narrow(schema, policy, "archive", ["ar_rev_id"])),
+                on_index(session, _narrow(schema, policy, "archive", ["ar_rev_id"])),
                 tuple(name for name in query.expressions if name in theirs),
                 months.stamp(read_until),
                 self.window,
@@ -92,7 +92,7 @@ class PlanComparison(Piece[Planned]):
         sliced = replace(by_time, large=len(slices) > 1)
         pieces: list[Compare] = [CompareSlice(sides, target, each, sliced, NO_IDS) for each in slices]
         timeless = CompareSlice(sides, target, Window("0", "0"), by_time, NO_IDS)
-        return Planned(sides, pieces, timeless if isinstance(self.against, Shelf) else None)
+        return Planned(sides, pieces, timeless if isinstance(self.against, WikiMonth) else None)
 
     def _ranges(self, sides: Sides, target: list[RowGroup]) -> Iterator[Compare]:
         """Cut where the target's own row groups begin, so that each is read about once."""
@@ -124,3 +124,11 @@ class PlanComparison(Piece[Planned]):
             if end >= window.end:
                 return
             start = end
+
+
+def _narrow(schema: Schema, policy: TablePolicy, table: str, columns: list[str]) -> Query:
+    """A table's query for those of these columns that the wiki has. None may need a join."""
+    query = Selection(TABLES[table], schema, policy).query()
+    assert query, "every wiki has `revision` and `archive`"
+    kept = {name: query.expressions[name] for name in columns if name in query.expressions}
+    return replace(query, joins="", expressions=kept)

@@ -45,12 +45,22 @@ def _settings(raw: dict[str, Any], file: Path) -> Settings:
         raise UsageError(f"{file}: [wikis.{name}] is not in the wiki list{suggestion(name, groups)}")
     slots = lake_at(file.parent, _validated(Paths, raw.get("paths", {}), file, "paths")).slots
 
-    wikis = {}
-    for name, group in groups.items():
-        own = _section(overrides.get(name, {}), f"wikis.{name}", file)
-        stated = _validated(WikiSettings, _merged(defaults, own), file, "defaults", (f"wikis.{name}", own))
-        wikis[name] = Wiki(**dict(stated), name=name, group=group, root=file.parent, slots=slots)
-    return _validated(Settings, raw | {"file": file, "wikis": wikis}, file, "")
+    wikis = {
+        name: _wiki(file, slots, name, group, defaults, overrides.get(name, {}))
+        for name, group in groups.items()
+    }
+    return _validated(Settings, raw | {"file": file, "wikis": wikis, "defaults": defaults}, file, "")
+
+
+def unlisted_wiki(settings: Settings, name: str, overrides: dict[str, Any]) -> Wiki:
+    """A wiki that has left the list, by today's defaults and the overrides that it had."""
+    return _wiki(settings.file, settings.lake.slots, name, "", settings.defaults, overrides)
+
+
+def _wiki(file: Path, slots: Path, name: str, group: str, defaults: dict[str, Any], overrides: Any) -> Wiki:
+    own = _section(overrides, f"wikis.{name}", file)
+    stated = _validated(WikiSettings, _merged(defaults, own), file, "defaults", (f"wikis.{name}", own))
+    return Wiki(**dict(stated), name=name, group=group, root=file.parent, slots=slots, overrides=own)
 
 
 def _section(value: Any, name: str, file: Path) -> dict[str, Any]:

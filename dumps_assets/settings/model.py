@@ -54,6 +54,8 @@ class Pieces(Section):
 class Settings(Section):
     file: Path
     wikis: dict[str, Wiki]
+    defaults: dict[str, Any] = Field(default_factory=dict)  # as written
+    dataset_files: tuple[Path, ...] = ()
     wiki_file: Path = Path("wikis.csv")
     first_snapshot: Month
     last_snapshot: Month | None = None

@@ -19,6 +19,7 @@ class Schedules(Section):
     rdf: Cron = "0 4 1 * *"
     reconciliation: Cron = "0 3 8 * *"
     recent_reconciliation: Cron = "0 12 * * *"
+    takedown: Cron = "0 11 * * *"
     housekeeping: Cron = "0 2 * * *"
 
 

@@ -1,7 +1,7 @@
 """One wiki's settings: `[defaults]`, overridden by `[wikis.<name>]`."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
@@ -132,6 +132,7 @@ class Wiki(WikiSettings):
     group: str
     root: Path
     slots: Path
+    overrides: dict[str, Any] = {}  # its `[wikis.NAME]`, as written
 
     def fill(self, template: str, snapshot: str) -> str:
         return template.replace("{wiki}", self.name).replace("{snapshot}", snapshot)

@@ -1,8 +1,9 @@
 """What a connection to a wiki's database offers, on either engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Generator
+from collections.abc import Collection, Generator, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from dumps_assets.errors import Fault
@@ -38,6 +39,13 @@ def literal(value: int | str | bytes, sqlite: bool) -> str:
     digits = f"x'{(value.encode() if isinstance(value, str) else value).hex()}'"
     # On SQLite, MediaWiki stores text as TEXT, which equals no BLOB.
     return f"CAST({digits} AS TEXT)" if sqlite else digits
+
+
+def in_lists(column: str, literals: Iterable[str], size: int) -> Iterator[str]:
+    """Conditions of up to `size` values each, that together match them all."""
+    rest = iter(literals)
+    while listed := ", ".join(islice(rest, size)):
+        yield f"{column} IN ({listed})"
 
 
 class Session(ABC):

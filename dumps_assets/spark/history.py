@@ -11,7 +11,7 @@ from pyspark.sql import SparkSession
 
 from dumps_assets.errors import Fault
 from dumps_assets.history.catalog import ERROR_DATASETS, HISTORY_DATASETS
-from dumps_assets.history.pieces import BuildHistory, Delivery, Order, batches
+from dumps_assets.history.pieces import BuildHistory, Delivery, HistoryRequest, batches
 from dumps_assets.history.source import Source
 from dumps_assets.lake.exchange import discard, take_files
 from dumps_assets.lake.manifest import DataFile, describe_file
@@ -19,8 +19,9 @@ from dumps_assets.lake.parquet import arrow_schema, stored_rows, write_parquet
 from dumps_assets.spark.cluster import Cluster
 from dumps_assets.spark.failures import explained
 from dumps_assets.spark.history_sql import SparkRun, spark_steps
-from dumps_assets.work.pieces import Piece, Runner
+from dumps_assets.work.pieces import Piece
 from dumps_assets.work.progress import Progress
+from dumps_assets.work.runner import Runner
 
 # Wikis that share a run pay its fixed cost once, but have their output shuffled once more.
 _SHARED_ROWS = 100_000_000
@@ -34,14 +35,14 @@ _OUTPUTS = {each.short_name: each.columns for each in (*HISTORY_DATASETS, *ERROR
 
 @dataclass(frozen=True)
 class CheckInputs(Piece[list[Source]]):
-    orders: Sequence[Order]
+    requests: Sequence[HistoryRequest]
 
     @property
     def family(self) -> str:
         return "history inputs"
 
     def run(self) -> list[Source]:
-        return [order.source() for order in self.orders]
+        return [request.source() for request in self.requests]
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,11 @@ class SparkHistory(BuildHistory):
     runner: Runner = field(kw_only=True)
 
     def run(self) -> list[Delivery]:
-        first, steps = self.orders[0].shelf.wiki, spark_steps()
-        title = f"history of {first}" + (f" and {len(self.orders) - 1} more" if self.orders[1:] else "")
-        with self.runner.progress(title, len(steps) + 1) as progress:
-            sources: list[Source] = self._map(CheckInputs, self.orders, _WIKIS_A_PIECE, progress)
+        first, steps = self.requests[0].wiki_month.wiki, spark_steps()
+        title = f"history of {first}" + (f" and {len(self.requests) - 1} more" if self.requests[1:] else "")
+        with self.runner.progress(title) as progress:
+            progress.total += len(steps) + 1
+            sources: list[Source] = self._map(CheckInputs, self.requests, _WIKIS_A_PIECE, progress)
             folder = sources[0].folder / "spark"
             try:
                 with explained("Spark could not build history"):
@@ -90,7 +92,7 @@ class SparkHistory(BuildHistory):
     def _session(self) -> SparkSession:
         session = self.cluster.session.newSession()
         if _PARTITIONS not in self.cluster.config:
-            needed = math.ceil(sum(order.rows for order in self.orders) / _PARTITION_ROWS)
+            needed = math.ceil(sum(request.rows for request in self.requests) / _PARTITION_ROWS)
             session.conf.set(_PARTITIONS, max(needed, session.sparkContext.defaultParallelism))
         return session
 
@@ -99,7 +101,6 @@ class SparkHistory(BuildHistory):
     ) -> list[Any]:
         """What pieces of this kind make of the items, in order. They read every byte, so executors do it."""
         pieces = [kind(items[start : start + size]) for start in range(0, len(items), size)]
-        progress.total += len(pieces)
         outcomes = {id(piece): outcome for piece, outcome in self.runner.run(pieces, progress)}
         for outcome in outcomes.values():
             if outcome.error:
@@ -118,6 +119,6 @@ def _place(run: SparkRun, wiki: int, source: Source) -> dict[str, list[Path]]:
     return placed
 
 
-def plan(cluster: Cluster, runner: Runner, orders: Sequence[Order]) -> list[BuildHistory]:
-    shared = batches(orders, _SHARED_WIKIS, _SHARED_ROWS)
+def plan(cluster: Cluster, runner: Runner, requests: Sequence[HistoryRequest]) -> list[BuildHistory]:
+    shared = batches(requests, _SHARED_WIKIS, _SHARED_ROWS)
     return [SparkHistory(batch, cluster=cluster, runner=runner) for batch in shared]

@@ -16,7 +16,7 @@ from dumps_assets.lake.locks import is_locked
 from dumps_assets.settings.database import read_password
 
 _PACKAGE = Path(__file__).parents[1]
-_LIBRARIES = ("dumps-assets", "pyarrow", "connectorx", "pymysql")
+_LIBRARIES = ("dumps-assets", "pyarrow", "numba", "pymysql")
 
 
 def versions() -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Integrity, size and growth of one table of one wiki."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from dumps_assets import months
@@ -26,10 +27,13 @@ class Measured:
     bytes: int
     thresholds: Thresholds
     baseline: Baseline
+    may_be_empty: bool = False  # the wiki has no pages
+    # For a table that loses rows with deleted pages or files: counts those of the baseline's rows.
+    deleted_since: Callable[[], int] | None = None
 
     @property
     def read_before(self) -> int:
-        return int(before.stats["rows_read"]) if (before := self.baseline.manifest) else 0
+        return int(before.stat("rows_read", before.rows)) if (before := self.baseline.manifest) else 0
 
     @property
     def monthly_rise(self) -> float | None:
@@ -45,11 +49,10 @@ class Measured:
     def stats(self) -> dict[str, object]:
         """What next month's checks need."""
         rises = self.trend if self.monthly_rise is None else [*self.trend, round(self.monthly_rise, 6)]
-        return {
-            "rows_read": self.tally.read,
-            "highest_key": self.tally.highest,
-            "rises": rises[-TREND_MONTHS:],
-        }
+        return {"rises": rises[-TREND_MONTHS:]}
+
+    def counts_before_redaction(self) -> dict[str, object]:
+        return {"rows_read": self.tally.read, "highest_key": self.tally.highest}
 
 
 def integrity(now: Measured, counted: int | None, warnings: list[str]) -> list[Finding]:
@@ -61,6 +64,12 @@ def integrity(now: Measured, counted: int | None, warnings: list[str]) -> list[F
         errors.append(f"{now.tally.kept:,} rows were to be written, but the files hold {now.rows:,}")
     if now.tally.repeated:
         errors.append(f"{now.tally.repeated:,} rows repeat the key of another")
+    if count := now.tally.impossible_times:
+        examples = ", ".join(map(str, now.tally.first_impossible))
+        warnings = [
+            *warnings,
+            f"rows whose time is junk or in the future: {count:,}, with ids such as {examples}",
+        ]
     notes = [f"{count:,} values of {name} are not UTF-8" for name, count in now.tally.replaced.items()]
     return [
         *(Finding("integrity", "error", message) for message in errors),
@@ -73,11 +82,16 @@ def size(now: Measured) -> Finding:
     limits = now.thresholds
     before = now.baseline.manifest.bytes if now.baseline.manifest else None
     fault = None
-    if now.rows < limits.min_rows:
+    # Fewer rows are for the growth check to judge, so the bytes are held against the rows that are left.
+    rows_before = now.baseline.manifest.rows if now.baseline.manifest else 0
+    expected = before and rows_before and int(before * min(1, now.rows / rows_before))
+    if limits.never_empty and not now.tally.read and not now.may_be_empty:
+        fault = "0 rows, although the wiki has or had pages"
+    elif now.rows < limits.min_rows:
         fault = f"{now.rows:,} rows, below min_rows = {limits.min_rows:,}"
     elif now.bytes < limits.min_bytes:
         fault = f"{now.bytes:,} bytes, below min_bytes = {limits.min_bytes:,}"
-    elif before and _falls(now.bytes, before, limits.max_bytes_fall, MIN_FALL_BYTES):
+    elif before and expected and _falls(now.bytes, expected, limits.max_bytes_fall, MIN_FALL_BYTES):
         fault = _fall("bytes", now.bytes, before, limits.max_bytes_fall, now)
     if fault:
         return Finding("size", "error", fault, now.bytes, before, acceptable=True)
@@ -99,10 +113,14 @@ def growth(now: Measured, partner: Measured | None = None) -> Finding:
         )
         if worst is now and _falls(left, had, limits.max_fall, limits.min_fall_rows):
             return Finding("growth", "error", _fall(what, left, had, limits.max_fall, now), left, had, True)
-    elif _falls(now.rows, before, limits.max_fall, limits.min_fall_rows):
-        return Finding(
-            "growth", "error", _fall("rows", now.rows, before, limits.max_fall, now), now.rows, before, True
-        )
+    else:
+        # Redaction is no loss, so rows count as they were read, except where deletion takes them from the
+        # database.
+        left, had = (now.rows, before) if now.deleted_since else (now.tally.read, now.read_before)
+        if now.deleted_since and _falls(left, had, limits.max_fall, limits.min_fall_rows):
+            had -= now.deleted_since()
+        if _falls(left, had, limits.max_fall, limits.min_fall_rows):
+            return Finding("growth", "error", _fall("rows", left, had, limits.max_fall, now), left, had, True)
     return _rise(now, before)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-from dumps_assets.tables.rules import Rule
+from dumps_assets.privacy.rules import Rule, Under
 
 if TYPE_CHECKING:
     from dumps_assets.tables.selection import Selection
@@ -73,6 +73,7 @@ class Thresholds:
     cumulative: bool = False  # the database only adds rows, so count up to the baseline's highest key
     max_rise: float | None = None  # a month; by default, the wiki's own trend decides
     max_bytes_fall: float = 0.5
+    never_empty: bool = False  # unless the whole wiki is
     min_rows: int = 0
     min_bytes: int = 0
 
@@ -84,7 +85,7 @@ EXPIRING = Thresholds(max_fall=0.9, min_fall_rows=1000, max_bytes_fall=0.95)
 
 
 def never_empty(thresholds: Thresholds) -> Thresholds:
-    return replace(thresholds, min_rows=1)
+    return replace(thresholds, never_empty=True)
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class Table:
     columns: dict[str, Column]
     key: tuple[str, ...]  # unique, among those of its columns that a wiki has
     thresholds: Thresholds
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[Rule | Under, ...] = ()
     split: str = ""  # the indexed column whose ranges are read; by default, the first of the key
     moves_to: str | None = None  # rows move between this table and that one, so both are read as one
     after: tuple[str, ...] = ()  # tables that refer to this one, and so are read before it

@@ -4,23 +4,27 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dumps_assets import months
+from dumps_assets.lake.id_sets import Ids, distinct, numbers
 from dumps_assets.lake.manifest import DataFile
 from dumps_assets.lake.parquet import ParquetFile
+from dumps_assets.privacy.redact import RuleContext, redact, referenced
+from dumps_assets.privacy.rules import KnownBits, Reference, Rule
 from dumps_assets.sources.session import Session
 from dumps_assets.tables.catalog import TABLES
-from dumps_assets.tables.id_sets import Ids, distinct, numbers
 from dumps_assets.tables.query import Query, Range
-from dumps_assets.tables.redact import Knowledge, redact, referenced
-from dumps_assets.tables.rules import KnownBits, Reference, Rule
 from dumps_assets.tables.values import lake_schema, to_lake
 
 _WEIGHTS = 1_000_003
+_EXAMPLES = 5
+_EARLIEST = b"19700101000000"
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ class Tally:
     repeated: int = 0
     hiding: int = 0  # a checksum of the visibility bits, which the database can work out too
     replaced: dict[str, int] = field(default_factory=dict)  # values that were not UTF-8, by column
+    impossible_times: int = 0  # among the kept rows
+    first_impossible: list[int] = field(default_factory=list)  # their ids
 
     def add(self, other: "Tally") -> None:
         self.read += other.read
@@ -66,17 +72,19 @@ class Tally:
         self.through += other.through
         self.highest = max(self.highest, other.highest)
         self.repeated += other.repeated
+        self.impossible_times += other.impossible_times
+        self.first_impossible = (self.first_impossible + other.first_impossible)[:_EXAMPLES]
         self.replaced = dict(Counter(self.replaced) + Counter(other.replaced))
 
 
 @dataclass(frozen=True)
-class Delivery:
+class Delivered:
     tally: Tally
     file: DataFile | None
     ids: dict[Reference, Ids]
 
 
-def deliver(reading: Reading, batches: Iterable[pa.Table], known: Knowledge, path: Path) -> Delivery:
+def deliver(reading: Reading, batches: Iterable[pa.Table], context: RuleContext, path: Path) -> Delivered:
     table = TABLES[reading.query.table]
     key_names = [name for name in table.key if name in reading.query.expressions]
     tally = Tally()
@@ -96,19 +104,35 @@ def deliver(reading: Reading, batches: Iterable[pa.Table], known: Knowledge, pat
             if reading.bits:
                 weights = numbers(batch[table.split]) % _WEIGHTS + 1
                 tally.hiding += int(weights @ numbers(batch[reading.bits]))
-            public = redact(batch, reading.rules, known) if reading.rules else batch
+            public = redact(batch, reading.rules, context) if reading.rules else batch
             tally.kept += public.num_rows
+            if table.thresholds.cumulative and table.timestamp in public.column_names and public.num_rows:
+                tally.add(_impossible_times(public[table.timestamp], public[table.split]))
             for reference, parts in ids.items():
                 parts.append(referenced(public, reference))
             if file:
                 file.write(to_lake(reading.query, public, replaced))
     tally.replaced = dict(replaced)
     tally.repeated = repeated_keys(pa.concat_tables(keys)) if keys and key_names else 0
-    return Delivery(
+    return Delivered(
         tally,
         file.entry() if file else None,
         {reference: distinct(parts) for reference, parts in ids.items()},
     )
+
+
+def _impossible_times(times: pa.ChunkedArray, ids: pa.ChunkedArray) -> Tally:
+    """Times that sort before 1970 or after tomorrow, as junk does.
+
+    History's check also knows the calendar.
+    """
+    latest = months.stamp(months.now() + timedelta(days=1)).encode()
+    low, high = (each.as_py() for each in pc.min_max(times).values())
+    if low is None or _EARLIEST <= low <= high <= latest:
+        return Tally()
+    first, last = (pa.scalar(each, times.type) for each in (_EARLIEST, latest))
+    found = ids.filter(pc.or_(pc.less(times, first), pc.greater(times, last)))
+    return Tally(impossible_times=len(found), first_impossible=found[:_EXAMPLES].drop_null().to_pylist())
 
 
 def repeated_keys(keys: pa.Table) -> int:

@@ -7,8 +7,11 @@ from dumps_assets import months
 if TYPE_CHECKING:
     from dumps_assets.tables.selection import Selection
 
-# Tables that are read only to complete another.
-SIDE_TABLES = ("revision_actor_temp", "revision_comment_temp", "user_editcount", "cu_useragent")
+# Tables that are read only to complete another, or to learn what is hidden.
+SIDE_TABLES = (
+    "revision_actor_temp", "revision_comment_temp", "user_editcount", "cu_useragent",
+    "filearchive", "oldimage",
+)  # fmt: skip
 
 PUBLIC_PREFERENCES = ("disablemail", "fancysig", "gender", "nickname")
 # Extensions keep tokens among the preferences, so private snapshots have an allow-list too.
@@ -24,14 +27,14 @@ def revision(select: "Selection") -> None:
     ):
         own = select.has(column)
         newest = f"SELECT {column} FROM {select.session.table('revision')} ORDER BY rev_id DESC LIMIT 1"
-        if select.exists(side):
+        if select.schema.exists(side):
             select.join(side, f"{key} = rev_id", key, value)
             resolved = f"COALESCE(NULLIF({column}, 0), {value}, {column})" if own else value
             select.derive(column, resolved, value)
         elif not own:
             select.require(column)
-        elif select.is_denied(side) and select.session.value(newest) == 0:
-            raise select.denied(side)
+        elif select.schema.is_denied(side) and select.session.value(newest) == 0:
+            raise select.schema.denied(side)
 
 
 def externallinks(select: "Selection") -> None:
@@ -51,10 +54,10 @@ def link_target(select: "Selection") -> None:
 
 def ipblocks(select: "Selection") -> None:
     """From 1.43, and on some 1.42 wikis, blocks are in `block` and `block_target`."""
-    if select.exists("ipblocks") and not select.has_rows("block"):
+    if select.schema.exists("ipblocks") and not select.schema.has_rows("block"):
         return
-    if not select.exists("block"):
-        raise select.missing("block" if select.is_denied("block") else "ipblocks")
+    if not select.schema.exists("block"):
+        raise select.schema.missing("block" if select.schema.is_denied("block") else "ipblocks")
     select.read_from("block")
     targets = ("bt_id", "bt_address", "bt_user", "bt_user_text", "bt_auto", "bt_range_start", "bt_range_end")
     select.join("block_target", "bt_id = bl_target", *targets, "bt_ip_hex")
@@ -74,10 +77,10 @@ def ipblocks(select: "Selection") -> None:
 
 def user(select: "Selection") -> None:
     if not select.has("user_is_temp"):
-        if _since_1_41(select) and select.session.is_denied("user", "user_is_temp"):
+        if select.schema.is_since_1_41 and select.session.is_denied("user", "user_is_temp"):
             select.require("user_is_temp")
         select.derive("user_is_temp", "0")
-    if select.exists("user_editcount"):
+    if select.schema.exists("user_editcount"):
         shards = (
             f"SELECT SUM(uec_count) FROM {select.session.table('user_editcount')} WHERE uec_user = user_id"
         )
@@ -141,18 +144,11 @@ def uses_link_targets(select: "Selection") -> bool:
 
 
 def uses_new_blocks(select: "Selection") -> bool:
-    if not select.exists("ipblocks"):
-        return True
-    # From 1.42 the new tables may be the live ones, whatever the old one still holds.
-    return _since_1_41(select) and select.is_denied("block")
-
-
-def _since_1_41(select: "Selection") -> bool:
-    return select.has("user_is_temp", "user") or select.has("pl_target_id", "pagelinks")
+    return select.schema.uses_new_blocks
 
 
 def since_1_44(select: "Selection") -> bool:
-    return select.has("cl_target_id", "categorylinks") and select.is_denied(select.table.name)
+    return select.has("cl_target_id", "categorylinks") and select.schema.is_denied(select.table.name)
 
 
 def since_1_45(select: "Selection") -> bool:

@@ -1,54 +1,59 @@
 """Takes a large wiki through its ranges, in the order that keeps references whole."""
 
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
+from dumps_assets.datasets.build import Built
+from dumps_assets.errors import Unsafe
+from dumps_assets.privacy.rules import Reference, references
 from dumps_assets.tables.catalog import FIRST
-from dumps_assets.tables.plan import Finished
+from dumps_assets.tables.first_piece import FirstRead, piece_rows
+from dumps_assets.tables.plan import ReadTable
 from dumps_assets.tables.policy import Unit, unit_of
+from dumps_assets.tables.query import Range
 from dumps_assets.tables.read_range import ReadRange
-from dumps_assets.tables.receipts import Receipt
-from dumps_assets.tables.rules import Reference, references
-from dumps_assets.tables.selection import Unsafe
-from dumps_assets.tables.survey import Surveyed, piece_rows
+from dumps_assets.tables.receipts import RangeResult
 from dumps_assets.work.pieces import Outcome
+from dumps_assets.work.runner import Flow
 
 
 class LargeWiki:
-    def __init__(self, surveyed: Surveyed) -> None:
-        self.plan = surveyed.plan
-        self._source = surveyed.source
-        self._ledgers = surveyed.ledgers
-        self._policy = self.plan.order.policy
-        tables = [table for unit in self._policy.units(self.plan.readings) for table in unit]
-        self._stages = [[table for table in tables if (table in FIRST) == first] for first in (True, False)]
+    def __init__(self, first: FirstRead) -> None:
+        self._plan, self._source, self._reads = first.plan, first.source, first.reads
+        self._policy = first.plan.request.policy
 
-    def _open(self) -> list[Unit]:
-        return [
-            unit
-            for unit, ledger in self._ledgers.items()
-            if unit[0] not in self.plan.setbacks and ledger.pending()
-        ]
+    def read(self, publish: Callable[[list[Built]], None]) -> Flow[None]:
+        """History's inputs are read and published first, so that they are as close in time as can be."""
+        tables = [table for unit in self._policy.units(self._plan.readings) for table in unit]
+        for stage in ([table for table in tables if (table in FIRST) == first] for first in (True, False)):
+            yield from self._read([unit for unit in self._reads if unit[0] in stage])
+            publish(self._plan.check(stage, self._gathered(stage)))
 
-    @property
-    def pieces_left(self) -> int:
-        return sum(len(self._ledgers[unit].pending()) for unit in self._open())
+    def _read(self, waiting: list[Unit]) -> Flow[None]:
+        """A unit starts as soon as those that it is read after are done."""
+        running: Counter[Unit] = Counter()
+        pieces: list[ReadRange] = []
+        while True:
+            for unit in list(waiting):  # they are in reading order
+                if self._policy.earlier(unit).isdisjoint([*waiting, *+running]):
+                    waiting.remove(unit)
+                    pieces += (new := self._pieces(unit))
+                    running[unit] = len(new)
+            if not running.total():
+                return
+            piece, outcome = yield pieces
+            unit = unit_of(piece.queries[0].table)
+            pieces = self._pieces(unit, self._record(piece, outcome))
+            running[unit] += len(pieces) - 1
 
-    def next_pieces(self) -> list[ReadRange]:
-        """Publishes each stage that is complete, and returns what can be read now: nothing, at the end."""
-        unfinished = self._open()
-        while self._stages:
-            stage = self._stages[0]
-            if units := [unit for unit in unfinished if unit[0] in stage]:
-                ready = (unit for unit in units if self._policy.earlier(unit).isdisjoint(unfinished))
-                return [piece for unit in ready for piece in self._pieces(unit)]
-            self.plan.publish(stage, self._finished(stage))
-            del self._stages[0]
-        return []
-
-    def _pieces(self, unit: Unit) -> list[ReadRange]:
-        ledger = self._ledgers[unit]
-        readings = tuple(reading for table in unit if (reading := self.plan.readings[table]))
+    def _pieces(self, unit: Unit, among: list[Range] | None = None) -> list[ReadRange]:
+        plan, reads = self._plan, self._reads[unit]
+        if unit[0] in plan.failures or not (pending := reads.pending(among)):
+            return []
+        readings = tuple(reading for table in unit if (reading := plan.readings[table]))
         id_files = {each: self._id_files(each) for reading in readings for each in references(reading.rules)}
+        hiding = plan.hiding.only(kind for table in unit for kind in self._policy.kinds(table))
         return [
             ReadRange(
                 self._policy.wiki.name,
@@ -56,36 +61,39 @@ class LargeWiki:
                 readings,
                 name,
                 keys,
-                piece_rows(self.plan, readings),
-                ledger.folder,
-                self.plan.hidden,
-                self._policy.log_types,
+                piece_rows(plan, readings),
+                reads.folder,
+                hiding,
+                self._policy.privacy.log_types,
                 id_files,
             )
-            for name, keys in ledger.pending()
+            for name, keys in pending
         ]
 
     def _id_files(self, reference: Reference) -> list[Path]:
-        if self.plan.readings[reference.table] is None:
+        if self._plan.readings[reference.table] is None:
             return []
-        ledger = self._ledgers[unit_of(reference.table)]
-        names = (part.id_files.get(reference.name) for part in ledger.parts(reference.table))
-        return [ledger.folder / name for name in names if name]
+        reads = self._reads[unit_of(reference.table)]
+        names = (part.id_files.get(reference.name) for part in reads.parts(reference.table))
+        return [reads.folder / name for name in names if name]
 
-    def record(self, piece: ReadRange, outcome: Outcome[Receipt | Unsafe]) -> None:
+    def _record(self, piece: ReadRange, outcome: Outcome[RangeResult | Unsafe]) -> list[Range]:
+        """Returns the ranges that the piece left unread."""
         table = piece.queries[0].table
-        if isinstance(outcome.value, Receipt):
-            with self.plan.trying(table):
-                self._ledgers[unit_of(table)].record(piece.name, outcome.value)
+        if isinstance(outcome.value, RangeResult):
+            with self._plan.trying(table):
+                self._reads[unit_of(table)].record(piece.name, outcome.value)
+                return outcome.value.rest
         else:
-            self.plan.fail(table, outcome.value or outcome.error or "")
+            self._plan.fail(table, outcome.value or outcome.error or "")
+        return []
 
-    def _finished(self, stage: list[str]) -> dict[str, Finished]:
-        finished = {}
+    def _gathered(self, stage: list[str]) -> dict[str, ReadTable]:
+        gathered = {}
         for table in stage:
-            ledger = self._ledgers.get(unit_of(table))
-            if ledger and table in self.plan.order.wanted and table not in self.plan.setbacks:
-                with self.plan.trying(table):
-                    parts = [(part.tally, part.file) for part in ledger.parts(table)]
-                    finished[table] = self.plan.gather(table, ledger.read_at, parts, ledger.folder)
-        return finished
+            reads = self._reads.get(unit_of(table))
+            if reads and table in self._plan.request.wanted and table not in self._plan.failures:
+                with self._plan.trying(table):
+                    parts = [(part.tally, part.file) for part in reads.parts(table)]
+                    gathered[table] = self._plan.gather(table, reads.plan.read_at, parts, reads.folder)
+        return gathered

@@ -1,44 +1,51 @@
-"""One wiki's read: what is asked, what the survey found, and how finished tables reach the lake."""
+"""One wiki's read: what is asked, how each table is read, and how finished tables are checked."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
-from dumps_assets.errors import Fault, Transient, describe
+from dumps_assets.datasets.build import Built
+from dumps_assets.errors import Fault, Transient, Unsafe, describe
+from dumps_assets.lake.commit import Failure
 from dumps_assets.lake.files import fresh_folder, move_file
-from dumps_assets.lake.layout import Partition, Shelf
+from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.manifest import Baseline, DataFile, Manifest, part_name
-from dumps_assets.lake.parquet import stored_rows, write_parquet
-from dumps_assets.lake.publish import Staged, settle
-from dumps_assets.lake.state import Setback
+from dumps_assets.lake.parquet import read_batches, stored_rows, write_parquet
+from dumps_assets.lake.partition import Partition
+from dumps_assets.privacy.hiding import Hiding, Kind
+from dumps_assets.privacy.redact import RuleContext, redact
+from dumps_assets.privacy.rules import HideById, HideByName, Rule
 from dumps_assets.settings.model import Pieces
 from dumps_assets.tables import checks
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, Tally
-from dumps_assets.tables.hidden import Hidden
-from dumps_assets.tables.id_sets import Ids
-from dumps_assets.tables.policy import Policy, unit_of
-from dumps_assets.tables.selection import Unsafe
+from dumps_assets.tables.policy import TablePolicy, unit_of
 from dumps_assets.tables.values import lake_schema
+
+DELETIONS: tuple[Kind, ...] = ("deleted_pages", "deleted_files")
+_BATCH_ROWS = 500_000
 
 
 @dataclass(frozen=True)
-class Order:
-    policy: Policy
-    shelf: Shelf
+class ReadRequest:
+    policy: TablePolicy
+    wiki_month: WikiMonth
     wanted: frozenset[str]  # the tables to publish
     limits: Pieces
     refresh: bool
     allow_late: bool
-    hidden_elsewhere: Ids | Fault | None = None  # on the wikis that share this one's accounts
+    hidden_elsewhere: Hiding | Fault = field(
+        default_factory=Hiding
+    )  # on wikis that share this one's accounts
 
     def partition(self, table: str) -> Partition:
-        return self.shelf.partition(TABLES[table].dataset)
+        return Partition(self.wiki_month, TABLES[table].dataset)
 
 
 @dataclass(frozen=True)
-class Finished:
+class ReadTable:
     """A table whose files are all in its partition's work folder."""
 
     read_at: str
@@ -48,15 +55,18 @@ class Finished:
 
 
 @dataclass
-class Plan:
-    order: Order
+class ReadPlan:
+    request: ReadRequest
     read_at: str
     lateness: str | None = None
-    hidden: Hidden = field(default_factory=Hidden)
+    has_pages: bool = True
+    has_archive: bool = False
+    hiding: Hiding = field(default_factory=Hiding)  # what the rules look rows up in
+    all_hidden: Hiding | None = None  # all that the wiki hid, if it was read in one transaction
     readings: dict[str, Reading | None] = field(default_factory=dict)  # None: the wiki has no such table
     baselines: dict[str, Baseline] = field(default_factory=dict)
-    setbacks: dict[str, Setback] = field(default_factory=dict)
-    settled: set[str] = field(default_factory=set)
+    failures: dict[str, Failure] = field(default_factory=dict)
+    checked: set[str] = field(default_factory=set)
 
     @contextmanager
     def trying(self, *tables: str) -> Iterator[None]:
@@ -71,20 +81,20 @@ class Plan:
 
     def fail(self, table: str, error: BaseException | str) -> None:
         """Give up a table, and what cannot be redacted without it. An unsafe wiki is given up whole."""
-        policy = self.order.policy
+        policy = self.request.policy
         cause = error if isinstance(error, str) else describe(error)
-        self.setbacks[table] = Setback(cause, "held" if isinstance(error, Unsafe) else "failed")
-        stopped = policy.with_inputs(self.order.wanted) - self.settled
+        self.failures[table] = Failure(cause, "held" if isinstance(error, Unsafe) else "failed")
+        stopped = policy.with_inputs(self.request.wanted) - self.checked
         if not isinstance(error, Unsafe):
             stopped = policy.with_dependants([table], stopped)
         for name in stopped:
-            self.setbacks.setdefault(name, Setback(f"waits for {table}: {cause}", "waiting"))
+            self.failures.setdefault(name, Failure(f"waits for {table}: {cause}", "waiting"))
 
     def gather(
         self, table: str, read_at: str, parts: Iterable[tuple[Tally, DataFile | None]], source: Path
-    ) -> Finished:
+    ) -> ReadTable:
         """Move the files of a table's pieces into its partition's work folder."""
-        folder = fresh_folder(self.order.partition(table).work)
+        folder = fresh_folder(self.request.partition(table).work)
         total = Tally()
         files: list[DataFile] = []
         for tally, file in parts:
@@ -92,53 +102,75 @@ class Plan:
             if file and file.rows:
                 files.append(replace(file, name=part_name(len(files))))
                 move_file(source / file.name, folder / files[-1].name)
-        return Finished(read_at, total, files)
+        return ReadTable(read_at, total, files)
 
-    def publish(self, tables: list[str], finished: dict[str, Finished]) -> None:
-        """Check the wanted ones of these tables, which are in reading order, and publish or hold each."""
-        names = [name for name in tables if name in self.order.wanted and name not in self.setbacks]
-        try:
-            results = {name: self._completed(name, finished.get(name)) for name in names}
-            measured = {name: self._measure(name, result) for name, result in results.items()}
-            manifests = {name: self._manifest(name, result, measured) for name, result in results.items()}
-            settle([self._staged(name, manifests) for name in names])
-        except (Fault, OSError) as error:
-            for name in names:
-                published = self.order.partition(name).sound_manifest()
-                if not published or published.read_at < (
-                    finished[name].read_at if name in finished else self.read_at
-                ):
-                    self.setbacks[name] = Setback(describe(error))
-        self.settled.update(tables)
+    def check(self, tables: list[str], read: dict[str, ReadTable]) -> list[Built]:
+        """The wanted ones of these tables that have not failed, each with its manifest."""
+        request, policy = self.request, self.request.policy
+        names = [name for name in tables if name in request.wanted and name not in self.failures]
+        self.checked.update(tables)
+        results = {name: self._completed(name, read.get(name)) for name in names}
+        measured = {name: self._measure(name, result) for name, result in results.items()}
+        return [
+            Built(
+                TABLES[name].dataset,
+                request.partition(name).work,
+                self._manifest(name, result, measured),
+                [TABLES[source].dataset for source in policy.inputs(name)],
+                "" if self.all_hidden is None else policy.redacted_for(name, self.all_hidden),
+            )
+            for name, result in results.items()
+        ]
 
-    def _completed(self, table: str, result: Finished | None) -> Finished:
+    def _completed(self, table: str, result: ReadTable | None) -> ReadTable:
         """Every partition has a file, so that a folder without rows still opens with its schema."""
         if result and result.files:
             return result
-        folder = fresh_folder(self.order.partition(table).work)
+        folder = fresh_folder(self.request.partition(table).work)
         empty = write_parquet(folder / part_name(0), lake_schema(table).empty_table())
-        return replace(result or Finished(self.read_at, Tally(), []), files=[empty])
+        return replace(result or ReadTable(self.read_at, Tally(), []), files=[empty])
 
-    def _measure(self, table: str, result: Finished) -> checks.Measured:
-        folder = self.order.partition(table).work
+    def _measure(self, table: str, result: ReadTable) -> checks.Measured:
+        policy, folder, baseline = (
+            self.request.policy,
+            self.request.partition(table).work,
+            self.baselines[table],
+        )
+        deleting: list[Rule] = [
+            rule
+            for rule in policy.rules[table]
+            if isinstance(rule, HideById | HideByName) and rule.kind in DELETIONS
+        ]
         return checks.Measured(
             table,
-            self.order.policy.snapshot,
+            policy.snapshot,
             result.tally,
             sum(stored_rows(folder / file.name) for file in result.files),
             sum(file.bytes for file in result.files),
-            self.order.policy.thresholds(table),
-            self.baselines[table],
+            policy.thresholds(table),
+            baseline,
+            not self.has_pages and (self.has_archive or not (baseline.manifest and baseline.manifest.rows)),
+            partial(self._deleted_since, table, deleting) if deleting else None,
         )
 
-    def _manifest(self, table: str, result: Finished, measured: dict[str, checks.Measured]) -> Manifest:
-        policy, reading, now = self.order.policy, self.readings[table], measured[table]
+    def _deleted_since(self, table: str, rules: list[Rule]) -> int:
+        """How many of the baseline's rows belong to pages and files that are deleted now."""
+        baseline, count = self.baselines[table], 0
+        if baseline.manifest:
+            with suppress(Fault):  # a damaged baseline explains no fall
+                for path in self.request.partition(table).sound_files(baseline.manifest, baseline.folder):
+                    for rows in read_batches(path, _BATCH_ROWS):
+                        count += rows.num_rows - redact(rows, rules, RuleContext(self.hiding, ())).num_rows
+        return count
+
+    def _manifest(self, table: str, result: ReadTable, measured: dict[str, checks.Measured]) -> Manifest:
+        policy, reading, now = self.request.policy, self.readings[table], measured[table]
         excluded = policy.excludes(table)
         warnings = [*(reading.query.drift if reading else ()), *filter(None, [self.lateness])]
         columns = [name for name in reading.query.expressions if name[0] != "_"] if reading else []
         month, before = now.baseline.month, now.baseline.manifest
         earlier = before.stats["columns"] if before and not excluded else []
-        if gone := [name for name in earlier if name not in columns]:
+        if gone := [name for name in earlier if name not in columns and name != "user_real_name"]:
             warnings.append(f"gone since {month}: {', '.join(gone) if reading else 'the table'}")
         findings = checks.integrity(now, result.counted, warnings)
         if not excluded:
@@ -146,23 +178,21 @@ class Plan:
         if reading or not excluded:
             findings.append(checks.growth(now, measured.get(TABLES[table].moves_to or "")))
             findings += now.baseline.warnings("growth")
+        stats = now.stats() | {"columns": columns} | ({"until": policy.until} if policy.until else {})
+        # Under "stock", even the number of rows that are left out is more than the wiki shows.
+        counts = now.counts_before_redaction()
         return Manifest(
             read_at=result.read_at,
             files=result.files,
             findings=findings,
             baseline=month,
-            stats=now.stats() | {"columns": columns} | ({"until": policy.until} if policy.until else {}),
+            stats=stats if policy.is_stock else counts | stats,
             applicable=reading is not None and not excluded,
+            rules=None if policy.private else policy.privacy.as_rules(),
+            private_stats=counts if policy.is_stock else {},
         )
 
-    def _staged(self, table: str, manifests: dict[str, Manifest]) -> Staged:
-        inputs = {}
-        for source in self.order.policy.inputs(table):
-            manifest = manifests.get(source) or self.order.partition(source).manifest()
-            inputs[TABLES[source].dataset] = manifest.version if manifest else ""
-        partition = self.order.partition(table)
-        return Staged(partition, partition.work, replace(manifests[table], inputs=inputs))
-
     def watermark(self, table: str) -> int | None:
+        """The baseline's highest key. If that is lost, all rows count."""
         baselines = [self.baselines[name].manifest for name in unit_of(table)]
-        return max((int(each.stats["highest_key"]) for each in baselines if each), default=None)
+        return max((int(each.stat("highest_key", 2**62)) for each in baselines if each), default=None)

@@ -8,27 +8,56 @@ from graphlib import TopologicalSorter
 
 from dumps_assets import months
 from dumps_assets.errors import UsageError, suggestion
+from dumps_assets.privacy.hiding import Hiding, Kind
+from dumps_assets.privacy.policies import PrivacySettings
+from dumps_assets.privacy.rules import (
+    Blank,
+    DropAll,
+    KeepReferenced,
+    Reference,
+    Rule,
+    Under,
+    kinds,
+    references,
+)
 from dumps_assets.settings.model import Settings
 from dumps_assets.settings.wiki import Wiki
 from dumps_assets.tables.catalog import FIRST, TABLES, table_names
 from dumps_assets.tables.declaration import Thresholds
 from dumps_assets.tables.drift import SIDE_TABLES
-from dumps_assets.tables.rules import PUBLIC_LOG_TYPES, DropAll, KeepReferenced, Reference, Rule, references
+from dumps_assets.work.receipts import digest
 
 Unit = tuple[str, ...]  # tables that are read as one
 
+_FOUND_BY_PAGE: tuple[Kind, ...] = ("titles", "hidden_texts", "deleted_revisions")
+
 
 @dataclass(frozen=True)
-class Policy:
+class TablePolicy:
     wiki: Wiki
     snapshot: str
     private: bool = False
     until: str | None = None
     shared: frozenset[str] = frozenset()  # tables that other wikis use too
 
+    @cached_property
+    def privacy(self) -> PrivacySettings:
+        return PrivacySettings.of(self.wiki)
+
     @property
-    def log_types(self) -> frozenset[str]:
-        return PUBLIC_LOG_TYPES.union(self.wiki.add_log_types).difference(self.wiki.remove_log_types)
+    def is_stock(self) -> bool:
+        return not self.private and self.privacy.policy == "stock"
+
+    def kinds(self, table: str) -> set[Kind]:
+        """The kinds of hiding that bear on a table.
+
+        In `page` a takedown finds what else of a month must go.
+        """
+        return kinds(self.rules[table]).union(_FOUND_BY_PAGE if table == "page" else ())
+
+    def redacted_for(self, table: str, hiding: Hiding) -> str:
+        """Differs whenever a table that obeyed these settings and this hiding might not."""
+        return digest(self.privacy, hiding.only(self.kinds(table)).digest())[:16]
 
     def thresholds(self, table: str) -> Thresholds:
         thresholds = TABLES[table].thresholds
@@ -38,7 +67,9 @@ class Policy:
         return thresholds
 
     def excludes(self, table: str) -> bool:
-        return has_expired(table, self.snapshot) or (not self.private and table in self.wiki.exclude_tables)
+        return has_expired(table, self.snapshot) or (
+            not self.private and table in self.privacy.excluded_tables
+        )
 
     @cached_property
     def rules(self) -> dict[str, tuple[Rule, ...]]:
@@ -48,7 +79,12 @@ class Policy:
         if self.excludes(name):
             yield DropAll(TABLES[name].split)
             return
-        for rule in TABLES[name].rules:
+        if name == "user" and not self.privacy.real_names:
+            yield Blank("user_real_name")
+        for declared in TABLES[name].rules:
+            if isinstance(declared, Under) and self.privacy.policy not in declared.policies:
+                continue
+            rule = declared.rule if isinstance(declared, Under) else declared
             if not isinstance(rule, KeepReferenced):
                 yield rule
             elif rule.if_shared is None or rule.if_shared in self.shared:
@@ -95,7 +131,7 @@ class Policy:
         }
 
     @cached_property
-    def _redacted(self) -> "Policy":
+    def _redacted(self) -> "TablePolicy":
         """Private snapshots redact nothing, but are read in the same order."""
         return replace(self, private=False) if self.private else self
 
@@ -114,23 +150,6 @@ def has_expired(table: str, snapshot: str) -> bool:
 def unit_of(table: str) -> Unit:
     partner = TABLES[table].moves_to
     return tuple(sorted((table, partner), reverse=True)) if partner else (table,)
-
-
-def sharing(settings: Settings, snapshot: str) -> dict[str, dict[str, list[str]]]:
-    """For each wiki, its shared tables, each with all the listed wikis that use that copy."""
-    found: dict[str, dict[str, list[str]]] = {}
-    tables = {table for wiki in settings.wikis.values() for table in wiki.shared_tables}
-    sources = {name: wiki.source(snapshot) for name, wiki in settings.wikis.items()} if tables else {}
-    for table in tables:
-        users: dict[tuple[str, str, str], list[str]] = {}
-        for name, source in sources.items():
-            users.setdefault(source.identity(table), []).append(name)
-        for names in users.values():
-            # The wiki that owns the copy shares it too, though its settings do not say so.
-            if any(table in sources[name].shared_tables for name in names):
-                for name in names:
-                    found.setdefault(name, {})[table] = names
-    return found
 
 
 def check_table_names(settings: Settings) -> None:

@@ -1,10 +1,9 @@
 """A table's query on one wiki, and its text for any range of keys."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
-from dumps_assets.sources.session import literal
+from dumps_assets.sources.session import in_lists, literal
 from dumps_assets.tables.catalog import TABLES
 
 Key = int | bytes
@@ -14,13 +13,6 @@ LARGE_ROWS = 20_000
 # Pieces are planned as if no value were longer. One that meets longer values ends early.
 _USUAL_BYTES = 1024
 _KEYS_PER_QUERY = 900
-
-
-def in_lists(column: str, literals: Iterable[str], size: int) -> Iterator[str]:
-    """Conditions of up to `size` values each, that together match them all."""
-    rest = iter(literals)
-    while listed := ", ".join(islice(rest, size)):
-        yield f"{column} IN ({listed})"
 
 
 @dataclass(frozen=True)

@@ -10,20 +10,20 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dumps_assets.lake.id_files import load_ids, save_ids
+from dumps_assets.errors import Unsafe
+from dumps_assets.lake.id_sets import load_ids, save_ids
+from dumps_assets.privacy.hiding import Hiding
+from dumps_assets.privacy.redact import RuleContext
+from dumps_assets.privacy.rules import Reference
 from dumps_assets.settings.database import Source
 from dumps_assets.sources.database import connect
 from dumps_assets.sources.session import Session
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, deliver
 from dumps_assets.tables.fetch import fetch_batches
-from dumps_assets.tables.hidden import Hidden
 from dumps_assets.tables.query import Query, Range
 from dumps_assets.tables.ranges import nth_key, split
-from dumps_assets.tables.receipts import Part, Receipt
-from dumps_assets.tables.redact import Knowledge
-from dumps_assets.tables.rules import Reference
-from dumps_assets.tables.selection import Unsafe
+from dumps_assets.tables.receipts import Part, RangeResult
 from dumps_assets.tables.values import raw_empty
 from dumps_assets.work.pieces import Piece
 
@@ -31,8 +31,8 @@ _OVERHEAD = 9  # the most bytes that Arrow adds to a value, for its offset and i
 
 
 @dataclass(frozen=True)
-class ReadRange(Piece[Receipt | Unsafe]):
-    """Reads at most `rows` rows of each table, in one transaction. The receipt plans any rest."""
+class ReadRange(Piece[RangeResult | Unsafe]):
+    """Reads at most `rows` rows of each table, in one transaction. Its result plans any rest."""
 
     wiki: str
     source: Source
@@ -41,8 +41,8 @@ class ReadRange(Piece[Receipt | Unsafe]):
     keys: Range
     rows: int
     folder: Path
-    hidden: Hidden
-    log_types: frozenset[str]
+    hiding: Hiding
+    log_types: tuple[str, ...]
     id_files: Mapping[Reference, Sequence[Path]]
 
     @property
@@ -53,7 +53,7 @@ class ReadRange(Piece[Receipt | Unsafe]):
     def queries(self) -> list[Query]:
         return [reading.query for reading in self.readings]
 
-    def run(self) -> Receipt | Unsafe:
+    def run(self) -> RangeResult | Unsafe:
         with connect(self.source.holding(self.queries[0].base)) as session:
             heads = [self._head(session, query) for query in self.queries]
             keys, tables, rest = self._cut(session, heads)
@@ -105,9 +105,9 @@ class ReadRange(Piece[Receipt | Unsafe]):
         rest = split(session, self.queries, Range(cut, self.keys.high), max(2, min(map(len, full))))
         return Range(self.keys.low, cut), whole, rest
 
-    def _deliver(self, streams: Sequence[Iterable[pa.Table]], rest: list[Range]) -> Receipt | Unsafe:
-        known = Knowledge(
-            self.hidden, self.log_types, lambda each: map(load_ids, self.id_files.get(each, ()))
+    def _deliver(self, streams: Sequence[Iterable[pa.Table]], rest: list[Range]) -> RangeResult | Unsafe:
+        context = RuleContext(
+            self.hiding, self.log_types, lambda each: map(load_ids, self.id_files.get(each, ()))
         )
         # Each try has files of its own, so one that lingers can spoil nothing.
         stem = f"{self.name}-{uuid.uuid4().hex[:8]}"
@@ -115,7 +115,7 @@ class ReadRange(Piece[Receipt | Unsafe]):
         for reading, batches in zip(self.readings, streams, strict=True):
             table = reading.query.table
             try:
-                delivery = deliver(reading, batches, known, self.folder / f"{table}-{stem}.parquet")
+                delivery = deliver(reading, batches, context, self.folder / f"{table}-{stem}.parquet")
             except Unsafe as unsafe:
                 return unsafe
             id_files = {}
@@ -124,4 +124,4 @@ class ReadRange(Piece[Receipt | Unsafe]):
                     id_files[reference.name] = f"{reference.name}-{stem}.ids"
                     save_ids(self.folder / id_files[reference.name], ids)
             parts[table] = Part(delivery.tally, delivery.file, id_files)
-        return Receipt(parts, rest)
+        return RangeResult(parts, rest)

@@ -1,53 +1,35 @@
 """Builds a table's query for one wiki, from the declaration and the columns that the wiki has."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-
-from dumps_assets.errors import Fault, suggestion
-from dumps_assets.sources.session import Denied, Session, SourceColumn, SourceTable, quote
+from dumps_assets.errors import Fault, Unsafe, suggestion
+from dumps_assets.privacy.rules import Blank, HideById, KeepReferenced
+from dumps_assets.settings.wiki import Wiki
+from dumps_assets.sources.schema import Schema
+from dumps_assets.sources.session import Denied, Session, SourceColumn, quote
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.declaration import Column, S, Table
 from dumps_assets.tables.drift import SIDE_TABLES
-from dumps_assets.tables.policy import Policy
+from dumps_assets.tables.policy import TablePolicy
 from dumps_assets.tables.query import Expression, Query
-from dumps_assets.tables.rules import DropHidden, KeepReferenced
 
 _BYTES = {"varbinary", "binary", "tinyblob", "blob", "mediumblob", "longblob"}
 
 
-class Unsafe(Fault):
-    """We cannot tell what this wiki hides, so none of its tables is published."""
-
-
-@dataclass(frozen=True)
-class Schema:
-    """What a wiki's database shows, while `session` is open."""
-
-    session: Session
-    tables: Mapping[str, SourceTable]
-
-    @staticmethod
-    def of(session: Session) -> "Schema":
-        known = [*TABLES, *SIDE_TABLES]
-        # With a mistyped name, a stale copy in the wiki's own database would be read without an error.
-        for name in {each.table for each in session.source.placements}.difference(known):
-            raise Fault(f"virtual_domains: there is no table {name}{suggestion(name, known)}")
-        tables = session.describe(known)
-        if tables.keys().isdisjoint({"page", "revision", "logging"}) and not session.is_denied("page"):
-            database, name = session.source.locate("page")
-            raise Fault(
-                f"{database} has no MediaWiki tables, such as {name}; check `database` and table_prefix"
-            )
-        return Schema(session, tables)
+def schema_of(session: Session, wiki: Wiki) -> Schema:
+    known = [*TABLES, *SIDE_TABLES]
+    # With a mistyped name, a stale copy in the wiki's own database would be read without an error.
+    for name in {each.table for each in session.source.placements}.difference(known):
+        raise Fault(f"virtual_domains: there is no table {name}{suggestion(name, known)}")
+    return Schema.of(session, known, wiki.absent_tables)
 
 
 class Selection:
     """A query in the making. MediaWiki's column names are unique across tables, so none is qualified."""
 
-    def __init__(self, table: Table, schema: Schema, policy: Policy) -> None:
+    def __init__(self, table: Table, schema: Schema, policy: TablePolicy) -> None:
         self.table = table
         self.policy = policy
         self.session = schema.session.holding(table.name)
+        self.schema = schema
         self._tables = schema.tables
         self._base = table.name
         self._joins: dict[str, str] = {}
@@ -55,43 +37,11 @@ class Selection:
         self._expressions: dict[str, Expression] = {}
         self._sqlite = self.session.source.address.engine == "sqlite"
 
-    def exists(self, table: str) -> bool:
-        return table in self._tables
-
     def has(self, column: str, table: str | None = None) -> bool:
-        found = self._tables.get(table or self._base)
-        return found is not None and column in found.columns
-
-    def has_rows(self, table: str) -> bool:
-        return self.exists(table) and bool(
-            self.session.rows(f"SELECT 1 FROM {self.session.table(table)} LIMIT 1")
-        )
-
-    def is_denied(self, table: str) -> bool:
-        if self.exists(table) or table in self.policy.wiki.absent_tables:
-            return False
-        return self.session.is_denied(table)
-
-    def denied(self, table: str) -> Fault:
-        return Denied(
-            f"SELECT on {'.'.join(self.session.source.locate(table))} is denied; "
-            "grant it, or list it in absent_tables if this wiki has no such table"
-        )
-
-    def missing(self, table: str) -> Fault:
-        if self.is_denied(table):
-            return self.denied(table)
-        return Fault(f"the table {'.'.join(self.session.source.locate(table))} does not exist")
+        return self.schema.has(table or self._base, column)
 
     def require(self, *columns: str, table: str | None = None, kind: type[Fault] = Fault) -> None:
-        table = table or self._base
-        if not self.exists(table):
-            raise self.missing(table)
-        for column in columns:
-            if not self.has(column, table):
-                state = "is denied" if self.session.is_denied(table, column) else "is missing"
-                need = ", and redaction needs it" if kind is Unsafe else ""
-                raise kind(f"the column {table}.{column} {state}{need}")
+        self.schema.require(table or self._base, *columns, kind=kind)
 
     def read_from(self, table: str) -> None:
         self._base = table
@@ -138,9 +88,9 @@ class Selection:
     def query(self) -> Query | None:
         """None if this wiki has no such table, and need not have."""
         table = self.table
-        if table.implied and not self.exists(table.name):
+        if table.implied and not self.schema.exists(table.name):
             if table.implied(self):
-                raise self.missing(table.name)
+                raise self.schema.missing(table.name)
             return None
         if table.adapt:
             table.adapt(self)
@@ -180,14 +130,14 @@ class Selection:
     def _serve_rules(self) -> None:
         """Make sure of the columns that rules look at, and add those that they need from `user`."""
         rules = self.policy.rules[self.table.name]
-        decisive = [rule.column for rule in rules]
+        decisive = [rule.column for rule in rules if not isinstance(rule, Blank)]
         decisive += [each.column for each in self.policy.references_into(self.table.name)]
         for name in decisive:
             if name not in self._expressions and self.table.columns[name].presence != "versioned":
                 self.require(name, kind=Unsafe)
-        owner = next((r.column for r in rules if isinstance(r, DropHidden) and r.kind == "users"), None)
+        owner = next((r.column for r in rules if isinstance(r, HideById) and r.kind == "users"), None)
         # A view of `user` leaves out hidden accounts, and the blocks that would name them are left out too.
-        concealing = self.exists("user") and self._tables["user"].is_view and self.table.name != "user"
+        concealing = self.schema.exists("user") and self._tables["user"].is_view and self.table.name != "user"
         if owner and (concealing or any(isinstance(r, KeepReferenced) and r.or_accounts for r in rules)):
             account = self._expressions[owner].bare
             self.join("user", f"user_id = {account}", "user_id")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from zlib_ng import zlib_ng
 
 from dumps_assets.errors import Fault
-from dumps_assets.lake.dump_parts import PartFolder, Stored
+from dumps_assets.lake.work_folder import Stored, WorkFolder
 from dumps_assets.wikibase.compression import Codecs
 from dumps_assets.wikibase.members import MemberWriter
 from dumps_assets.wikibase.parts import finish_part
@@ -24,11 +24,11 @@ class Assembled:
 @dataclass(frozen=True)
 class Assembly(Piece[Assembled]):
     dump: str
-    folder: PartFolder
+    folder: WorkFolder
     header: bytes
     parts: list[Stored]
     codecs: Codecs
-    staging: PartFolder
+    staging: WorkFolder
     name: str
 
     @property

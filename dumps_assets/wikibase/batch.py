@@ -4,12 +4,14 @@ import gc
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from functools import lru_cache
+
+import numpy as np
 
 from dumps_assets import months
 from dumps_assets.errors import Fault, Transient, describe
-from dumps_assets.lake.dump_parts import PartFolder
+from dumps_assets.lake.id_sets import Ids, among
+from dumps_assets.lake.work_folder import WorkFolder
 from dumps_assets.settings.database import Source
 from dumps_assets.sources.database import connect
 from dumps_assets.sources.text import Texts, TextStore, UnreadableText
@@ -22,10 +24,10 @@ from dumps_assets.wikibase.mapping.context import Context
 from dumps_assets.wikibase.mapping.entities import Converter, Revision, Unreadable
 from dumps_assets.wikibase.mapping.serialise import Serialiser, Turtle, ntriples
 from dumps_assets.wikibase.pages import Page, PageListing, list_pages
-from dumps_assets.wikibase.parts import Receipt, receipt_name
+from dumps_assets.wikibase.parts import BatchResult, receipt_name
 from dumps_assets.work.pieces import Piece
+from dumps_assets.work.receipts import Receipts
 
-MAX_AGE = timedelta(days=1)
 _MISSING_ROWS = {
     "revision": "`page_latest` names no revision, and the page's newest one is missing or hidden",
     "slots": "the revision has no content, as its `slots` row is missing",
@@ -33,7 +35,7 @@ _MISSING_ROWS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scan:
     """One walk over a wiki's pages. `all` and `truthy` share one."""
 
@@ -41,10 +43,10 @@ class Scan:
     source: Source
     texts: TextStore
     namespaces: dict[int, str]
-    withheld: frozenset[int]  # revisions
+    withheld: Ids  # revisions that the wiki has hidden, which a backup may still show
     outputs: tuple[Output, ...]
     codecs: Codecs
-    context_file: tuple[PartFolder, str]  # too large to travel with each piece
+    context_file: tuple[WorkFolder, str]  # too large to travel with each piece
     mapping: str
     job: str
     resume: bool
@@ -59,7 +61,7 @@ class Tools:
 
 
 @lru_cache(maxsize=1)
-def tools(folder: PartFolder, name: str) -> Tools:
+def tools(folder: WorkFolder, name: str) -> Tools:
     """Kept from batch to batch for their caches. The file is named after its content."""
     context = folder.load(name, Context)
     if context is None:
@@ -78,21 +80,24 @@ def _without_cycle_collection() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Batch(Piece[dict[str, Receipt]]):
+class Batch(Piece[dict[str, BatchResult]]):
     scan: Scan
     start: int
     end: int
-    earlier: dict[str, tuple[PartFolder, list[str]]]  # by dump: receipts of the last one that overlap
+    earlier: dict[str, tuple[WorkFolder, list[str]]]  # by dump: receipts of the last one that overlap
 
     @property
     def family(self) -> str:
         return self.scan.name
 
-    def run(self) -> dict[str, Receipt]:
+    def run(self) -> dict[str, BatchResult]:
         name = receipt_name(self.start, self.end)
-        found = {output: output.folder.load(name, Receipt) for output in self.scan.outputs}
-        done = {o.dump: receipt for o, receipt in found.items() if receipt and self._stands(o, receipt)}
-        wanted = {output: receipt for output, receipt in found.items() if output.dump not in done}
+        receipts = {
+            output: Receipts(output.folder, BatchResult, self.scan.job) for output in self.scan.outputs
+        }
+        found = {output: each.load(name) for output, each in receipts.items()}
+        done = {o.dump: result for o, result in found.items() if result and self._stands(o, result)}
+        wanted = {o: each.load(name, any_run=True) for o, each in receipts.items() if o.dump not in done}
         if not wanted:
             return done
         try:
@@ -102,29 +107,28 @@ class Batch(Piece[dict[str, Receipt]]):
             kind = Transient if isinstance(error, Transient) else Fault
             raise kind(f"pages {self.start} to {self.end - 1}: {describe(error)}") from None
         for output, superseded in wanted.items():
-            output.folder.save(name, made[output.dump])
+            receipts[output].save(name, made[output.dump])
             for file in superseded.files.values() if superseded else ():
                 output.folder.remove(file.name)
         return done | made
 
-    def _stands(self, output: Output, receipt: Receipt) -> bool:
+    def _stands(self, output: Output, receipt: BatchResult) -> bool:
         """Whether an interrupted run's result for this batch can be used as it is."""
         return (
             self.scan.resume
-            and receipt.job == self.scan.job
             and not receipt.tally.failures
-            and months.now() - datetime.fromisoformat(receipt.read_at) < MAX_AGE
             and receipt.files.keys() >= set(output.endings)
             and all(map(output.folder.is_intact, receipt.files.values()))
         )
 
-    def _make(self, wanted: dict[Output, Receipt | None]) -> dict[str, Receipt]:
+    def _make(self, wanted: dict[Output, BatchResult | None]) -> dict[str, BatchResult]:
         scan, kit = self.scan, tools(*self.scan.context_file)
         read_at = months.now().isoformat()
         with ExitStack() as stack:
             texts = Texts(scan.texts, stack.enter_context(next(iter(wanted)).folder.spool()))
             listed, expected, undecided = self._pages(kit.context, texts)
-            pages = [page for page in listed if page.rev_id not in scan.withheld]
+            hidden = among(np.array([page.rev_id or 0 for page in listed], np.int64), [scan.withheld])
+            pages = [page for page, is_hidden in zip(listed, hidden, strict=True) if not is_hidden]
             stamps = {page.page_id: page.stamp for page in pages}
             writers = {output: DumpWriter(output, kit.serialisers, scan.codecs, stack) for output in wanted}
             for output, writer in writers.items():
@@ -143,15 +147,20 @@ class Batch(Piece[dict[str, Receipt]]):
                     *gaps.gaps_in(pages, writer.records, kit.context, sitelinks=output.dump != "truthy"),
                     *(gaps.Gap(gaps.UNKNOWN_MEDIAINFO, page) for page in undecided),
                 ]
-                name = f"{files['log'].name}.gaps"
-                with output.folder.create(name) as log:
-                    log.writelines(f"{gap}\n".encode() for gap in found)
-                files["gaps"] = output.folder.describe(name)
+                name = files["log"].name
+                files["gaps"] = output.folder.write(f"{name}.gaps", (f"{gap}\n".encode() for gap in found))
+                records = writer.records
+                shown = [
+                    each.rev_id
+                    for each in pages
+                    if each.page_id in records and not records[each.page_id].redirect
+                ]
+                files["revisions"] = output.folder.write(
+                    f"{name}.revisions", [np.array(shown, np.int64).tobytes()]
+                )
                 failed = [gap for gap in failures if gap.page.page_id not in writer.records]
                 tally.gaps = gaps.count_gaps(found + failed)
-                receipts[output.dump] = Receipt(
-                    self.start, self.end, scan.mapping, scan.job, read_at, tally, files
-                )
+                receipts[output.dump] = BatchResult(self.start, self.end, scan.mapping, read_at, tally, files)
             return receipts
 
     def _pages(self, context: Context, texts: Texts) -> PageListing:
@@ -165,11 +174,12 @@ class Batch(Piece[dict[str, Receipt]]):
             files.attach({page.page_id: page for page in listing.entities}, texts)
         return listing
 
-    def _reusable(self, output: Output, own: Receipt | None) -> Iterator[tuple[PartFolder, Receipt]]:
+    def _reusable(self, output: Output, own: BatchResult | None) -> Iterator[tuple[WorkFolder, BatchResult]]:
         if not self.scan.reuse:
             return
         kept, names = self.earlier[output.dump]
-        for folder, receipt in [(output.folder, own), *((kept, kept.load(name, Receipt)) for name in names)]:
+        earlier = ((kept, Receipts(kept, BatchResult).load(name, any_run=True)) for name in names)
+        for folder, receipt in [(output.folder, own), *earlier]:
             if receipt and receipt.mapping == self.scan.mapping:
                 yield folder, receipt
 

@@ -1,140 +1,60 @@
-"""A DCAT-AP catalogue of a wiki's published dumps, as RDF/XML."""
+"""The RDF dumps as datasets."""
 
-from collections.abc import Sequence
-from itertools import groupby
-from urllib.parse import quote
+from dumps_assets.datasets.registry import Dataset, Job
+from dumps_assets.settings.model import Settings
 
-from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, serialize
-
-from dumps_assets.lake.dumps import CATALOG, DumpFile
-from dumps_assets.settings.wikibase import Publisher, WikibaseSettings
-from dumps_assets.wikibase.mapping.vocabulary import PREFIXES
-
-_PREFIXES = {
-    "rdf": PREFIXES["rdf"],
-    "xsd": PREFIXES["xsd"],
-    "dcterms": PREFIXES["dct"],
-    "dcat": "http://www.w3.org/ns/dcat#",
-    "foaf": "http://xmlns.com/foaf/0.1/",
-    "adms": "http://www.w3.org/ns/adms#",
-    "vcard": "http://www.w3.org/2006/vcard/ns#",
+_DUMPS = {
+    "all": "Items and properties as RDF, with every statement, qualifier, reference and sitelink.",
+    "truthy": "Items and properties as RDF, with their terms and the values of their best statements.",
+    "lexemes": "Lexemes as RDF, with their forms, senses and statements.",
+    "mediainfo": "The structured data of files as RDF.",
 }
-_EUROVOC = "http://eurovoc.europa.eu/"
-_FORMATS = {"ttl": ("Turtle", "text/turtle"), "nt": ("N-Triples", "application/n-triples")}
-_COMPRESSIONS = {"gz": "gzip", "bz2": "bzip2", "zst": "zstd"}
-
-_Subject = NamedNode | BlankNode
-_Fact = tuple[str, _Subject | Literal]
-
-
-def _name(prefixed: str) -> NamedNode:
-    prefix, local = prefixed.split(":")
-    return NamedNode(_PREFIXES[prefix] + local)
-
-
-def _english(text: str) -> Literal:
-    return Literal(text, language="en")
-
-
-def _day(timestamp: str) -> Literal:
-    return Literal(timestamp[:10], datatype=_name("xsd:date"))
-
-
-def _mailbox(address: str) -> NamedNode:
-    return NamedNode(f"mailto:{quote(address, safe='@+')}")
+_TERMS = {"subject": "IRI or blank node", "predicate": "IRI", "object": "IRI, blank node or literal"}
+_MEANINGS = {
+    "subject": "What is described: an entity, a statement, a value and so on",
+    "predicate": "The property",
+    "object": "Its value",
+}
+_CHECKS = {
+    "integrity": "Every entity is accounted for, few are unreadable, and each file decompresses whole.",
+    "size": "The dump has its minimum of entities and bytes.",
+    "growth": "Entities, triples and bytes have changed within bounds since the last dump.",
+}
+_FIGURES = {
+    "dagster/row_count": "triples",
+    "entities": "entities",
+    "reused entities": "reused",
+    "unreadable entities": "failures",
+    "unparsable values": "broken_values",
+    "terms that strict parsers reject": "strict_rejects",
+}
 
 
-class _Catalog:
-    def __init__(self, project: str, config: WikibaseSettings, publisher: Publisher) -> None:
-        self.triples: list[Triple] = []
-        self._project, self._config, self._publisher = project, config, publisher
-        self._folder = f"{publisher.dumps_url.rstrip('/')}/wikibase/{quote(config.wiki)}/"
-        self._base = (publisher.catalog_uri or self._folder + CATALOG).partition("#")[0]
-        self._licence: _Fact = "dcterms:license", NamedNode(config.license)
-        self._agent = self._add(
-            BlankNode("publisher"),
-            "foaf:Agent",
-            ("foaf:name", Literal(publisher.name)),
-            ("foaf:homepage", NamedNode(publisher.homepage)),
-            ("vcard:hasEmail", _mailbox(publisher.email)),
-            ("dcterms:type", NamedNode(f"http://purl.org/adms/publishertype/{publisher.type}")),
+def _dumps_of(settings: Settings, wiki: str) -> list[str]:
+    return [
+        f"rdf/{dump}" for each in settings.wikibase.values() if each.wiki == wiki for dump in each.dump_names
+    ]
+
+
+RDF_JOB = Job(
+    "rdf",
+    "rdf",
+    "RDF dumps",
+    tuple(
+        Dataset(
+            f"rdf/{dump}",
+            f"{description} One row is a triple. Read straight from the wiki's database.",
+            _TERMS,
+            _MEANINGS,
+            _CHECKS,
+            layout="wikibase",
+            figures=_FIGURES,
         )
-        self._contact = self._add(
-            BlankNode("contact"),
-            "vcard:Organization",
-            ("vcard:fn", Literal(publisher.contact_name or publisher.name)),
-            ("vcard:hasEmail", _mailbox(publisher.contact_email or publisher.email)),
-        )
-
-    def _add(self, subject: _Subject | str, kind: str, *facts: _Fact) -> _Subject:
-        node = NamedNode(f"{self._base}#{subject}") if isinstance(subject, str) else subject
-        self.triples += [Triple(node, _name(p), o) for p, o in (("rdf:type", _name(kind)), *facts)]
-        return node
-
-    def _dataset(self, name: str, title: str, description: str, distributions: list[_Subject]) -> _Subject:
-        publisher = self._publisher
-        return self._add(
-            name,
-            "dcat:Dataset",
-            ("dcterms:title", _english(title)),
-            ("dcterms:description", _english(description)),
-            ("dcterms:publisher", self._agent),
-            ("adms:contactPoint", self._contact),
-            *(("dcat:keyword", Literal(word, language=publisher.language)) for word in publisher.keywords),
-            *(("dcat:theme", NamedNode(f"{_EUROVOC}{theme}")) for theme in publisher.themes),
-            *(("dcat:distribution", each) for each in distributions),
-        )
-
-    def _distribution(self, name: str, address: str, description: str, *facts: _Fact) -> _Subject:
-        common: list[_Fact] = [
-            ("dcat:accessURL", NamedNode(address)),
-            ("dcterms:description", _english(description)),
-        ]
-        return self._add(name, "dcat:Distribution", *common, self._licence, *facts)
-
-    def _file(self, file: DumpFile) -> _Subject:
-        address = f"{self._folder}{file.date}/{quote(file.path.name)}"
-        format_name, media_type = _FORMATS[file.format]
-        return self._distribution(
-            f"dumpDist{file.date}{file.dump}{file.format}{file.compression}",
-            address,
-            f"The dump '{file.dump}' as {format_name}, compressed with {_COMPRESSIONS[file.compression]}.",
-            ("dcat:downloadURL", NamedNode(address)),
-            ("dcat:byteSize", Literal(str(file.bytes), datatype=_name("xsd:decimal"))),
-            ("dcterms:issued", _day(file.read_at)),
-            ("dcterms:format", Literal(media_type)),
-        )
-
-    def describe(self, files: Sequence[DumpFile]) -> None:
-        project, publisher = self._project, self._publisher
-        addresses = [("liveDataLD", self._config.data_uri, "Each entity as linked data.")]
-        if publisher.api_url:
-            addresses.append(("liveDataAPI", publisher.api_url, "The MediaWiki API."))
-        live = [self._distribution(*each) for each in addresses]
-        datasets = [
-            self._dataset("liveData", f"Live data of {project}", "The entities as they are now.", live)
-        ]
-        for date, group in groupby(files, lambda file: file.date):
-            title = f"Dumps of {project}, {date[:4]}-{date[4:6]}-{date[6:]}"
-            distributions = [self._file(file) for file in group]
-            datasets.append(self._dataset(f"dumpData{date}", title, "The entities as RDF.", distributions))
-        self._add(
-            "catalog",
-            "dcat:Catalog",
-            ("dcterms:title", _english(f"Data of {project}")),
-            ("dcterms:description", _english(f"Live access to {project}, and its RDF dumps.")),
-            ("dcterms:language", NamedNode(f"http://id.loc.gov/vocabulary/iso639-1/{publisher.language}")),
-            self._licence,
-            ("dcterms:publisher", self._agent),
-            ("dcterms:issued", _day(min(file.read_at for file in files))),
-            ("dcterms:modified", _day(max(file.read_at for file in files))),
-            ("foaf:homepage", NamedNode(publisher.homepage)),
-            ("dcat:themeTaxonomy", NamedNode(_EUROVOC)),
-            *(("dcat:dataset", dataset) for dataset in datasets),
-        )
-
-
-def catalog(project: str, config: WikibaseSettings, publisher: Publisher, files: Sequence[DumpFile]) -> bytes:
-    document = _Catalog(project, config, publisher)
-    document.describe(files)
-    return serialize(document.triples, format=RdfFormat.RDF_XML, prefixes=_PREFIXES) or b""
+        for dump, description in _DUMPS.items()
+    ),
+    "dumps_assets.wikibase.job:RdfBuilder",
+    reads_wiki=True,
+    follows_retention=False,
+    lock="wiki",  # the months share their links, and the parts that are kept for reuse
+    applies=_dumps_of,
+)

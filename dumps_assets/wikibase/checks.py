@@ -28,7 +28,7 @@ def integrity(tally: Tally, limits: RdfSettings, log: str) -> list[Finding]:
         )
     ]
     if tally.withheld:
-        message = f"entities left out, as `redact` withdrew a dump for their revision: {tally.withheld:,}"
+        message = f"entities left out, as the wiki has hidden their revision: {tally.withheld:,}"
         findings.append(Finding("integrity", "warning", message))
     problems = []
     if tally.failures:
@@ -61,13 +61,13 @@ def _gap(kind: str, found: GapCount, entities: int, log: str) -> Finding:
     return Finding("integrity", "ok" if ordinary else "warning", message)
 
 
-def size(tally: Tally, sizes: dict[str, int], min_bytes: int, limits: RdfSettings) -> Finding:
+def size(tally: Tally, sizes: dict[str, int], min_bytes: int, min_entities: int) -> Finding:
     entities = tally.written + tally.redirects
     ending = min(sizes, key=sizes.__getitem__)
     return Finding(
         "size",
-        "ok" if entities >= limits.min_entities and sizes[ending] >= min_bytes else "error",
-        f"{entities:,} entities (minimum {limits.min_entities:,}), and {sizes[ending]:,} bytes as {ending} "
+        "ok" if entities >= min_entities and sizes[ending] >= min_bytes else "error",
+        f"{entities:,} entities (minimum {min_entities:,}), and {sizes[ending]:,} bytes as {ending} "
         f"(minimum {min_bytes:,})",
         now=entities,
         acceptable=True,

@@ -48,7 +48,7 @@ def _side_tables(project: Project, snapshot: str) -> Iterator[str]:
 def _programs(project: Project, _: str) -> Iterator[str]:
     if "bz2" in project.config.compressions:
         with open(os.devnull, "wb") as nowhere:
-            codecs(project).compress("bz2", [b"test"], nowhere)
+            codecs(project.settings).compress("bz2", [b"test"], nowhere)
     return iter(())
 
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from dumps_assets.lake.dump_parts import PartFolder, Stored
+from dumps_assets.lake.work_folder import Stored, WorkFolder
 from dumps_assets.wikibase.compression import Codecs
 from dumps_assets.wikibase.mapping.context import Context, Graph
 from dumps_assets.wikibase.mapping.serialise import Serialiser
 from dumps_assets.wikibase.members import Index, MemberWriter, Record
 from dumps_assets.wikibase.pages import Page
-from dumps_assets.wikibase.parts import EXAMPLES, Receipt, Tally, finish_part
+from dumps_assets.wikibase.parts import EXAMPLES, BatchResult, Tally, finish_part
 
 _NOTE_TEXTS = {
     "datatype": "unknown datatype {}",
@@ -26,7 +26,7 @@ class Output:
     dump: str
     formats: tuple[str, ...]
     compressions: tuple[str, ...]
-    folder: PartFolder
+    folder: WorkFolder
 
     @property
     def endings(self) -> list[str]:
@@ -56,7 +56,7 @@ class DumpWriter:
         self._reused = 0
 
     def reuse(
-        self, folder: PartFolder, receipt: Receipt, stamps: Mapping[int, str], context: Context
+        self, folder: WorkFolder, receipt: BatchResult, stamps: Mapping[int, str], context: Context
     ) -> None:
         """Take over the unchanged entities of an earlier batch, unless its files are lacking or damaged."""
         parts: dict[str, tuple[Stored, Index]] = {}

@@ -19,7 +19,7 @@ from typing import IO
 import duckdb
 
 from dumps_assets.errors import Fault
-from dumps_assets.tables.id_sets import Ids
+from dumps_assets.lake.id_sets import Ids
 from dumps_assets.wikibase.compression import Codecs, read_text
 from dumps_assets.wikibase.mapping.vocabulary import T
 

@@ -1,37 +1,42 @@
-"""From a dump's finished batches to its checked files, published or held."""
+"""From a dump's finished batches to its checked files."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from dumps_assets.lake.checksum_files import DIGESTS
-from dumps_assets.lake.dumps import DumpPartition, DumpShelf, file_name, log_name
-from dumps_assets.lake.files import remove
+from dumps_assets.datasets.build import Built
+from dumps_assets.lake.dumps import DIGESTS, DumpPartition, file_name
+from dumps_assets.lake.files import move_folder, remove
 from dumps_assets.lake.manifest import DataFile, Finding, Manifest
-from dumps_assets.lake.publish import Staged, settle
+from dumps_assets.lake.work_folder import WorkFolder
 from dumps_assets.settings.wikibase import DumpName
 from dumps_assets.wikibase import checks
 from dumps_assets.wikibase.assembly import Assembled, Assembly
-from dumps_assets.wikibase.mapping.context import Options
 from dumps_assets.wikibase.mapping.entities import header
 from dumps_assets.wikibase.mapping.serialise import Turtle, ntriples
 from dumps_assets.wikibase.mapping.vocabulary import Node
-from dumps_assets.wikibase.parts import Receipt, Tally, receipt_name
-from dumps_assets.wikibase.plan import codecs
+from dumps_assets.wikibase.parts import BatchResult, Tally, parts_of, receipt_name
+from dumps_assets.wikibase.plan import DumpPlan, codecs
 from dumps_assets.wikibase.project import Project
+from dumps_assets.wikibase.revisions import keep_list
 
 
 @dataclass(frozen=True)
 class Dump:
     project: Project
-    shelf: DumpShelf
+    partition: DumpPartition
     name: DumpName
-    receipts: list[Receipt]  # in the order of their pages
-    late: str | None
+    receipts: list[BatchResult]  # in the order of their pages
+    plan: DumpPlan
 
-    @cached_property
-    def partition(self) -> DumpPartition:
-        return self.shelf.partition(f"rdf/{self.name}")
+    @property
+    def _parts(self) -> WorkFolder:
+        return parts_of(self.partition)
+
+    @property
+    def _assembled(self) -> WorkFolder:
+        return WorkFolder(self.partition.work / "assembled")
 
     @cached_property
     def read_at(self) -> str:
@@ -41,42 +46,48 @@ class Dump:
     def _header(self) -> Node:
         return header(self.project.config.license, datetime.fromisoformat(self.read_at))
 
-    def assemblies(self, options: Options) -> list[Assembly]:
+    def assemblies(self) -> list[Assembly]:
         config, partition = self.project.config, self.partition
-        turtle = Turtle(options.prefixes())
+        turtle = Turtle(self.plan.context.options.prefixes())
         headers = {"nt": ntriples([self._header]), "ttl": turtle.preamble + turtle([self._header])}
-        remove(partition.staging.path)
+        remove(self._assembled.path)
         return [
             Assembly(
                 f"{config.wiki}:{self.name}",
-                partition.parts,
+                self._parts,
                 headers[form],
                 [receipt.files[ending] for receipt in self.receipts],
-                codecs(self.project),
-                partition.staging,
-                file_name(self.project.name, self.shelf.date, self.name, config.file_suffix, ending),
+                codecs(self.project.settings),
+                self._assembled,
+                file_name(self.project.name, partition.folder.name, self.name, config.file_suffix, ending),
             )
             for form in config.formats_of(self.name)
             for ending in (f"{form}.{compression}" for compression in config.compressions)
         ]
 
-    def settle(self, files: list[Assembled]) -> Manifest:
-        """Check the assembled files, and send them to the outbox or hold them."""
-        partition, log = self.partition, log_name(self.shelf.date, self.name)
-        with self.shelf.store.logs.create(log) as file:
-            for receipt in self.receipts:
-                for part in ("log", "gaps"):
-                    file.writelines(partition.parts.chunks(receipt.files[part].name))
-        manifest = self._manifest(sorted(files, key=lambda file: file.name), log)
-        settle([Staged(partition, partition.staging.path, manifest)])
-        self.shelf.store.release()
-        partition.finish(self._reusable() if self.project.settings.rdf.reuse else ())
-        return manifest
+    def built(self, files: list[Assembled]) -> Built:
+        """Check the assembled files, and keep the dump's log and the list of its revisions."""
 
-    def _reusable(self) -> list[str]:
-        names = [receipt_name(receipt.start, receipt.end) for receipt in self.receipts]
-        parts = (file.name for receipt in self.receipts for file in receipt.files.values())
-        return names + [name for name in parts if name.endswith((".gz", ".index"))]
+        def joined(*parts: str) -> Iterator[bytes]:
+            names = (receipt.files[part].name for receipt in self.receipts for part in parts)
+            return (chunk for name in names for chunk in self._parts.chunks(name))
+
+        self.partition.dumps.logs.write(self.partition.log_name, joined("log", "gaps"))
+        manifest = self._manifest(sorted(files, key=lambda file: file.name), self.partition.log_name)
+        keep_list(self.partition.dumps, manifest.version, joined("revisions"))
+        return Built(self.partition.dataset, self._assembled.path, manifest)
+
+    def keep_parts(self) -> None:
+        """Keep for the next dump what it can reuse, in place of the last one's."""
+        kept = self.partition.dumps.reusable(self.name).path
+        remove(kept)
+        if self.project.settings.rdf.reuse:
+            parts = {file.name for receipt in self.receipts for file in receipt.files.values()}
+            needed = {name for name in parts if name.endswith((".gz", ".index", ".revisions"))}
+            needed |= {f"{receipt_name(receipt.start, receipt.end)}.receipt" for receipt in self.receipts}
+            for name in set(self._parts.names()) - needed:
+                self._parts.remove(name)
+            move_folder(self._parts.path, kept)
 
     def _manifest(self, files: list[Assembled], log: str) -> Manifest:
         limits = self.project.settings.rdf
@@ -90,13 +101,17 @@ class Dump:
             **{digest: {file.name: file.digests[digest] for file in files} for digest in DIGESTS},
         }
         baseline = self.partition.baseline(self.read_at)
+        may_be_empty = not baseline.manifest.stats["entities"] if baseline.manifest else self.plan.is_empty
+        min_entities = (
+            0 if may_be_empty and "min_entities" not in limits.model_fields_set else limits.min_entities
+        )
         return Manifest(
             read_at=self.read_at,
             files=[DataFile(file.name, tally.triples, file.bytes, file.digests["sha256"]) for file in files],
             findings=[
                 *checks.integrity(tally, limits, log),
-                *([Finding("integrity", "warning", self.late)] if self.late else []),
-                checks.size(tally, sizes, self.project.config.min_bytes.get(self.name, 0), limits),
+                *([Finding("integrity", "warning", self.plan.late)] if self.plan.late else []),
+                checks.size(tally, sizes, self.project.config.min_bytes.get(self.name, 0), min_entities),
                 *checks.growth(stats, baseline.manifest.stats if baseline.manifest else None, limits),
                 *baseline.warnings("growth"),
             ],

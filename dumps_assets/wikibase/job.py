@@ -1,128 +1,145 @@
-"""The job behind the `rdf` assets: make each wanted dump that is not published yet."""
+"""The job behind the `rdf` assets: make each of a wiki's dumps that is due."""
 
-from collections.abc import Collection, Sequence
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 
-from dumps_assets.errors import Fault, describe
-from dumps_assets.lake.dumps import DumpShelf
+from dumps_assets.datasets.build import Build, Builder, TakedownPlan
+from dumps_assets.datasets.life_cycle import recovered
+from dumps_assets.datasets.task import Task
+from dumps_assets.errors import Fault
+from dumps_assets.lake.commit import Failure
+from dumps_assets.lake.dumps import DumpPartition, WikiDumps, date_of
 from dumps_assets.lake.files import remove
 from dumps_assets.lake.manifest import Damaged
-from dumps_assets.lake.state import Setback, note_end, note_start, writing
+from dumps_assets.lake.partition import wrong_text
+from dumps_assets.lake.work_folder import WorkFolder
+from dumps_assets.privacy.hiding import Takedown
 from dumps_assets.settings.wikibase import DumpName
-from dumps_assets.sources.site_api import SiteApi
-from dumps_assets.wikibase.assembly import Assembled
 from dumps_assets.wikibase.batch import Batch
+from dumps_assets.wikibase.dcat import CATALOG, DumpFile, catalog
 from dumps_assets.wikibase.finishing import Dump
-from dumps_assets.wikibase.mapping.context import Context
-from dumps_assets.wikibase.parts import Receipt
-from dumps_assets.wikibase.plan import Plan, Planning
+from dumps_assets.wikibase.parts import BatchResult
+from dumps_assets.wikibase.plan import DumpPlan, PlanDumps
 from dumps_assets.wikibase.project import Project, projects
-from dumps_assets.wikibase.published import write_catalog
+from dumps_assets.wikibase.takedown import StoredDumps
 from dumps_assets.work.pieces import attempt
-from dumps_assets.work.task import Task
+from dumps_assets.work.runner import Flow, outcomes_of
 
 
-def run(task: Task, datasets: Collection[str], api: SiteApi) -> None:
-    """Make these dumps, such as `rdf/all`, for the task's wikis. `standings` tells how it went."""
-    for project in projects(task.settings, [wiki.name for wiki in task.wikis]):
-        shelf = project.store.shelf(task.scope.snapshot)
-        if wanted := [dump for dump in project.config.dump_names if f"rdf/{dump}" in datasets]:
-            with writing([shelf], (), task.runner.reporter.info):
-                _Run(task, project, shelf, api).make(wanted)
+class RdfBuilder(Builder):
+    always_visits = True
 
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self.at_once = task.settings.rdf.workers
 
-class _Run:
-    """One project's dumps for one month. What stops one dump is noted, and the others go on."""
+    def build(self, build: Build) -> Flow[None]:
+        """What stops one dump is noted, and the others go on."""
+        [project] = projects(self.task.settings, [build.wiki.name])
+        plan = self._plan(
+            project, build, [dump for dump in project.config.dump_names if f"rdf/{dump}" in build.due]
+        )
+        results = yield from self._batches(build, plan.batches)
+        dumps = [
+            Dump(project, DumpPartition(build.wiki_month, f"rdf/{name}"), name, results[name], plan)
+            for name in project.config.dump_names
+            if f"rdf/{name}" in build.due
+        ]
+        assemblies = [(dump, piece) for dump in dumps for piece in dump.assemblies()]
+        outcomes = yield from outcomes_of([piece for _, piece in assemblies])
+        for dump in dumps:
+            own = [outcome for (owner, _), outcome in zip(assemblies, outcomes, strict=True) if owner is dump]
+            with build.on_its_own([dump.partition.dataset]):
+                if error := next((each.error for each in own if each.error), None):
+                    raise Fault(error)
+                build.publish([dump.built([each.value for each in own if each.value])])
+                dump.keep_parts()
 
-    def __init__(self, task: Task, project: Project, shelf: DumpShelf, api: SiteApi) -> None:
-        self._task, self._project, self._shelf, self._api = task, project, shelf, api
-        self._runner = task.runner
-        self._workers = task.settings.rdf.workers
-        self._causes: dict[str, str] = {}
-
-    def make(self, wanted: Sequence[DumpName]) -> None:
-        shelf = self._shelf
-        try:
-            shelf.store.release()
-            if dumps := [dump for dump in wanted if self._is_due(dump)]:
-                note_start(shelf, [f"rdf/{dump}" for dump in dumps])
-                self._make(dumps)
-            shelf.store.mend_sums(shelf.date)
-            for pruned in shelf.store.prune(self._task.settings.rdf.keep_days):
-                self._runner.reporter.info(f"{shelf.wiki}: pruned the dump {pruned}")
-            write_catalog(self._project, shelf.store)
-        except (Fault, OSError) as error:
-            self._fail(wanted, describe(error))
-        setbacks = {f"rdf/{dump}": Setback(cause) for dump, cause in self._causes.items()}
-        note_end(shelf, [f"rdf/{dump}" for dump in wanted], setbacks)
-
-    def _is_due(self, dump: DumpName) -> bool:
-        partition = self._shelf.partition(f"rdf/{dump}")
-        try:
-            if self._task.refresh or partition.manifest() is None:
-                return True
-        except Damaged:
-            return False  # its standing says so
-        # What is left of a refresh that is no longer asked for, or of a run killed as it published.
-        remove(partition.held)
-        remove(partition.work)
-        return False
-
-    def _plan(self, dumps: list[DumpName]) -> Plan:
-        """Raise if this wiki may not, or cannot, be dumped for this month."""
-        task, wiki = self._task, self._project.wiki
-        if wiki.visibility == "public":
-            self._api.doubt(wiki, task.scope.snapshot)
-        planning = Planning(self._project, self._shelf, dumps, task.allow_late, not task.refresh)
-        outcome = attempt(planning, self._runner.patience)  # here, as a plan is too large to send back
+    def _plan(self, project: Project, build: Build, dumps: list[DumpName]) -> DumpPlan:
+        task, reporter = self.task, self.task.runner.reporter
+        planning = PlanDumps(project, build.wiki_month, dumps, task.allow_late, not task.refresh)
+        outcome = attempt(planning, task.runner.retries)  # here, as a plan is too large to send back
         for note in outcome.notes:
-            self._runner.reporter.warning(f"{planning.family}: tried again after: {note}")
+            reporter.warning(f"{planning.family}: tried again after: {note}")
         if outcome.value is None:
-            self._runner.reporter.debug(outcome.trace or f"{planning.family}: {outcome.error}")
+            reporter.debug(outcome.trace or f"{planning.family}: {outcome.error}")
             raise Fault(outcome.error)
         return outcome.value
 
-    def _fail(self, dumps: Collection[str], cause: str) -> None:
-        for dump in dumps:
-            self._causes.setdefault(dump, cause)
+    def _batches(self, build: Build, batches: list[Batch]) -> Flow[dict[str, list[BatchResult]]]:
+        results: dict[str, list[BatchResult]] = {}
+        for batch, outcome in zip(batches, (yield from outcomes_of(batches)), strict=True):
+            if outcome.error:
+                build.fail([f"rdf/{output.dump}" for output in batch.scan.outputs], Failure(outcome.error))
+            for dump, result in (outcome.value or {}).items():
+                results.setdefault(dump, []).append(result)
+        return results
 
-    def _make(self, dumps: list[DumpName]) -> None:
-        try:
-            plan = self._plan(dumps)
-        except (Fault, OSError) as error:
-            self._fail(dumps, describe(error))
-            return
-        receipts = self._run_batches(plan.batches)
-        whole = [dump for dump in dumps if dump not in self._causes]
-        self._finish(
-            [Dump(self._project, self._shelf, dump, receipts[dump], plan.late) for dump in whole],
-            plan.context,
-        )
+    def prune(self, build: Build) -> None:
+        """Remove what was written too long ago, but never the newest file of any kind."""
+        dumps, cutoff = _dumps(build), time.time() - self.task.settings.rdf.keep_days * 86400
+        store, newest = dumps.lake.store, set(dumps.newest_files().values())
 
-    def _run_batches(self, batches: list[Batch]) -> dict[str, list[Receipt]]:
-        receipts: dict[str, list[Receipt]] = {}
-        with self._runner.progress(f"{self._shelf.wiki}: RDF batches", len(batches)) as progress:
-            for batch, outcome in self._runner.run(batches, progress, self._workers):
-                if outcome.error:
-                    self._fail([output.dump for output in batch.scan.outputs], outcome.error)
-                for dump, receipt in (outcome.value or {}).items():
-                    receipts.setdefault(dump, []).append(receipt)
-        return {dump: sorted(found, key=lambda receipt: receipt.start) for dump, found in receipts.items()}
+        def has_expired(folder: Path, names: Iterable[str]) -> bool:
+            paths = [folder / name for name in names]
+            times = (info.modified for path in paths if (info := store.info(path)))
+            return bool(paths) and newest.isdisjoint(paths) and max(times, default=cutoff) < cutoff
 
-    def _finish(self, dumps: list[Dump], context: Context) -> None:
-        owners = {piece.name: (piece, dump) for dump in dumps for piece in dump.assemblies(context.options)}
-        files: dict[str, list[Assembled]] = {dump.name: [] for dump in dumps}
-        with self._runner.progress(f"{self._shelf.wiki}: RDF files", len(owners)) as progress:
-            for piece, outcome in self._runner.run(
-                [piece for piece, _ in owners.values()], progress, self._workers
+        for wiki_month in map(dumps.month, dumps.snapshots()):
+            partitions = [DumpPartition(wiki_month, name) for name in build.datasets]
+            old = [each for each in partitions if has_expired(each.folder, each.file_names())]
+            held = [each for each in partitions if has_expired(each.held, store.names(each.held))]
+            if old or held:
+                with recovered(self.task, build.job, build.wiki, wiki_month) as month:
+                    month.commit(
+                        {each.dataset: replace(month.entry(each.dataset), held=None) for each in held}
+                    )
+                    month.remove([each.dataset for each in old], "deleted")
+            for each in old:
+                self.task.runner.reporter.info(
+                    f"{build.wiki.name}: pruned the dump {each.folder.name}/{each.dump}"
+                )
+        dumps.logs.remove_older(cutoff)
+        WorkFolder(dumps.under(dumps.lake.temp)).remove_older(cutoff)
+
+    def tidy(self, build: Build) -> None:
+        """A dump that has failed keeps its parts, for the next run to continue from."""
+        for name in build.datasets.keys() - build.writer.commit.failures.keys():
+            remove(build.partition(name).work)
+        dumps = _dumps(build)
+        for project in projects(self.task.settings, [build.wiki.name]):
+            publisher = project.config.publisher or project.settings.rdf.publisher
+            files = _published_files(dumps, build.datasets) if publisher and dumps.zone == "public" else []
+            path, store = dumps.root / CATALOG, dumps.lake.store
+            if not (publisher and files):
+                store.delete(path)
+            elif wrong_text(
+                store, path, text := catalog(project.name, project.config, publisher, files), build.changed
             ):
-                name = owners[piece.name][1].name
-                if outcome.value:
-                    files[name].append(outcome.value)
-                else:
-                    self._fail([name], outcome.error or "")
-        for dump in dumps:
-            if dump.name not in self._causes:
-                try:
-                    dump.settle(files[dump.name])
-                except (Fault, OSError) as error:
-                    self._fail([dump.name], describe(error))
+                store.write(path, text)
+
+    def needs_takedown(self, build: Build, takedown: Takedown) -> bool:
+        return bool(StoredDumps(self.task.settings, build, takedown).unproven())
+
+    def plan_takedown(self, build: Build, takedown: Takedown) -> Flow[TakedownPlan]:
+        return StoredDumps(self.task.settings, build, takedown).plan()
+
+
+def _dumps(build: Build) -> WikiDumps:
+    return WikiDumps(build.wiki_month.lake, build.wiki_month.zone, build.wiki.name)
+
+
+def _published_files(dumps: WikiDumps, datasets: Iterable[str]) -> list[DumpFile]:
+    files = []
+    for snapshot in dumps.snapshots():
+        for partition in (DumpPartition(dumps.month(snapshot), name) for name in datasets):
+            with suppress(Damaged):  # so that one date stops no other
+                if partition.is_present() and (manifest := partition.manifest()):
+                    files += [
+                        DumpFile(date_of(snapshot), partition.dump, file.name, file.bytes, manifest.read_at)
+                        for file in manifest.files
+                    ]
+    return files

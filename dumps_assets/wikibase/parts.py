@@ -8,9 +8,11 @@ import numpy as np
 from zlib_ng import zlib_ng
 
 from dumps_assets.errors import Transient
-from dumps_assets.lake.dump_parts import PartFolder, Stored, size_and_crc
+from dumps_assets.lake.partition import Partition
+from dumps_assets.lake.work_folder import Stored, WorkFolder, size_and_crc
 from dumps_assets.wikibase.compression import Codecs, read_text
 from dumps_assets.wikibase.members import Member, texts
+from dumps_assets.work.receipts import Receipts
 
 EXAMPLES = 5
 _TARGETS = 2000  # more than Wikimedia has sites
@@ -55,29 +57,32 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Receipt:
-    """Written last, so a batch with a receipt is done."""
+class BatchResult:
+    """What a batch's receipt holds."""
 
     start: int
     end: int
     mapping: str  # a digest of what every triple depends on
-    job: str  # a digest of all that the batch was given
     read_at: str
     tally: Tally
-    files: dict[str, Stored]  # by ending: "nt.gz", "nt.index", "log", "gaps"
+    files: dict[str, Stored]  # by ending: "nt.gz", "nt.index", "log", "gaps", "revisions"
+
+
+def parts_of(partition: Partition) -> WorkFolder:
+    return WorkFolder(partition.work / "parts")
 
 
 def receipt_name(start: int, end: int) -> str:
-    return f"{start}-{end}.receipt"
+    return f"{start}-{end}"
 
 
-def receipt_ranges(folder: PartFolder) -> list[tuple[int, int]]:
-    names = (name.removesuffix(".receipt") for name in folder.names() if name.endswith(".receipt"))
+def receipt_ranges(folder: WorkFolder) -> list[tuple[int, int]]:
+    names = Receipts(folder, BatchResult).names()
     return sorted((int(start), int(end)) for start, end in (name.split("-") for name in names))
 
 
 def finish_part(
-    folder: PartFolder, stem: str, members: list[Member], compressions: Sequence[str], codecs: Codecs
+    folder: WorkFolder, stem: str, members: list[Member], compressions: Sequence[str], codecs: Codecs
 ) -> tuple[dict[str, Stored], int]:
     """Verify `<stem>.gz`, and make and verify its other compressions. Gives those files, and the lines."""
     gz = f"{stem}.gz"

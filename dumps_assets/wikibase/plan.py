@@ -1,6 +1,5 @@
 """From a project's settings to its batches."""
 
-import hashlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,30 +8,31 @@ from importlib.metadata import version
 from importlib.resources import files
 from itertools import groupby
 
-import msgspec
-
-from dumps_assets.lake.dumps import DumpShelf
-from dumps_assets.lake.withheld import withheld
+from dumps_assets.lake.dumps import DumpPartition
+from dumps_assets.lake.id_sets import Ids
+from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.privacy.observe import highest_ids
+from dumps_assets.privacy.record import load_record
+from dumps_assets.settings.model import Settings
 from dumps_assets.settings.wikibase import DumpName
 from dumps_assets.sources.database import connect
 from dumps_assets.sources.lateness import lateness
+from dumps_assets.sources.schema import Schema
 from dumps_assets.sources.text import TextStore
 from dumps_assets.wikibase.batch import Batch, Scan
 from dumps_assets.wikibase.compression import Codecs
 from dumps_assets.wikibase.dump_writer import Output
 from dumps_assets.wikibase.mapping.context import Context
 from dumps_assets.wikibase.pages import page_ranges
-from dumps_assets.wikibase.parts import receipt_name, receipt_ranges
+from dumps_assets.wikibase.parts import parts_of, receipt_name, receipt_ranges
 from dumps_assets.wikibase.project import Project
+from dumps_assets.wikibase.revisions import hidden_revisions
 from dumps_assets.wikibase.side_tables import read_context
 from dumps_assets.work.pieces import Piece
+from dumps_assets.work.receipts import digest
 
 # A batch keeps a few kilobytes in memory for each page.
 MAX_BATCH_SIZE = 50_000
-
-
-def _digest(*values: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(values, order="deterministic")).hexdigest()
 
 
 @cache
@@ -42,82 +42,98 @@ def converter_version() -> str:
     folders = (root / "wikibase", root / "wikibase" / "mapping", root / "sources" / "text")
     modules = (each for folder in folders for each in folder.iterdir())
     code = {str(each)[len(str(root)) :]: each.read_bytes() for each in modules if each.name.endswith(".py")}
-    return _digest(code, version("latex2mathml"), version("pyoxigraph"))
+    return digest(code, version("latex2mathml"), version("pyoxigraph"))
 
 
-def codecs(project: Project) -> Codecs:
-    rdf = project.settings.rdf
-    lbzip2 = str(project.settings.root / rdf.lbzip2) if rdf.lbzip2 and "/" in rdf.lbzip2 else rdf.lbzip2
+def codecs(settings: Settings) -> Codecs:
+    rdf = settings.rdf
+    lbzip2 = str(settings.root / rdf.lbzip2) if rdf.lbzip2 and "/" in rdf.lbzip2 else rdf.lbzip2
     return Codecs(rdf.gzip_level, rdf.zstd_level, lbzip2)
 
 
 @dataclass(frozen=True)
-class Plan:
+class DumpPlan:
     context: Context
     batches: list[Batch]
     late: str | None  # a warning, if the month is read late
+    is_empty: bool  # the wiki has no entity of any type
 
 
 @dataclass(frozen=True)
-class Planning(Piece[Plan]):
+class PlanDumps(Piece[DumpPlan]):
     """The first reads of a run. They are tried as often as a batch is."""
 
     project: Project
-    shelf: DumpShelf
+    wiki_month: WikiMonth
     dumps: list[DumpName]
     allow_late: bool
     resume: bool
 
     @property
     def family(self) -> str:
-        return f"{self.shelf.wiki}:{'+'.join(self.dumps)}"
+        return f"{self.wiki_month.wiki}:{'+'.join(self.dumps)}"
 
-    def run(self) -> Plan:
-        project, snapshot = self.project, self.shelf.month.snapshot
+    def run(self) -> DumpPlan:
+        project, snapshot = self.project, self.wiki_month.month.snapshot
         with connect(project.wiki.source(snapshot)) as session:
             late = lateness(session, snapshot, self.allow_late)
+            schema = Schema.of(session, ("page", "revision", "archive", "logging"))
+            record = load_record(project.settings.lake, project.wiki.name)
+            hiding = record.for_read(snapshot, highest_ids(schema) if record.through else (0, 0))
+            namespaces: dict[int, str] = {number: kind for kind, number in project.config.namespaces.items()}
+            has_pages = any(page_ranges(session, namespaces, 1))
+        withheld = hidden_revisions(hiding, project.wiki)
         context = read_context(project, snapshot)
         batches = [
             batch
             for _, together in groupby(self.dumps, project.config.entity_types)
-            for batch in _batches(project, self.shelf, list(together), context, self.resume)
+            for batch in _batches(project, self.wiki_month, list(together), context, withheld, self.resume)
         ]
-        return Plan(context, batches, late)
+        return DumpPlan(context, batches, late, not has_pages or not context.properties)
 
 
 def _batches(
-    project: Project, shelf: DumpShelf, dumps: Sequence[DumpName], context: Context, resume: bool
+    project: Project,
+    wiki_month: WikiMonth,
+    dumps: Sequence[DumpName],
+    context: Context,
+    withheld: Ids,
+    resume: bool,
 ) -> list[Batch]:
     """The batches of one walk over the pages, for dumps that hold the same entities."""
-    config, rdf, snapshot = project.config, project.settings.rdf, shelf.month.snapshot
+    config, rdf, snapshot = project.config, project.settings.rdf, wiki_month.month.snapshot
     source = project.wiki.source(snapshot)
     namespaces: dict[int, str] = {config.namespaces[kind]: kind for kind in config.entity_types(dumps[0])}
     with connect(source) as session:
         ranges = list(page_ranges(session, namespaces, min(rdf.batch_size, MAX_BATCH_SIZE)))
 
     outputs = tuple(
-        Output(dump, config.formats_of(dump), config.compressions, shelf.partition(f"rdf/{dump}").parts)
+        Output(
+            dump,
+            config.formats_of(dump),
+            config.compressions,
+            parts_of(DumpPartition(wiki_month, f"rdf/{dump}")),
+        )
         for dump in dumps
     )
-    mapping = _digest(converter_version(), context.options, project.wiki.legacy_encoding)
-    left_out = withheld(project.settings.lake, shelf.wiki, shelf.date)
-    job = _digest(mapping, context, sorted(namespaces.items()), source.identity("page"), left_out)
+    mapping = digest(converter_version(), context.options, project.wiki.legacy_encoding)
+    job = digest(mapping, context, sorted(namespaces.items()), source.identity("page"), withheld.tobytes())
     outputs[0].folder.save(f"{job}.context", context)
     scan = Scan(
         name=f"{config.wiki}:{'+'.join(dumps)}",
         source=source,
         texts=TextStore.of(project.wiki, snapshot),
         namespaces=namespaces,
-        withheld=left_out,
+        withheld=withheld,
         outputs=outputs,
-        codecs=codecs(project),
+        codecs=codecs(project.settings),
         context_file=(outputs[0].folder, f"{job}.context"),
         mapping=mapping,
         job=job,
         resume=resume,
         reuse=rdf.reuse,
     )
-    kept = {dump: shelf.store.reusable(dump) for dump in dumps}
+    kept = {dump: project.dumps.reusable(dump) for dump in dumps}
     earlier = {dump: receipt_ranges(folder) for dump, folder in kept.items()}
     return [
         Batch(

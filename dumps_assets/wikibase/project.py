@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from dumps_assets.lake.dumps import DumpStore
+from dumps_assets.lake.dumps import WikiDumps
 from dumps_assets.settings.model import Settings
 from dumps_assets.settings.wiki import Wiki
 from dumps_assets.settings.wikibase import WikibaseSettings
@@ -26,8 +26,8 @@ class Project:
         return self.settings.wikis[self.config.wiki]
 
     @property
-    def store(self) -> DumpStore:
-        return DumpStore(self.settings.lake, self.wiki.visibility, self.wiki.name)
+    def dumps(self) -> WikiDumps:
+        return WikiDumps(self.settings.lake, self.wiki.visibility, self.wiki.name)
 
     @property
     def property_project(self) -> "Project":

@@ -1,107 +1,94 @@
-"""Finding the dumps that hold what a wiki has hidden since."""
+"""Which revisions a dump holds. Its writer lists them; a dump that has no list is searched once."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from dumps_assets.errors import Fault, describe
-from dumps_assets.lake.dump_parts import PartFolder
-from dumps_assets.lake.dumps import Copy, DumpStore
-from dumps_assets.lake.files import fresh_folder, remove
-from dumps_assets.lake.layout import names_in
-from dumps_assets.lake.locks import locked
-from dumps_assets.lake.manifest import Manifest, damage, is_intact, part_name, sound_manifest, write_manifest
-from dumps_assets.lake.parquet import ParquetFile, arrow_schema, read_batches
-from dumps_assets.settings.database import Source
-from dumps_assets.sources.database import connect
-from dumps_assets.tables.hiding import Hiding
-from dumps_assets.tables.id_sets import Ids, among, distinct, numbers
-from dumps_assets.tables.query import in_lists
-from dumps_assets.tables.rules import TEXT
+from dumps_assets.lake.dumps import DumpPartition, WikiDumps
+from dumps_assets.lake.id_sets import Ids, among, distinct
+from dumps_assets.lake.manifest import Manifest
+from dumps_assets.lake.partition import file_damage
+from dumps_assets.lake.work_folder import Stored, WorkFolder
+from dumps_assets.privacy.hiding import Hiding
+from dumps_assets.privacy.policies import PrivacySettings
+from dumps_assets.settings.wiki import Wiki
 from dumps_assets.wikibase.compression import read_text
+from dumps_assets.work.pieces import Piece
 
 # In a literal every quote is escaped, so wiki text cannot imitate this.
 _VERSION = re.compile(rb'version>? "(\d+)"\^\^')
 _OVERLAP = 40
-_LIST = arrow_schema({"rev_id": "bigint"})
 _IDS_AT_ONCE = 250_000
-_IDS_IN_A_QUERY = 2000
 
 
-class Tainted(NamedTuple):
-    """A dump with its hidden revisions, or with the damage that keeps it from being searched."""
-
-    copy: Copy
-    revisions: tuple[int, ...] = ()
-    damage: str = ""
+def hidden_revisions(hiding: Hiding, wiki: Wiki) -> Ids:
+    """Those whose entities no dump may hold."""
+    is_stock = PrivacySettings.of(wiki).policy == "stock"
+    return distinct([hiding.ids("hidden_texts"), *([hiding.ids("deleted_revisions")] if is_stock else [])])
 
 
-def hidden_revisions(source: Source, hiding: Hiding) -> Ids:
-    """Those whose text is hidden, on live and deleted pages. A page's latest cannot be hidden."""
-    marked = hiding.revisions.ids[hiding.revisions.bits & TEXT != 0]
-    with connect(source) as session:
-        latest = [
-            rev_id
-            for condition in in_lists("rev_id", map(str, marked), _IDS_IN_A_QUERY)
-            for (rev_id,) in session.rows(
-                f"SELECT rev_id FROM {session.table('revision')} JOIN {session.table('page')} "
-                f"ON page_id = rev_page AND page_latest = rev_id WHERE {condition}"
-            )
-        ]
-    return np.setdiff1d(marked, np.array(latest, np.int64))
+def keep_list(dumps: WikiDumps, version: str, chunks: Iterable[bytes]) -> Stored:
+    lists = dumps.revision_lists
+    lists.save(f"{version}.written", written := lists.write(f"{version}.ids", chunks))
+    return written
 
 
-def search(store: DumpStore, hidden: Ids, wanted: Callable[[Copy], bool] = lambda _: True) -> list[Tainted]:
-    """The dumps that hold any of these sorted revisions. It does not wait for a running dump."""
-    lists = store.revision_lists
-    with locked([store.revision_lists_lock]):
-        copies = store.copies()
-        for name in set(names_in(lists)) - {copy.manifest.version for copy in copies if copy.manifest}:
-            remove(lists / name)
-        found = [_searched(copy, hidden, lists) for copy in copies if len(hidden) and wanted(copy)]
-    remaining = store.copies()  # one that was replaced or pruned meanwhile is not damaged
-    return [each for each in found if (each.revisions or each.damage) and each.copy in remaining]
+def hidden_in(folder: WorkFolder, name: str, hidden: Ids) -> Ids:
+    """Those in a file of revision ids."""
+    lists = (np.frombuffer(chunk, np.int64) for chunk in folder.chunks(name))
+    return distinct(ids[among(ids, [hidden])] for ids in lists)
 
 
-def _searched(copy: Copy, hidden: Ids, lists: Path) -> Tainted:
-    try:
-        held = _listed(copy, copy.manifest, lists) if copy.manifest else _read(copy.folder, copy.files)
-        return Tainted(copy, tuple(distinct(ids[among(ids, [hidden])] for ids in held).tolist()))
-    except (Fault, FileNotFoundError) as error:
-        return Tainted(copy, damage=describe(error))
+@dataclass(frozen=True, eq=False)
+class SearchDump(Piece[Ids | str]):
+    """Gives the hidden revisions in one copy of a dump, or the damage that keeps it from being searched."""
+
+    partition: DumpPartition
+    folder: Path
+    manifest: Manifest | None
+    hidden: Ids
+
+    @property
+    def family(self) -> str:
+        return f"{self.partition.wiki_month.wiki}:{self.partition.dump}"
+
+    def run(self) -> Ids | str:
+        partition, manifest, lists = self.partition, self.manifest, self.partition.dumps.revision_lists
+        try:
+            if not manifest:
+                return distinct(ids[among(ids, [self.hidden])] for ids in self._read(partition.file_names()))
+            written = lists.load(f"{manifest.version}.written", Stored)
+            if not written or not lists.is_intact(written):
+                quickest = sorted(manifest.files, key=lambda file: (".bz2" in file.name, ".nt." in file.name))
+                # A file that is cut short may still decompress.
+                intact = (
+                    file.name for file in quickest if not file_damage(partition.store, self.folder, file)
+                )
+                chunks = (ids.tobytes() for ids in self._read(list(islice(intact, 1))))
+                written = keep_list(partition.dumps, manifest.version, chunks)
+            return hidden_in(lists, written.name, self.hidden)
+        except (Fault, FileNotFoundError) as error:
+            return describe(error)
+
+    def _read(self, names: list[str]) -> Iterator[Ids]:
+        if not names:
+            raise Fault(f"it has no intact file in {self.folder}")
+        versions = (
+            rev_id for name in names for rev_id in _versions(self.partition.store.fetch(self.folder / name))
+        )
+        while len(ids := np.fromiter(islice(versions, _IDS_AT_ONCE), np.int64)):
+            yield ids
 
 
-def _listed(copy: Copy, manifest: Manifest, lists: Path) -> Iterator[Ids]:
-    """A dump is decompressed once, and later searches read the list that this leaves."""
-    folder = lists / manifest.version
-    if not (kept := sound_manifest(folder)) or damage(folder, kept):
-        quickest = sorted(manifest.files, key=lambda file: (".bz2" in file.name, ".nt." in file.name))
-        # A file that is cut short may still decompress.
-        intact = (file.name for file in quickest if is_intact(copy.folder, file))
-        with ParquetFile(fresh_folder(folder) / part_name(0), _LIST) as file:
-            for ids in _read(copy.folder, list(islice(intact, 1))):
-                file.write(pa.table([ids], schema=_LIST))
-        write_manifest(folder, Manifest(manifest.read_at, [file.entry()]))
-    return (numbers(rows["rev_id"]) for rows in read_batches(folder / part_name(0), _IDS_AT_ONCE))
-
-
-def _read(folder: Path, names: list[str]) -> Iterator[Ids]:
-    if not names:
-        raise Fault(f"it has no intact file in {folder}")
-    versions = (rev_id for name in names for rev_id in _versions(folder, name))
-    while len(ids := np.fromiter(islice(versions, _IDS_AT_ONCE), np.int64)):
-        yield ids
-
-
-def _versions(folder: Path, name: str) -> Iterator[int]:
+def _versions(path: Path) -> Iterator[int]:
     tail = b""
-    with PartFolder(folder).open(name) as stored:
-        for chunk in read_text(name.rpartition(".")[2], stored):
+    with WorkFolder(path.parent).open(path.name) as stored:
+        for chunk in read_text(path.suffix[1:], stored):
             text = tail + chunk
             yield from map(int, _VERSION.findall(text))
             tail = text[-_OVERLAP:]

@@ -1,60 +1,151 @@
-"""Withdrawing dumps that hold what a wiki has hidden since."""
+"""Cuts the entities that a wiki has hidden out of one month's stored dumps."""
 
-from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
-from dumps_assets.lake.dump_parts import PartFolder
-from dumps_assets.lake.dumps import DumpStore, stores_of
-from dumps_assets.lake.locks import locked
-from dumps_assets.lake.withheld import withhold
+from dumps_assets import months
+from dumps_assets.datasets.build import Build, TakedownPlan
+from dumps_assets.lake.commit import Entry
+from dumps_assets.lake.dumps import DIGESTS, DumpPartition
+from dumps_assets.lake.files import fresh_folder, remove
+from dumps_assets.lake.id_sets import Ids
+from dumps_assets.lake.manifest import Damaged, DataFile, Manifest
+from dumps_assets.lake.partition import file_damage
+from dumps_assets.privacy.hiding import Change, Takedown
 from dumps_assets.settings.model import Settings
-from dumps_assets.tables.id_sets import Ids
-from dumps_assets.wikibase.parts import Receipt, receipt_name, receipt_ranges
-from dumps_assets.wikibase.project import projects
-from dumps_assets.wikibase.published import write_catalog
-from dumps_assets.wikibase.revisions import Tainted, search
+from dumps_assets.wikibase.compression import Codecs
+from dumps_assets.wikibase.excision import Excised, excise
+from dumps_assets.wikibase.parts import parts_of, receipt_ranges
+from dumps_assets.wikibase.plan import codecs
+from dumps_assets.wikibase.revisions import SearchDump, hidden_in, hidden_revisions
+from dumps_assets.work.pieces import Piece
+from dumps_assets.work.receipts import digest
+from dumps_assets.work.runner import Flow, values_of
 
 
-def _stores(settings: Settings, wiki: str) -> list[DumpStore]:
-    settings.lake.prepare()
-    return stores_of(settings.lake, wiki)
+@dataclass(frozen=True, eq=False)
+class _Excise(Piece[Excised | None]):
+    """Gives None for a file that is damaged."""
+
+    copy: SearchDump
+    file: DataFile
+    revisions: Ids
+    target: Path
+    codecs: Codecs
+
+    @property
+    def family(self) -> str:
+        return self.copy.family
+
+    def run(self) -> Excised | None:
+        store, folder = self.copy.partition.store, self.copy.folder
+        if file_damage(store, folder, self.file):
+            return None
+        return excise(
+            store.fetch(folder / self.file.name), self.target / self.file.name, self.revisions, self.codecs
+        )
 
 
-def tainted_dumps(settings: Settings, wiki: str, hidden: Ids) -> list[Tainted]:
-    """The dumps, published or held, that hold any of these sorted revisions.
+class StoredDumps:
+    """A dump that is too damaged to search or to cut is withdrawn whole."""
 
-    A dump on its way out may hold them too, so this waits for a running one, and completes a killed release.
-    """
-    found = []
-    for store in _stores(settings, wiki) if len(hidden) else ():
-        with locked([store.lock]):
-            store.release()
-            found += search(store, hidden)
-    return found
+    def __init__(self, settings: Settings, build: Build, takedown: Takedown) -> None:
+        self._settings, self._build, self._takedown = settings, build, takedown
+        self._partitions = [DumpPartition(build.wiki_month, name) for name in build.datasets]
+
+    def _hidden(self, manifest: Manifest | None) -> Ids:
+        keeps_policy = self._takedown.spared_tables is not None and (manifest is None or manifest.format == 1)
+        wiki = self._build.wiki.model_copy(update={"policy": "wikimedia"} if keeps_policy else {})
+        return hidden_revisions(self._takedown.hiding, wiki)
+
+    def unproven(self) -> list[SearchDump]:
+        """The copies that are not known to lack what is hidden."""
+        commits, copies = self._build.wiki_month.commits(), []
+        for partition in self._partitions:
+            found: list[tuple[Path, Manifest | None]] = []
+            try:
+                found += [(partition.folder, partition.manifest(commits))] if partition.is_present() else []
+            except Damaged:
+                found.append((partition.folder, None))
+            if held := partition.held_manifest(commits):
+                found.append((partition.held, held))
+            proven = self._build.entry(partition.dataset).redacted_for.split()
+            for folder, manifest in found:
+                if len(hidden := self._hidden(manifest)) and _stamp(hidden) not in proven:
+                    copies.append(SearchDump(partition, folder, manifest, hidden))
+        return copies
+
+    def plan(self) -> Flow[TakedownPlan]:
+        copies = self.unproven()
+        found = list(zip(copies, (yield from values_of(copies)), strict=True))
+        changes = []
+        for copy, result in found:
+            change = Change(copy.partition.dataset, noun="entity", is_held=copy.folder == copy.partition.held)
+            if isinstance(result, str):
+                changes.append(replace(change, withdrawal=f"withdrawn, as it cannot be searched: {result}"))
+            elif len(result):
+                changes.append(replace(change, removed=len(result)))
+        return TakedownPlan(changes, partial(self._carry_out, found))
+
+    def _carry_out(self, found: list[tuple[SearchDump, Ids | str]]) -> Flow[None]:
+        build, entries = self._build, dict[str, Entry]()
+        for copy, result in found:
+            partition, is_held = copy.partition, copy.folder == copy.partition.held
+            entry = entries.get(partition.dataset) or replace(build.entry(partition.dataset), redacted_for="")
+            self._forget_parts(copy, always=bool(len(result)))
+            if len(result):
+                manifest = None if isinstance(result, str) else (yield from self._without(copy, result))
+                if is_held:
+                    entry = replace(entry, held=manifest)
+                else:
+                    entry = replace(entry, published=manifest, removed=None if manifest else "withdrawn")
+            if entry.published or entry.held or entry.removed:
+                entries[partition.dataset] = replace(
+                    entry, redacted_for=f"{entry.redacted_for} {_stamp(copy.hidden)}"
+                )
+            elif is_held:
+                entries[partition.dataset] = entry
+        build.commit(entries)
+
+    def _without(self, copy: SearchDump, revisions: Ids) -> Flow[Manifest | None]:
+        """Stage the copy without these revisions' entities."""
+        if not (manifest := copy.manifest):
+            return None
+        folder = fresh_folder(self._takedown.work / copy.partition.dump)
+        pieces = [_Excise(copy, file, revisions, folder, codecs(self._settings)) for file in manifest.files]
+        results = yield from values_of(pieces)
+        cut = {file.name: each for file, each in zip(manifest.files, results, strict=True) if each}
+        if len(cut) < len(pieces):
+            return None
+        first = next(iter(cut.values()))
+        stats = manifest.stats | {
+            "redacted_at": months.now().isoformat(),
+            "triples": first.triples,
+            **{name: manifest.stats[name] - first.entities for name in ("entities", "written")},
+            "withheld": manifest.stats.get("withheld", 0) + first.entities,
+            "sizes": {name.split(".", 1)[1]: each.bytes for name, each in cut.items()},
+            **{kind: {name: each.digests[kind] for name, each in cut.items()} for kind in DIGESTS},
+        }
+        files = [
+            DataFile(name, each.triples, each.bytes, each.digests["sha256"]) for name, each in cut.items()
+        ]
+        manifest = replace(manifest, files=files, stats=stats, version="")
+        self._build.writer.stage(copy.partition.dataset, folder, manifest, copy.folder == copy.partition.held)
+        return manifest
+
+    def _forget_parts(self, copy: SearchDump, always: bool) -> None:
+        """Kept parts hold entities too, and the dump's log may quote them."""
+        partition = copy.partition
+        for folder in (partition.dumps.reusable(partition.dump), parts_of(partition)):
+            lists = [name for name in folder.names() if name.endswith(".revisions")]
+            unlisted = len(lists) < len(receipt_ranges(folder))
+            if unlisted or any(len(hidden_in(folder, name, copy.hidden)) for name in lists):
+                remove(folder.path)
+                always |= not unlisted
+        if always:
+            partition.dumps.logs.remove(partition.log_name)
 
 
-def _first_read(folder: PartFolder) -> str | None:
-    """The read time of the dump that these parts made, unless they are damaged."""
-    receipts = [folder.load(receipt_name(*each), Receipt) for each in receipt_ranges(folder)]
-    return min((receipt.read_at if receipt else "" for receipt in receipts), default=None)
-
-
-def withdraw(settings: Settings, wiki: str, dumps: Collection[Tainted]) -> None:
-    """Remove these dumps, and every part and log that is not known to belong to a clean one."""
-    for each in dumps:
-        withhold(settings.lake, wiki, each.copy.date, each.revisions)
-    doomed = {(each.copy.folder, each.copy.dump) for each in dumps}
-    for store in _stores(settings, wiki):
-        with locked([store.lock]):
-            for copy in store.copies():
-                if (copy.folder, copy.dump) in doomed:
-                    store.discard(copy)
-            store.forget_strays(_first_read)
-            for project in projects(settings, [wiki]):
-                write_catalog(project, store)
-
-
-def unpublish(settings: Settings, wiki: str) -> None:
-    """Remove all that a wiki has under the public dumps root, whatever its settings say now."""
-    store, _ = _stores(settings, wiki)
-    with locked([store.lock]):
-        store.erase()
+def _stamp(hidden: Ids) -> str:
+    return digest(hidden.tobytes())[:16]

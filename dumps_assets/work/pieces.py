@@ -4,13 +4,12 @@ import logging
 import time
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from dumps_assets.errors import Fault, Transient, describe
-from dumps_assets.work.progress import Progress, Reporter
 
 T = TypeVar("T")
 LOG = logging.getLogger("dumps_assets")
@@ -38,22 +37,22 @@ class Outcome(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Patience:
+class Retries:
     tries: int
     wait: float  # seconds before the second try; each later wait is twice as long
 
 
-def attempt(piece: Piece[T], patience: Patience) -> Outcome[T]:
+def attempt(piece: Piece[T], retries: Retries) -> Outcome[T]:
     """Run a piece where it has landed, in a worker process or a Spark task."""
     notes: list[str] = []
     while True:
         try:
             return Outcome(piece.run(), notes=tuple(notes))
         except Transient as error:
-            if len(notes) + 1 >= patience.tries:
-                tries = f" (after {patience.tries} tries)" if notes else ""
+            if len(notes) + 1 >= retries.tries:
+                tries = f" (after {retries.tries} tries)" if notes else ""
                 return Outcome(error=describe(error) + tries, notes=tuple(notes))
-            time.sleep(min(60, patience.wait * 2 ** len(notes)))
+            time.sleep(min(60, retries.wait * 2 ** len(notes)))
             notes.append(describe(error))
         except (Fault, OSError) as error:
             return Outcome(error=describe(error), notes=tuple(notes))
@@ -76,47 +75,21 @@ def overhearing(listener: Callable[[str], object]) -> Iterator[None]:
         LOG.removeHandler(handler)
 
 
+# Gives the next piece with a number for it, or None if there is none just now.
+Supply = Callable[[], tuple[int, Piece[Any]] | None]
+
+
 class Engine(ABC):
     """Where pieces run."""
 
     @abstractmethod
     def execute(
-        self, pieces: Sequence[Piece[Any]], patience: Patience, at_once: int | None
+        self, take: Supply, retries: Retries, at_once: int | None
     ) -> Iterator[tuple[int, Outcome[Any]]]:
-        """Each piece's index and outcome, once, as it ends.
+        """Take pieces whenever there is room, and yield each one's number and outcome, once, as it ends.
 
-        Once a piece has failed, those of its family that have not started get its error.
+        It returns when no piece is running and `take` gives none.
         """
 
     @abstractmethod
     def close(self) -> None: ...
-
-
-P = TypeVar("P", bound=Piece[Any])
-
-
-@dataclass(frozen=True)
-class Runner:
-    engine: Engine
-    patience: Patience
-    reporter: Reporter
-
-    def progress(self, title: str, total: int = 0) -> Progress:
-        return Progress(title, total, self.reporter)
-
-    def run(
-        self, pieces: Sequence[P], progress: Progress, at_once: int | None = None
-    ) -> Iterator[tuple[P, Outcome[Any]]]:
-        """Run pieces, starting them in order, and yield each with its outcome as it ends."""
-        if not pieces:
-            return
-        with overhearing(self.reporter.warning):
-            for index, outcome in self.engine.execute(pieces, self.patience, at_once):
-                piece = pieces[index]
-                for note in outcome.notes:
-                    self.reporter.warning(f"{piece.family}: tried again after: {note}")
-                if outcome.trace:
-                    self.reporter.debug(outcome.trace)
-                self.reporter.debug(f"{piece.family}: {outcome.error or 'piece done'}")
-                progress.advance()
-                yield piece, outcome

@@ -6,8 +6,8 @@ import os
 import signal
 import sys
 import threading
-from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
@@ -16,8 +16,9 @@ from typing import Any
 
 from dumps_assets.settings.model import Settings
 from dumps_assets.sources.keeper import close_idle
-from dumps_assets.work.pieces import LOG, Engine, Outcome, Patience, Piece, Runner, attempt, overhearing
+from dumps_assets.work.pieces import LOG, Engine, Outcome, Piece, Retries, Supply, attempt, overhearing
 from dumps_assets.work.progress import Reporter
+from dumps_assets.work.runner import Runner
 
 _DIED = "the worker process died; it may have run out of memory"
 # Reading rows allocates millions of small values, and glibc by default keeps only seven of a size at hand.
@@ -85,50 +86,51 @@ class Pool(Engine):
         self._idle: list[_Worker] = []
 
     def execute(
-        self, pieces: Sequence[Piece[Any]], patience: Patience, at_once: int | None
+        self, take: Supply, retries: Retries, at_once: int | None
     ) -> Iterator[tuple[int, Outcome[Any]]]:
-        queue = deque(range(len(pieces)))
-        busy: dict[Any, tuple[_Worker, int]] = {}
-        failed: dict[str, str] = {}
+        busy: dict[Any, tuple[_Worker, int, Piece[Any]]] = {}
         deaths: Counter[int] = Counter()
+
+        def start(number: int, piece: Piece[Any]) -> None:
+            worker = self._start(piece, retries)
+            busy[worker.pipe] = worker, number, piece
+
+        def fill() -> bool:
+            while (room := len(busy) < (at_once or self._size)) and (taken := take()):
+                start(*taken)
+            if busy and room and not self._idle:
+                # A piece that runs alone is usually planning more, so a second worker gets ready.
+                self._idle.append(_Worker(next(iter(busy.values()))[2]))
+            return bool(busy)
+
         try:
-            while queue or busy:
-                while queue and len(busy) < (at_once or self._size):
-                    index = queue.popleft()
-                    if error := failed.get(pieces[index].family):
-                        yield index, Outcome(error=error)
-                    else:
-                        worker = self._start(pieces[index], patience)
-                        busy[worker.pipe] = worker, index
-                if busy and not self._idle and len(busy) < (at_once or self._size):
-                    # A piece that runs alone is usually planning more, so a second worker gets ready.
-                    self._idle.append(_Worker(pieces[0]))
-                for pipe in wait(busy) if busy else ():
-                    worker, index = busy[pipe]
+            while fill():
+                for pipe in wait(busy):
+                    worker, number, piece = busy[pipe]
                     outcome = self._collect(worker)
                     if isinstance(outcome, str):
                         LOG.warning(outcome)
                         continue
                     del busy[pipe]
                     if outcome is None:
-                        deaths[index] += 1
-                        if deaths[index] < patience.tries:
-                            queue.appendleft(index)
+                        deaths[number] += 1
+                        if deaths[number] < retries.tries:
+                            start(number, piece)
                             continue
                         outcome = Outcome(error=_DIED)
-                    elif deaths[index]:
+                    elif deaths[number]:
                         outcome = replace(outcome, notes=(_DIED, *outcome.notes))
-                    if outcome.error:
-                        failed.setdefault(pieces[index].family, outcome.error)
-                    yield index, outcome
+                    if not outcome.error:
+                        fill()  # so that the worker does not wait while its outcome is committed
+                    yield number, outcome
         finally:
-            for worker, _ in busy.values():
+            for worker, _, _ in busy.values():
                 worker.stop()
 
-    def _start(self, piece: Piece[Any], patience: Patience) -> _Worker:
+    def _start(self, piece: Piece[Any], retries: Retries) -> _Worker:
         worker = self._idle.pop() if self._idle else _Worker(piece)
         with suppress(ConnectionError):  # it has died, which `_collect` will find
-            worker.pipe.send((piece, patience))
+            worker.pipe.send((piece, retries))
         return worker
 
     def _collect(self, worker: _Worker) -> Outcome[Any] | str | None:
@@ -153,6 +155,6 @@ class Pool(Engine):
 
 @contextmanager
 def local_runner(settings: Settings, reporter: Reporter, tries: int | None = None) -> Iterator[Runner]:
-    """For commands that work without Dagster."""
+    """Workers start only when there is a piece for them."""
     with closing(Pool(settings.workers)) as pool:
-        yield Runner(pool, Patience(tries or settings.pieces.tries, settings.pieces.retry_wait), reporter)
+        yield Runner(pool, Retries(tries or settings.pieces.tries, settings.pieces.retry_wait), reporter)

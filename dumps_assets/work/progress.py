@@ -16,9 +16,6 @@ class Reporter:
 
     def warning(self, message: str) -> None: ...
 
-    def problem(self, wiki: str, dataset: str, state: str, cause: str) -> None:
-        """Something that this run should have published, and has not."""
-
     def progress(self, progress: "Progress", line_is_due: bool) -> None:
         """Called at every step. A log wants a line only now and then."""
 

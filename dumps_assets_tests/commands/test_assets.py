@@ -5,13 +5,13 @@ import tomllib
 from types import SimpleNamespace
 
 import pytest
+from dumps_assets.definitions.run_events import troubles_in
 
 from dumps_assets.cli import main
 from dumps_assets.cli.instance import open_instance
 from dumps_assets.definitions.graph import build_definitions
-from dumps_assets.definitions.run_events import troubles_in
 from dumps_assets.definitions.sensors import compose
-from dumps_assets.history.catalog import CHECK_ERRORS, LEDGER
+from dumps_assets.history.catalog import CHECK_ERRORS, COUNTS
 from dumps_assets.lake.manifest import read_manifest, write_manifest
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project
 
@@ -94,7 +94,7 @@ def test_every_asset_describes_itself_and_previews_public_rows_only(sample):
 def test_the_check_errors_of_an_internal_wiki_are_not_previewed(sample):
     line = {"event_entity": "revision", "event_type": "create", "growths": {}}
     for wiki in (INTERNAL[0], HELD[0]):
-        folder = sample.project.partition(LEDGER, OCTOBER, wiki).folder
+        folder = sample.project.partition(COUNTS, OCTOBER, wiki).folder
         ledger = read_manifest(folder)
         ledger.stats["check_errors"] = [line | {"wiki_db": wiki}]
         write_manifest(folder, ledger)

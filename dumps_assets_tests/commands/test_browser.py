@@ -90,7 +90,7 @@ def test_materialize_backfill_read_a_failed_check_cancel_and_accept(mariadb, scr
 
         # The launchpad's options accept the hold. First the run is kept waiting, and cancelled.
         options = {"wikis": ["dewiki"], "accept_reason": "a purge", "accept_by": "Ada"}
-        with locked([november.shelf.lock]):
+        with locked([november.wiki_month.lock]):
             page.goto(f"{url}/runs/{launch(url, options)}")
             shows(page, "dewiki: waiting for another run")
             page.get_by_role("button", name="Terminate").click()

@@ -3,8 +3,8 @@ import json
 from contextlib import closing
 
 import pytest
-
 from dumps_assets.lake.state import standings
+
 from dumps_assets.namespaces.snapshot import snapshot_namespaces
 from dumps_assets.sources.site_api import MAX_REPLY_BYTES, SiteApi
 from dumps_assets_tests.support.api import scripted_api
@@ -33,8 +33,8 @@ def take(folder, api):
     task = project.task(OCTOBER)
     with closing(SiteApi(task.settings)) as site:
         snapshot_namespaces(task, site)
-    (standing,) = standings(task.shelves[0], ["namespace_mapping"])
-    return standing.cause or {
+    (status,) = standings(task.wiki_months[0], ["namespace_mapping"])
+    return status.cause or {
         row["namespace"]: row for row in project.rows("namespace_mapping", OCTOBER, "dewiki")
     }
 

@@ -4,10 +4,10 @@ import sys
 import tomllib
 
 import pytest
+from dumps_assets.lake.inventory import stored_partitions
 
 from dumps_assets.cli import main
 from dumps_assets.lake.dumps import DumpStore
-from dumps_assets.lake.inventory import stored_partitions
 from dumps_assets.lake.manifest import damage
 from dumps_assets_tests.rdf.support import damage_in, graph_of
 from dumps_assets_tests.support.project import FARM, Project, contents

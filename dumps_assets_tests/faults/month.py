@@ -4,17 +4,17 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from dumps_assets.history.job import build_history
+from dumps_assets.datasets.task import Scope, Task
 from dumps_assets.namespaces.snapshot import snapshot_namespaces
 from dumps_assets.operations.overview import wiki_standings
 from dumps_assets.project import load_settings
 from dumps_assets.sources.site_api import SiteApi
 from dumps_assets.tables.catalog import table_names
-from dumps_assets.tables.snapshot import snapshot_tables
+from dumps_assets.tables.job import snapshot_tables
 from dumps_assets.wikibase import job as rdf
 from dumps_assets.work.pool import local_runner
 from dumps_assets.work.progress import Reporter
-from dumps_assets.work.task import Scope, Task
+from dumps_assets_tests.support.jobs import build_history
 
 
 class Steps(Reporter):

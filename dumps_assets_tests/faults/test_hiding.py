@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from dumps_assets.history.job import build_history
 from dumps_assets.lake.manifest import MANIFEST
-from dumps_assets.operations.housekeeping import keep_house
+from dumps_assets.operations.retention import keep_house
 from dumps_assets.reconciliation.catalog import RECENT
 from dumps_assets.reconciliation.job import findings_shelf, reconcile
 from dumps_assets_tests.faults.conftest import cut
+from dumps_assets_tests.support.jobs import build_history
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER
 
 
@@ -44,8 +44,8 @@ def test_a_takedown_finishes_the_sound_months_and_names_the_other(hidden, harm):
 def test_damage_to_what_is_not_published_stops_no_takedown(hidden):
     partition = hidden.partition("revision", OCTOBER, "enwiki")
     cut(shutil.copytree(partition.folder, partition.held) / MANIFEST)
-    partition.shelf.journal.parent.mkdir(parents=True, exist_ok=True)
-    for path in (partition.shelf.journal, hidden.folder / f"private/_months/public/{OCTOBER}.json"):
+    partition.wiki_month.journal.parent.mkdir(parents=True, exist_ok=True)
+    for path in (partition.wiki_month.journal, hidden.folder / f"private/_months/public/{OCTOBER}.json"):
         path.write_text("[")
     assert hidden.cli("redact", "--wiki", "enwiki", "--yes").returncode == 0
     assert authors(hidden, OCTOBER) == {None}

@@ -72,7 +72,7 @@ def test_a_kill_costs_only_time(clean, sample, seed):
 def test_a_killed_command_blocks_no_later_run_and_dagsters_database_can_go(finished):
     command = ["run", "--snapshot", OCTOBER, "--select", "tables/page"]
     before = file_bytes(finished.folder / "lake")
-    with locked([finished.partition("page", OCTOBER, "enwiki").shelf.lock]):
+    with locked([finished.partition("page", OCTOBER, "enwiki").wiki_month.lock]):
         run = subprocess.Popen(finished.command(*command), stderr=subprocess.PIPE, text=True)
         assert any("waiting for another run" in line for line in run.stderr)
         run.kill()

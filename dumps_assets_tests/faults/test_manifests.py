@@ -4,25 +4,25 @@ import shutil
 from pathlib import Path
 
 import pytest
-
-from dumps_assets.history.job import build_history
-from dumps_assets.lake.dumps import DumpStore
 from dumps_assets.lake.inventory import taken_months
+from dumps_assets.lake.state import note_start, standings
+
+from dumps_assets.lake.dumps import DumpStore
 from dumps_assets.lake.manifest import MANIFEST
 from dumps_assets.lake.roster import recorded
-from dumps_assets.lake.state import note_start, standings
 from dumps_assets.operations.status_page.board import update_pages
 from dumps_assets.project import month_dataset_names
 from dumps_assets.sources.site_api import SiteApi
 from dumps_assets.wikibase import job as rdf
 from dumps_assets_tests.faults.conftest import alter, cut
+from dumps_assets_tests.support.jobs import build_history
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, file_bytes
 
 DATED = "dumps/wikibase/wikidatawiki/20261101"
 
 
 def unpublished(project, month, wiki="enwiki"):
-    found = standings(project.task(month, wikis=[wiki]).shelves[0], month_dataset_names())
+    found = standings(project.task(month, wikis=[wiki]).wiki_months[0], month_dataset_names())
     return {each.dataset: each.cause for each in found if each.state != "published"}
 
 
@@ -65,7 +65,7 @@ def test_a_damaged_month_does_not_stop_the_next_and_its_checks_say_so(finished, 
     assert said(finished.partition("history/mediawiki_history", NOVEMBER, "enwiki")) == (None, ["growth"])
     assert said(finished.partition("user", NOVEMBER, "enwiki")) == (OCTOBER, [])
     store = DumpStore(task.settings.lake, "public", "wikidatawiki")
-    assert said(store.shelf(NOVEMBER).partition("rdf/all")) == (None, ["growth"])
+    assert said(store.wiki_month(NOVEMBER).partition("rdf/all")) == (None, ["growth"])
     assert (finished.folder / DATED / "../latest-all.nt.gz").resolve().parent.name == "20261201"
     assert DATED not in finished.cli("verify").stderr
 
@@ -120,9 +120,9 @@ def test_a_plain_run_leaves_dumps_with_a_damaged_manifest_alone(finished, harm):
     task = finished.task(OCTOBER)
     rdf.run(task, ["rdf/all"], SiteApi(task.settings))
     assert file_bytes(path.parent) == before
-    shelf = DumpStore(task.settings.lake, "public", "wikidatawiki").shelf(OCTOBER)
-    [standing] = standings(shelf, ["rdf/all"])
-    assert (standing.state, str(path) in standing.cause) == ("failed", True)
+    wiki_month = DumpStore(task.settings.lake, "public", "wikidatawiki").wiki_month(OCTOBER)
+    [status] = standings(wiki_month, ["rdf/all"])
+    assert (status.state, str(path) in status.cause) == ("failed", True)
 
 
 @pytest.mark.parametrize("harm", [cut, Path.unlink])
@@ -150,12 +150,12 @@ def test_an_export_names_a_vanished_wiki_and_claims_no_success(finished, tmp_pat
 @pytest.mark.parametrize("harm", [lambda path: path.write_text("["), Path.unlink])
 def test_a_run_makes_its_own_records_again(finished, harm):
     before = file_bytes(finished.folder / "private/_months")
-    shelf = finished.partition("page", OCTOBER, "enwiki").shelf
-    note_start(shelf, ["tables/page"])
-    for path in (shelf.journal, finished.folder / f"private/_months/public/{OCTOBER}.json"):
+    wiki_month = finished.partition("page", OCTOBER, "enwiki").wiki_month
+    note_start(wiki_month, ["tables/page"])
+    for path in (wiki_month.journal, finished.folder / f"private/_months/public/{OCTOBER}.json"):
         harm(path)
     assert [(month, recorded(month)) for month in taken_months(finished.settings.lake)] == [
-        (shelf.month, ["enwiki", "wikidatawiki"])
+        (wiki_month.month, ["enwiki", "wikidatawiki"])
     ]
     assert unpublished(finished, OCTOBER) == {}
     assert finished.finish()[1] == ""

@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-
-from dumps_assets.history.job import build_history
 from dumps_assets.lake.state import standings
+
+from dumps_assets_tests.support.jobs import build_history
 from dumps_assets_tests.support.project import FARM, NOVEMBER, OCTOBER, file_bytes
 
 
@@ -66,7 +66,7 @@ def test_verify_names_damage_and_later_steps_refuse_it(finished):
     before = file_bytes(finished.folder / "lake" / "history")
     task = finished.task(OCTOBER, wikis=["enwiki"], refresh=True)
     build_history(task)
-    assert "damaged input" in standings(task.shelves[0], ["history/mediawiki_history"])[0].cause
+    assert "damaged input" in standings(task.wiki_months[0], ["history/mediawiki_history"])[0].cause
     assert file_bytes(finished.folder / "lake" / "history") == before
 
 

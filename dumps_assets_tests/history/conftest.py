@@ -4,10 +4,9 @@ import shutil
 import pytest
 
 from dumps_assets.history.catalog import HISTORY_DATASETS
-from dumps_assets.history.job import build_history, write_check_errors
-from dumps_assets.lake.state import standings
 from dumps_assets_tests.history import sketch
 from dumps_assets_tests.support.farm import farm_project
+from dumps_assets_tests.support.jobs import build_history, statuses_of
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER
 
 
@@ -36,11 +35,10 @@ def stories(request, tmp_path_factory):
 
 
 def run_history(project, snapshot, **options):
-    """Build and check history. Returns what is not published, as {"wiki:table": standing}."""
+    """Build and check history. Returns what is not published, as {"wiki:table": status}."""
     task = project.task(snapshot, **options)
     build_history(task)
-    write_check_errors(task)
-    found = (each for shelf in task.shelves for each in standings(shelf, [d.name for d in HISTORY_DATASETS]))
+    found = statuses_of(task, [each.name for each in HISTORY_DATASETS])
     return {
         f"{each.wiki}:{each.dataset.removeprefix('history/')}": each
         for each in found

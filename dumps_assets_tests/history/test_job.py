@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dumps_assets.history import local, pieces
-from dumps_assets.history.catalog import HISTORY_DATASETS, LEDGER
+from dumps_assets.history.catalog import COUNTS, HISTORY_DATASETS
 from dumps_assets.lake.manifest import describe_file, write_manifest
 from dumps_assets.operations.accept import release
 from dumps_assets_tests.history.conftest import run_history
@@ -77,7 +77,7 @@ def test_a_wiki_that_lost_rows_is_held_alone_until_it_is_accepted(project, wiki,
     thin_out(project, wiki, table, key, every)
     held = run_history(project, NOVEMBER)
     assert set(held) == {f"{wiki}:{name}" for name in NAMES}
-    assert any(group in standing.cause and standing.state == "held" for standing in held.values())
+    assert any(group in status.cause and status.state == "held" for status in held.values())
     assert group in {f"{line['event_entity']}/{line['event_type']}" for line in check_errors(project, wiki)}
     assert not list((project.folder / "lake/history").glob(f"*/snapshot={NOVEMBER}/wiki_db={wiki}"))
     assert not (project.folder / f"lake/{EVENTS}/snapshot={NOVEMBER}/_SUCCESS").exists()
@@ -164,4 +164,4 @@ def test_the_command_holds_reports_and_accepts(project):
         project.cli("accept", "--snapshot", NOVEMBER, "--wiki", "jawiki", "--reason", "a purge").returncode
         == 0
     )
-    assert project.partition(LEDGER, NOVEMBER, "jawiki").manifest()
+    assert project.partition(COUNTS, NOVEMBER, "jawiki").manifest()

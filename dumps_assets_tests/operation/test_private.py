@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from dumps_assets import months
-from dumps_assets.history.job import build_history
-from dumps_assets.operations.housekeeping import keep_house
+from dumps_assets.operations.retention import keep_house
+from dumps_assets_tests.support.jobs import build_history
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, canaries_in
 
 CHECKUSER = """

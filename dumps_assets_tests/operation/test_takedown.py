@@ -2,13 +2,13 @@
 
 import pytest
 
-from dumps_assets.history.job import build_history, write_check_errors
 from dumps_assets.lake.manifest import damage
 from dumps_assets.operations.accept import release
+from dumps_assets.operations.takedown import redact_wiki
 from dumps_assets.tables.catalog import TABLES
-from dumps_assets.takedown.job import redact_wiki
 from dumps_assets_tests.reconciliation.test_reconcile import result
 from dumps_assets_tests.support.farm import GROUPS
+from dumps_assets_tests.support.jobs import build_history
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, canaries_in, contents, file_bytes
 
 MAY_CHANGE = {"revision", "archive", "logging", "slots", "content", "comment", "actor", "user", "user_groups"}
@@ -56,7 +56,7 @@ def test_novembers_hiding_reaches_october_and_nothing_else_changes(farm_copy, fa
         "{snapshot}", NOVEMBER
     )
     farm_copy.config["wikis"]["simplewiki"]["database"] = f"sqlite:///{NOVEMBER}.sqlite"
-    assert all(not standing.manifest.errors for _, standing in result(farm_copy).values())
+    assert all(not status.manifest.errors for _, status in result(farm_copy).values())
 
 
 def test_it_asks_first(farm_copy):

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dumps_assets.history.job import build_history
 from dumps_assets.settings.grouping import assign_groups
 from dumps_assets.settings.wiki_list import parse_wiki_list
 from dumps_assets_tests.support.api import scripted_api
+from dumps_assets_tests.support.jobs import build_history
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, SHARED, Project, rows_in
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pyoxigraph
 import zstandard
+from dumps_assets.lake.state import standings
 
 from dumps_assets.lake.dumps import date_of
 from dumps_assets.lake.manifest import damage
-from dumps_assets.lake.state import standings
 from dumps_assets.sources.site_api import SiteApi
 from dumps_assets.wikibase import job, published
 from dumps_assets_tests.support.project import SHARED, Project
@@ -102,13 +102,13 @@ class Farm(Project):
         return super().write()
 
     def run(self, *dumps, month="2026-10", **options):
-        """Run the job, and give each dump's standing."""
+        """Run the job, and give each dump's status."""
         task, datasets = self.task(month, **options), [f"rdf/{dump}" for dump in dumps or DUMPS]
         job.run(task, datasets, SiteApi(task.settings))
         return {
-            standing.dataset.removeprefix("rdf/"): standing
-            for shelf, wanted in published.shelves(task.settings, month).items()
-            for standing in standings(shelf, [dataset for dataset in wanted if dataset in datasets])
+            status.dataset.removeprefix("rdf/"): status
+            for wiki_month, wanted in published.wiki_months(task.settings, month).items()
+            for status in standings(wiki_month, [dataset for dataset in wanted if dataset in datasets])
         }
 
     def publish(self, *dumps, **options):

@@ -10,7 +10,7 @@ import pytest
 
 from dumps_assets import months
 from dumps_assets.errors import UsageError
-from dumps_assets.lake.dump_parts import PartFolder
+from dumps_assets.lake.work_folder import WorkFolder
 from dumps_assets.wikibase import doctor, published
 from dumps_assets.wikibase.parts import Receipt
 from dumps_assets_tests.rdf.support import (
@@ -27,8 +27,8 @@ from dumps_assets_tests.rdf.support import (
 from dumps_assets_tests.support.proxy import Proxy
 
 
-def findings(standing, level):
-    return " ".join(each.message for each in standing.manifest.findings if each.level == level)
+def findings(status, level):
+    return " ".join(each.message for each in status.manifest.findings if each.level == level)
 
 
 def test_each_kind_of_unreadable_entity_is_named_and_the_rest_is_dumped(farm):
@@ -52,10 +52,10 @@ def test_each_kind_of_unreadable_entity_is_named_and_the_rest_is_dumped(farm):
     revisions = {title: farm.edit(title, *stored) for title, (_, *stored) in cases.items()}
     farm.sql(f"DELETE FROM slots WHERE slot_revision_id = {revisions['Q113']}")
     farm.rdf |= {"max_failures": 14, "max_failure_share": 1}
-    standing = farm.run("truthy")["truthy"]
-    assert standing.state == "published"
-    assert "14 unreadable: Q100 (page " in findings(standing, "warning")
-    assert [standing.manifest.stats[name] for name in ("expected", "written", "redirects")] == [132, 114, 4]
+    status = farm.run("truthy")["truthy"]
+    assert status.state == "published"
+    assert "14 unreadable: Q100 (page " in findings(status, "warning")
+    assert [status.manifest.stats[name] for name in ("expected", "written", "redirects")] == [132, 114, 4]
     [log] = (farm.folder / "private/_logs").rglob("20261101-truthy.log")
     lines = {line.split()[1]: line for line in log.read_text().splitlines() if line.startswith("unreadable")}
     for title, (cause, *_) in cases.items():
@@ -71,9 +71,9 @@ def test_too_many_failures_hold_the_dump_until_they_are_mended(farm):
     titles = [f"Q{number}" for number in range(100, 107)]
     for title in titles:
         farm.edit(title, b"{", "utf-8")
-    standing = farm.run("all", month="2026-11")["all"]
-    assert standing.state == "held"
-    assert "At most 6 are allowed" in standing.cause
+    status = farm.run("all", month="2026-11")["all"]
+    assert status.state == "held"
+    assert "At most 6 are allowed" in status.cause
     assert published.accept(farm.settings, "2026-11", "wikidatawiki", "never mind") == []
     assert farm.latest("all").readlink().parent.name == "20261101"
     assert not farm.dated("2026-11").exists()
@@ -99,10 +99,10 @@ def test_unknown_datatypes_and_strict_rejects_are_counted(farm):
         found["all"], "warning"
     )
     assert b'/P70> "2020~" .' in text_of(farm.latest("truthy"))
-    for dump, standing in found.items():
+    for dump, status in found.items():
         lines = text_of(farm.latest(dump)).splitlines()
-        assert standing.manifest.stats["strict_rejects"] == sum(map(is_rejected, lines)) > 0
-        assert standing.manifest.stats["broken_values"] == 3
+        assert status.manifest.stats["strict_rejects"] == sum(map(is_rejected, lines)) > 0
+        assert status.manifest.stats["broken_values"] == 3
 
 
 def is_rejected(line):
@@ -154,14 +154,14 @@ def test_a_batch_that_fails_once_is_tried_again_alone(farm, fault):
 def interrupted(farm):
     """Leave `all` with two batches done."""
     calls = wrap_lbzip2(farm, "if [ $n -gt 2 ]; then echo no space >&2; exit 1; fi")
-    standing = farm.run("all")["all"]
-    assert standing.state == "failed"
-    assert "pages 80 to 119" in standing.cause
-    assert "no space (after 3 tries)" in standing.cause
+    status = farm.run("all")["all"]
+    assert status.state == "failed"
+    assert "pages 80 to 119" in status.cause
+    assert "no space (after 3 tries)" in status.cause
     assert calls() == 5  # the later batches never started
     assert not (farm.folder / "dumps").exists()
     [folder] = {path.parent for path in (farm.folder / "private/_work").rglob("*.receipt")}
-    return PartFolder(folder), wrap_lbzip2(farm, "true")
+    return WorkFolder(folder), wrap_lbzip2(farm, "true")
 
 
 def test_the_next_run_continues_a_failed_dump(farm):
@@ -201,10 +201,10 @@ def test_a_database_that_goes_away_publishes_nothing_until_it_is_back(farm, quer
     clean = farm.from_nothing()
     counts = clean.publish("all", "truthy")
     with Proxy(farm.server.port, query, times=4, after=30) as farm.server:
-        for standing in farm.run("all", "truthy").values():
-            assert standing.state == "failed"
-            assert standing.cause.startswith(f"{place}127.0.0.1:{farm.server.port}: Lost connection")
-            assert standing.cause.endswith("(after 3 tries)")
+        for status in farm.run("all", "truthy").values():
+            assert status.state == "failed"
+            assert status.cause.startswith(f"{place}127.0.0.1:{farm.server.port}: Lost connection")
+            assert status.cause.endswith("(after 3 tries)")
         assert not (farm.folder / "dumps").exists()
         again = farm.publish("all", "truthy")  # and outlasts one more cut
     for dump, stats in again.items():

@@ -4,8 +4,8 @@ from dumps_assets.wikibase import doctor
 from dumps_assets_tests.rdf.support import FIXTURES, about, graph_of, item, text_of, wikibase_graph
 
 
-def findings(standing, level):
-    return " ".join(each.message for each in standing.manifest.findings if each.level == level)
+def findings(status, level):
+    return " ".join(each.message for each in status.manifest.findings if each.level == level)
 
 
 def test_an_entity_in_a_concatenated_blob(farm):

@@ -7,15 +7,15 @@ import time
 
 import pyoxigraph
 import pytest
-
 from dumps_assets.definitions.previews import dump_preview
-from dumps_assets.lake.files import remove
 from dumps_assets.lake.state import standings
+
+from dumps_assets.datasets.task import Scope
+from dumps_assets.lake.files import remove
 from dumps_assets.wikibase import published
 from dumps_assets.wikibase.checks import integrity
 from dumps_assets.wikibase.parts import Tally
 from dumps_assets.wikibase.project import Project
-from dumps_assets.work.task import Scope
 from dumps_assets_tests.rdf.support import PUBLISHER, damage_in, graph_of, item, tree, wikibase_graph
 
 
@@ -131,11 +131,11 @@ def test_the_checksums_of_other_tools_stay(farm):
 def test_a_shrunken_dump_is_held_until_it_is_accepted(farm):
     farm.publish("all")
     farm.sql("DELETE FROM page WHERE page_title LIKE 'Q1__' OR page_title = 'Q123456789'")
-    standing = farm.run("all", month="2026-11")["all"]
-    assert standing.state == "held"
-    assert "entities: 132 to 91" in standing.cause
-    assert "triples" in standing.cause
-    assert "bytes as nt.gz" in standing.cause
+    status = farm.run("all", month="2026-11")["all"]
+    assert status.state == "held"
+    assert "entities: 132 to 91" in status.cause
+    assert "triples" in status.cause
+    assert "bytes as nt.gz" in status.cause
     assert not farm.dated("2026-11").exists()
 
     assert published.accept(farm.settings, "2026-11", "wikidatawiki", "a clean-up", "keeper") == ["rdf/all"]
@@ -217,6 +217,6 @@ def test_an_api_that_refuses_readers_vetoes_the_dump(farm):
 def test_a_dump_is_previewed_in_any_compression(farm, compression):
     farm.wikidata["compressions"] = [compression]
     farm.publish("truthy")
-    group = standings(Project(farm.settings, "wikidata").store.shelf("2026-10"), ["rdf/truthy"])
+    group = standings(Project(farm.settings, "wikidata").store.wiki_month("2026-10"), ["rdf/truthy"])
     records = dump_preview(Scope(farm.settings, "2026-10"), group)["preview"].records
     assert (len(records), records[0].data["object"]) == (20, "schema:Dataset")

@@ -4,11 +4,11 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
+from dumps_assets.lake.state import standings
 
 from dumps_assets.lake.locks import locked
-from dumps_assets.lake.state import standings
+from dumps_assets.operations.takedown import redact_wiki
 from dumps_assets.reconciliation.job import findings_shelf, reconcile
-from dumps_assets.takedown.job import redact_wiki
 from dumps_assets.wikibase import revisions
 from dumps_assets.wikibase.project import Project
 from dumps_assets_tests.rdf.support import item
@@ -21,8 +21,8 @@ def hidden_since(farm, month, since):
     task = farm.task(month, wikis=[WIKI])
     reconcile(task, since)
     dataset = "recent_revision_mismatches" if since else "revision_mismatches"
-    [standing] = standings(findings_shelf(task, task.wikis[0]), [dataset])
-    return [(each.level, each.message) for each in standing.manifest.findings if each.check == "hidden_since"]
+    [status] = standings(findings_shelf(task, task.wikis[0]), [dataset])
+    return [(each.level, each.message) for each in status.manifest.findings if each.check == "hidden_since"]
 
 
 def found(farm, revision):

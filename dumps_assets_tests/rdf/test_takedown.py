@@ -4,15 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from dumps_assets.tables.hiding import FindHiding
+from dumps_assets.work.exposure import still_public
 
 from dumps_assets.lake.locks import locked
-from dumps_assets.tables.hiding import FindHiding
-from dumps_assets.tables.policy import Policy
-from dumps_assets.takedown.job import redact_wiki
+from dumps_assets.operations.takedown import redact_wiki
+from dumps_assets.tables.policy import TablePolicy
 from dumps_assets.wikibase import takedown
 from dumps_assets.wikibase.project import Project
 from dumps_assets.wikibase.revisions import hidden_revisions
-from dumps_assets.work.exposure import still_public
 from dumps_assets_tests.rdf.support import (
     PUBLISHER,
     about,
@@ -37,7 +37,7 @@ def test_dumps_with_a_hidden_revision_are_withdrawn(farm, form, compression):
     farm.publish("truthy", "lexemes")
 
     def tainted():
-        today = FindHiding(Policy(farm.settings.wiki("wikidatawiki"), "2026-10"))
+        today = FindHiding(TablePolicy(farm.settings.wiki("wikidatawiki"), "2026-10"))
         hidden = hidden_revisions(today.source, today.run())
         return takedown.tainted_dumps(farm.settings, "wikidatawiki", hidden)
 

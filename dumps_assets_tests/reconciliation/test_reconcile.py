@@ -4,11 +4,11 @@ from datetime import timedelta
 
 import pandas as pd
 import pyarrow as pa
+from dumps_assets.lake.state import standings
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dumps_assets import months
-from dumps_assets.lake.state import standings
 from dumps_assets.reconciliation.compare import REVISIONS, conformed, differences
 from dumps_assets.reconciliation.job import findings_shelf, reconcile
 from dumps_assets.tables import fetch
@@ -21,19 +21,19 @@ ADD = "INSERT INTO revision (rev_id, rev_page, rev_actor, rev_timestamp) VALUES 
 
 
 def result(project, month=OCTOBER, **options):
-    """By wiki: its reasons by revision, and its standing."""
+    """By wiki: its reasons by revision, and its status."""
     task = project.task(month)
     reconcile(task, **options)
     dataset = "recent_revision_mismatches" if options.get("since") else "revision_mismatches"
     found = {}
     for wiki in task.wikis:
-        (standing,) = standings(findings_shelf(task, wiki), [dataset])
-        rows = rows_in(standing.folder) if standing.folder else []
+        (status,) = standings(findings_shelf(task, wiki), [dataset])
+        rows = rows_in(status.folder) if status.folder else []
         reasons = {
             row["revision_id"]: row["reasons"] + ["archived"] * bool(row["in_archive"]) for row in rows
         }
         assert len(reasons) == len(rows)
-        found[wiki.name] = reasons, standing
+        found[wiki.name] = reasons, status
     return found
 
 
@@ -51,16 +51,16 @@ def shown_revisions(project, count):
 
 
 def test_an_untouched_farm_gives_explicit_empty_results(farm_copy):
-    for wiki, (reasons, standing) in result(farm_copy, NOVEMBER).items():
+    for wiki, (reasons, status) in result(farm_copy, NOVEMBER).items():
         count = len(farm_copy.rows("revision", NOVEMBER, wiki))
         assert reasons == {}
-        assert (standing.manifest.stats["rows_in_database"], standing.manifest.stats["rows_in_target"]) == (
+        assert (status.manifest.stats["rows_in_database"], status.manifest.stats["rows_in_target"]) == (
             count,
             count,
         )
-        assert {finding.level for finding in standing.manifest.findings} == {"ok"}
+        assert {finding.level for finding in status.manifest.findings} == {"ok"}
         assert (
-            standing.folder
+            status.folder
             == farm_copy.folder / f"private/revision_mismatches/snapshot={NOVEMBER}/wiki_db={wiki}"
         )
 
@@ -82,7 +82,7 @@ def test_exactly_the_changed_revisions_are_reported(one_wiki, pieces):
         INSERT INTO revision (rev_id, rev_page, rev_timestamp) SELECT 6000 + seq, 1, '{ago(seconds=1)}' FROM seq_1_to_700
         """
     )
-    reasons, standing = result(project)["wiki"]
+    reasons, status = result(project)["wiki"]
     assert reasons == {
         removed: ["missing_from_source"],
         deleted: ["missing_from_source", "archived"],
@@ -91,7 +91,7 @@ def test_exactly_the_changed_revisions_are_reported(one_wiki, pieces):
         moved: ["mismatch_page_id", "mismatch_timestamp"],
         5000: ["missing_from_target"],
     }
-    (error,) = standing.manifest.errors
+    (error,) = status.manifest.errors
     assert (
         "shows 1 revision that the wiki has hidden since; run: dumps-assets redact --wiki wiki"
         in error.message
@@ -123,7 +123,7 @@ def test_a_window_uses_the_timestamp_index_and_finds_old_hidden_rows(one_wiki, m
     monkeypatch.setattr(
         fetch, "read_arrow", lambda source, sql: queries.append(sql) or read_arrow(source, sql)
     )
-    reasons, standing = result(project, since=DAY)["wiki"]
+    reasons, status = result(project, since=DAY)["wiki"]
     assert reasons == {
         6001: ["mismatch_size"],
         **{each: ["mismatch_visibility"] for each in (old_hidden, 6002)},
@@ -131,7 +131,7 @@ def test_a_window_uses_the_timestamp_index_and_finds_old_hidden_rows(one_wiki, m
         6005: ["missing_from_source"],
         7000: ["newer_than_snapshot"],
     }
-    assert "shows 2 revisions, 3 log entries, 1 user that" in standing.manifest.errors[0].message
+    assert "shows 2 revisions, 3 log entries, 1 user that" in status.manifest.errors[0].message
     plans = [mariadb.sql(f"EXPLAIN {sql}")[0] for sql in queries if "rev_timestamp >= '2" in sql]
     assert len(plans) >= 3
     assert {(plan[3], plan[5]) for plan in plans} == {("range", "rev_timestamp")}
@@ -141,7 +141,7 @@ def test_the_daily_run_searches_every_month_even_if_the_newest_is_held(farm_copy
     shutil.rmtree(farm_copy.partition("revision", NOVEMBER, "dewiki").folder)
     farm_copy.wikis["newwiki"] = "1"
     farm_copy.config["wikis"]["jawiki"]["visibility"] = "internal"
-    found = {wiki: standing for wiki, (_, standing) in result(farm_copy, NOVEMBER, since=DAY).items()}
+    found = {wiki: status for wiki, (_, status) in result(farm_copy, NOVEMBER, since=DAY).items()}
     assert found["newwiki"].state == "waiting"
     for wiki in ("enwiki", "dewiki"):
         assert found[wiki].manifest.errors[0].message.startswith(f"{OCTOBER} shows")
@@ -163,15 +163,13 @@ def test_against_a_table_fed_by_events(one_wiki, tmp_path):
     events = pd.concat([events[events.Revision_ID != lost], events[events.Revision_ID == doubled], others])
     events.sample(frac=1, random_state=1).to_parquet(tmp_path / "events.parquet", index=False)
 
-    reasons, standing = result(project, against=tmp_path / "events.parquet")["wiki"]
+    reasons, status = result(project, against=tmp_path / "events.parquet")["wiki"]
     assert reasons == {
         lost: ["missing_from_target"],
         doubled: ["duplicate_in_target"],
         resized: ["mismatch_size"],
     }
-    assert (
-        "not compared, as one side lacks it: rev_deleted, rev_sha1" in standing.manifest.findings[1].message
-    )
+    assert "not compared, as one side lacks it: rev_deleted, rev_sha1" in status.manifest.findings[1].message
     events.drop(columns="Revision_ID").to_parquet(tmp_path / "events.parquet")
     assert "has no column rev_id" in result(project, against=tmp_path / "events.parquet")["wiki"][1].cause
 

@@ -13,7 +13,7 @@ from dumps_assets.settings.database import Source
 from dumps_assets.sources import mysql_link
 from dumps_assets.sources.bulk import read_arrow
 from dumps_assets.sources.database import connect
-from dumps_assets.work.pieces import Patience, Piece
+from dumps_assets.work.pieces import Piece, Retries
 from dumps_assets.work.pool import Pool
 from dumps_assets_tests.support.mariadb import on_both_servers
 from dumps_assets_tests.support.project import OCTOBER
@@ -54,7 +54,7 @@ def test_a_wiki_in_pieces_takes_few_round_trips(one_wiki, mariadb, large):
 def test_an_idle_worker_gives_up_its_connection_when_another_process_waits(make_source, mariadb):
     piece = ConnectionId(make_source(max_connections=1))
     with closing(Pool(1)) as pool:
-        first, second = (outcome.value for _, outcome in pool.execute([piece, piece], Patience(1, 0), None))
+        first, second = (outcome.value for _, outcome in pool.execute([piece, piece], Retries(1, 0), None))
         assert first == second
         started = time.monotonic()
         assert piece.run() != first
@@ -83,7 +83,7 @@ def test_workers_say_goodbye(make_source, mariadb):
     aborted = "SHOW GLOBAL STATUS LIKE 'Aborted_clients'"
     piece, before = ConnectionId(make_source()), mariadb.sql(aborted)
     with closing(Pool(1)) as pool:
-        ((_, outcome),) = pool.execute([piece], Patience(1, 0), None)
+        ((_, outcome),) = pool.execute([piece], Retries(1, 0), None)
     while (outcome.value,) in mariadb.sql("SELECT id FROM information_schema.processlist"):
         time.sleep(0.01)
     assert mariadb.sql(aborted) == before

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from dumps_assets.lake.dump_parts import PartFolder
+from dumps_assets.lake.work_folder import WorkFolder
 from dumps_assets.sources.text import Cause, Texts, TextStore, UnreadableText, blobs
 from dumps_assets_tests.support.project import OCTOBER, Project
 
@@ -21,7 +21,7 @@ def texts(mariadb, tmp_path_factory):
     mariadb.load("oldwiki", FIXTURES / "oldwiki.sql.gz")
     storage = {"legacy_encoding": "windows-1252", "external_store": {"cluster1": {"table": "blobs_cluster1"}}}
     project = Project(tmp_path_factory.mktemp("old"), mariadb.url(), {"oldwiki": 1}, defaults=storage)
-    with PartFolder(project.folder).spool() as spool:
+    with WorkFolder(project.folder).spool() as spool:
         yield Texts(TextStore.of(project.settings.wiki("oldwiki"), OCTOBER), spool)
 
 

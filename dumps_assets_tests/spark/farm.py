@@ -3,12 +3,12 @@
 import inspect
 
 import pyarrow.parquet as pq
+from dumps_assets.lake.publish import Staged, settle
 
+from dumps_assets.datasets.task import Scope
 from dumps_assets.lake.files import fresh_folder
 from dumps_assets.lake.manifest import Manifest, describe_file
-from dumps_assets.lake.publish import Staged, settle
 from dumps_assets.tables.catalog import table_names
-from dumps_assets.work.task import Scope
 from dumps_assets_tests.history import test_odd_rows, test_pages, test_revisions, test_users
 from dumps_assets_tests.history.conftest import run_history
 from dumps_assets_tests.history.sketch import Sketch
@@ -44,10 +44,10 @@ def prepare(project):
     for name, story in STORIES.items():
         next(story(sketch := Sketch()))
         source = sketch.source(project.folder / "sketches" / name)
-        shelf = Scope(settings, NOVEMBER).shelf(settings.wiki(name))
+        wiki_month = Scope(settings, NOVEMBER).wiki_month(settings.wiki(name))
         datasets = {f"tables/{table}": source.tables.get(table, []) for table in table_names(False)}
         for dataset, paths in (datasets | {"namespace_mapping": source.namespace_mapping}).items():
-            partition = shelf.partition(dataset)
+            partition = wiki_month.partition(dataset)
             fresh_folder(partition.work)
             moved = [path.rename(partition.work / path.name) for path in paths]
             files = [describe_file(path, pq.read_metadata(path).num_rows) for path in moved]

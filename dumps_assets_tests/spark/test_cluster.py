@@ -29,7 +29,7 @@ from dumps_assets.spark.cluster import Cluster
 from dumps_assets.spark.engine import SparkEngine
 from dumps_assets.spark.history_sql import SparkRun
 from dumps_assets.spark.probe import Probe, versions
-from dumps_assets.work.pieces import Patience, overhearing
+from dumps_assets.work.pieces import Retries, overhearing
 from dumps_assets_tests.history.conftest import run_history
 from dumps_assets_tests.history.sketch import Sketch
 from dumps_assets_tests.rdf import support as rdf
@@ -40,7 +40,7 @@ from dumps_assets_tests.support.mariadb import PASSWORD
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Inline, Project, contents, rows_in
 from dumps_assets_tests.support.ui import wait_until
 
-PATIENCE = Patience(3, 0)
+PATIENCE = Retries(3, 0)
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +138,7 @@ class TestRun:
             and "InsertInto" in event["physicalPlanDescription"]
         ]
         assert writes.count("history: mediawiki_history") == 1
-        assert "Survey jawiki" in month.events and "ReadRange enwiki:revision" in month.events
+        assert "FirstPiece jawiki" in month.events and "ReadRange enwiki:revision" in month.events
 
     def test_progress_reaches_the_ui(self, month):
         with dg.DagsterInstance.from_config(str(dagster_home(month.spark.settings))) as instance:

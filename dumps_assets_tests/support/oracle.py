@@ -5,8 +5,8 @@ from datetime import datetime
 
 import pymysql
 
+from dumps_assets.privacy.policies import WIKIMEDIA_LOG_TYPES
 from dumps_assets.tables.catalog import TABLES, table_names
-from dumps_assets.tables.rules import PUBLIC_LOG_TYPES
 
 NEVER = {"user_email", "user_real_name", "user_touched", "user_password_expires", "ar_comment_id", "pr_user"}
 
@@ -72,7 +72,7 @@ def _edits(db):
         _blank(row, row["ar_deleted"] & 1, None, "ar_len", "ar_sha1")
         _blank(row, row["ar_deleted"] & 4, 0, "ar_actor")
         _blank(row, row["ar_deleted"] & 8, None, "ar_title")
-    db["logging"] = [row for row in db["logging"] if row["log_type"].decode() in PUBLIC_LOG_TYPES]
+    db["logging"] = [row for row in db["logging"] if row["log_type"].decode() in WIKIMEDIA_LOG_TYPES]
     for row in db["logging"]:
         _blank(row, row["log_deleted"] & 1, None, "log_action", "log_namespace", "log_title", "log_page")
         _blank(row, row["log_deleted"] & 2, 0, "log_comment_id")

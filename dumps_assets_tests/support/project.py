@@ -9,15 +9,15 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from dumps_assets.lake.state import standings
-from dumps_assets.namespaces.snapshot import snapshot_namespaces
-from dumps_assets.project import load_settings
+from dumps_assets.datasets.life_cycle import materialize
+from dumps_assets.datasets.task import Scope, Task
+from dumps_assets.project import load_settings, registry_of, scope_of
 from dumps_assets.sources.site_api import SiteApi
 from dumps_assets.tables.catalog import table_names
-from dumps_assets.tables.snapshot import snapshot_tables
-from dumps_assets.work.pieces import Engine, Patience, Runner, attempt
+from dumps_assets.work.pieces import Engine, Retries, attempt
 from dumps_assets.work.progress import Reporter
-from dumps_assets.work.task import Scope, Task
+from dumps_assets.work.runner import Runner
+from dumps_assets_tests.support.jobs import statuses_of
 from dumps_assets_tests.support.mariadb import PASSWORD
 
 FARM = Path(__file__).parent.parent / "fixtures" / "farm"
@@ -31,16 +31,13 @@ class Inline(Engine):
     def __init__(self):
         self.ran = []
 
-    def execute(self, pieces, patience, at_once):
-        failed = {}
-        for index, piece in enumerate(pieces):
-            if piece.family not in failed:
-                self.ran.append(piece)
-            outcome = failed.get(piece.family) or attempt(piece, patience)
+    def execute(self, take, retries, at_once):
+        while taken := take():
+            number, piece = taken
+            self.ran.append(piece)
+            outcome = attempt(piece, retries)
             assert not outcome.trace, outcome.trace
-            if outcome.error:
-                failed[piece.family] = outcome
-            yield index, outcome
+            yield number, outcome
 
     def close(self):
         pass
@@ -70,6 +67,8 @@ class Project:
             "password_file": "db.pass",
             "visibility": "public",
             "api": str(FARM / "siteinfo" / "enwiki.json"),
+            "ignore_doubts": ["wiki_id"],  # that reply serves wikis of any name
+            "policy": "wikimedia",  # which publishes the most, and which the fixtures' truth files describe
         }
         self.config = {
             "first_snapshot": OCTOBER,
@@ -98,24 +97,23 @@ class Project:
 
     def task(self, snapshot, group=None, wikis=(), private=False, **options):
         settings = self.settings
-        scope = Scope(settings, snapshot, private, tuple(wikis))
+        scope = Scope(settings, registry_of(settings), snapshot, private, tuple(wikis))
         runner = Runner(
-            self.engine, Patience(settings.pieces.tries, settings.pieces.retry_wait), self.messages
+            self.engine, Retries(settings.pieces.tries, settings.pieces.retry_wait), self.messages
         )
-        return Task(scope, [w for w in scope.wikis(group) if not wikis or w.name in wikis], runner, **options)
+        chosen = [each for each in scope.wikis(group) if not wikis or each.name in wikis]
+        return Task(scope, chosen, runner, SiteApi(settings), **options)
 
     def snapshot(self, snapshot, tables=None, **options):
-        """Take tables and namespaces. Returns what is not published, as {"wiki:table": standing}."""
+        """Take tables and namespaces. Returns what is not published, as {"wiki:table": status}."""
         task = self.task(snapshot, **options)
         names = tables or table_names(task.scope.private)
-        with closing(SiteApi(task.settings)) as api:
-            snapshot_tables(task, names, api)
-            snapshot_namespaces(task, api)
         datasets = [*(f"tables/{name}" for name in names), "namespace_mapping"]
+        with closing(task.api):
+            materialize(task, datasets)
         return {
             f"{each.wiki}:{each.dataset.removeprefix('tables/')}": each
-            for shelf in task.shelves
-            for each in standings(shelf, datasets)
+            for each in statuses_of(task, datasets)
             if each.state != "published"
         }
 
@@ -135,7 +133,8 @@ class Project:
         """`dataset` may be a bare table name."""
         settings = self.settings
         dataset = f"tables/{dataset}" if dataset in table_names(True) else dataset
-        return Scope(settings, snapshot, private).shelf(settings.wiki(wiki)).partition(dataset)
+        scope = scope_of(settings, snapshot, private)
+        return scope.registry[dataset].of(scope.wiki_month(settings.wiki(wiki)))
 
     def rows(self, dataset, snapshot, wiki, private=False):
         return rows_in(self.partition(dataset, snapshot, wiki, private).folder)

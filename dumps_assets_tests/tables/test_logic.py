@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dumps_assets.lake.id_sets import among, distinct
+from dumps_assets.privacy.observe import Hidden
+from dumps_assets.privacy.redact import RuleContext, redact
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import repeated_keys
-from dumps_assets.tables.hidden import Hidden
-from dumps_assets.tables.id_sets import among, distinct
 from dumps_assets.tables.query import Expression, Query, Range
 from dumps_assets.tables.ranges import bounds
-from dumps_assets.tables.redact import Knowledge, redact
 from dumps_assets.tables.values import to_lake
 
 ids = st.lists(st.integers(0, 50) | st.integers(0, 2**62), max_size=40)
@@ -59,7 +59,7 @@ def test_redaction_follows_each_bit_and_is_harmless_twice(bits):
     rows = pa.table(
         {"rev_deleted": bits, **dict.fromkeys(["rev_len", "rev_comment_id", "rev_actor"], filled)}
     )
-    known = Knowledge(Hidden(), frozenset(), lambda _: [])
+    known = RuleContext(Hidden(), frozenset(), lambda _: [])
     once = redact(rows, TABLES["revision"].rules, known)
     for column, bit in (("rev_len", 1), ("rev_comment_id", 2), ("rev_actor", 4)):
         assert once[column].to_pylist() == [None if value & bit else 7 for value in bits]

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dumps_assets.errors import Fault, Transient
-from dumps_assets.work.pieces import Patience, Piece, Runner
+from dumps_assets.work.pieces import Piece, Retries
 from dumps_assets.work.pool import Pool
 from dumps_assets.work.progress import Reporter
+from dumps_assets.work.runner import Runner
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,8 @@ def test_pieces_are_retried_and_fail_by_family(tmp_path):
     ]
     reporter = Lines()
     with closing(Pool(2)) as pool:
-        runner = Runner(pool, Patience(3, 0), reporter)
-        with runner.progress("job", len(pieces)) as progress:
+        runner = Runner(pool, Retries(3, 0), reporter)
+        with runner.progress("job") as progress:
             outcomes = dict(runner.run(pieces, progress, at_once=1))
     assert [outcomes[piece].value or outcomes[piece].error for piece in pieces] == [
         "steady",

@@ -3,48 +3,45 @@
 from collections.abc import Collection
 from typing import Any
 
-from dumps_assets.lake.dumps import date_of
-from dumps_assets.lake.state import Standing
-from dumps_assets.operations.overview import wiki_standings
+from dumps_assets.datasets.status import Status, statuses
+from dumps_assets.datasets.task import Scope
 from dumps_assets.settings.wiki import Wiki
-from dumps_assets.work.task import Scope
-
-JOBS = {"tables": "Tables", "history": "Edit history", "rdf": "RDF dumps"}
 
 
-def job_of(dataset: str) -> str:
-    return next((job for job in JOBS if dataset.startswith(job)), "tables")
+def job_titles(scope: Scope) -> dict[str, str]:
+    return {name: job.title for name, job in scope.registry.jobs.items() if job.title}
 
 
-def _state(standings: Collection[Standing]) -> str:
-    states = {each.state for each in standings}
+def _state(found: Collection[Status]) -> str:
+    states = {each.state for each in found}
     worst = next((state for state in ("failed", "held") if state in states), None)
     return worst or ("done" if states == {"published"} else "waiting")
 
 
 def month_summary(scope: Scope, wiki: Wiki) -> dict[str, dict[str, Any]]:
     """By job: its state, its bytes and its published files."""
-    by_job: dict[str, list[Standing]] = {}
-    for standing in wiki_standings(scope, wiki):
-        by_job.setdefault(job_of(standing.dataset), []).append(standing)
-    summary = {}
-    for job, standings in by_job.items():
-        files = [
-            {
-                "name": file.name
-                if job == "rdf"
-                else f"{each.dataset}/snapshot={scope.snapshot}/wiki_db={wiki.name}/{file.name}",
-                "link": f"wikibase/{wiki.name}/{date_of(scope.snapshot)}/{file.name}"
-                if job == "rdf"
-                else None,
-                "rows": file.rows,
-                "bytes": file.bytes,
-                "sha256": file.sha256,
-            }
-            for each in standings
-            if each.state == "published" and each.manifest and each.manifest.applicable
-            for file in each.manifest.files
-        ]
-        total = sum(int(file["bytes"] or 0) for file in files)
-        summary[job] = {"state": _state(standings), "bytes": total, "files": files}
+    wiki_month, lake, summary = scope.wiki_month(wiki), scope.settings.lake, {}
+    for job in map(scope.registry.jobs.__getitem__, job_titles(scope)):
+        datasets = [each for each in job.datasets_for(scope.settings, wiki_month) if not each.is_report]
+        if not (found := statuses(wiki_month, job, datasets)):
+            continue
+        files = []
+        for dataset, each in zip(datasets, found, strict=True):
+            if each.state == "published" and each.manifest and each.manifest.applicable and each.folder:
+                place = each.folder.relative_to(lake.public if dataset.is_parquet else lake.dumps)
+                files += [
+                    {
+                        "name": f"{place}/{file.name}" if dataset.is_parquet else file.name,
+                        "link": None if dataset.is_parquet else f"{place}/{file.name}",
+                        "rows": file.rows,
+                        "bytes": file.bytes,
+                        "sha256": file.sha256,
+                    }
+                    for file in each.manifest.files
+                ]
+        summary[job.name] = {
+            "state": _state(found),
+            "bytes": sum(int(file["bytes"] or 0) for file in files),
+            "files": files,
+        }
     return summary

@@ -11,7 +11,7 @@ from collections.abc import Collection, Generator, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from dumps_assets.lake.dump_parts import Spool
+from dumps_assets.lake.work_folder import Spool
 from dumps_assets.sources.text import blobs
 from dumps_assets.sources.text.addresses import (
     ExternalAddress,

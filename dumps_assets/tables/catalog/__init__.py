@@ -1,6 +1,7 @@
 """Every table, declared once. Names, types and column order are those of Wikimedia's lake."""
 
-from dumps_assets.lake.dataset import Dataset
+from dumps_assets.datasets.registry import Dataset, Job
+from dumps_assets.namespaces.mapping import NAMESPACE_MAPPING
 from dumps_assets.tables.catalog import edits, files, links, personal, users
 from dumps_assets.tables.declaration import Table
 
@@ -23,6 +24,16 @@ def table_names(private: bool = False) -> list[str]:
     return [name for name, table in TABLES.items() if private or not table.private_only]
 
 
-def table_datasets(private: bool = False) -> list[Dataset]:
-    tables = (TABLES[name] for name in table_names(private))
-    return [Dataset(each.dataset, each.description, each.types, each.meanings, CHECKS) for each in tables]
+TABLE_DATASETS = tuple(
+    Dataset(each.dataset, each.description, each.types, each.meanings, CHECKS, private_only=each.private_only)
+    for each in TABLES.values()
+)
+TABLES_JOB = Job(
+    "tables",
+    "tables",
+    "Tables",
+    (*TABLE_DATASETS, NAMESPACE_MAPPING),
+    "dumps_assets.tables.job:TablesBuilder",
+    reads_wiki=True,
+    has_private_twin=True,
+)

@@ -2,6 +2,28 @@
 
 from dataclasses import replace
 
+from dumps_assets.privacy.rules import (
+    ANY,
+    COMMENT,
+    SUPPRESSED,
+    TEXT,
+    USER,
+    AddBits,
+    Blank,
+    HideById,
+    KeepEither,
+    KeepLogTypes,
+    KeepReferenced,
+    KnownBits,
+    Mask,
+    MaskHiddenText,
+    Reference,
+    Rename,
+    Retitle,
+    of_page,
+    public,
+    stock,
+)
 from dumps_assets.tables import drift
 from dumps_assets.tables.declaration import (
     CUMULATIVE,
@@ -17,19 +39,8 @@ from dumps_assets.tables.declaration import (
     private,
     versioned,
 )
-from dumps_assets.tables.rules import (
-    ANY,
-    COMMENT,
-    SUPPRESSED,
-    TEXT,
-    USER,
-    KeepLogTypes,
-    KeepReferenced,
-    KnownBits,
-    Mask,
-    MaskHiddenText,
-    Reference,
-)
+
+_SHOWN, _HIDDEN = (Reference("revision", "rev_id", ("rev_deleted", hidden)) for hidden in (False, True))
 
 TABLES = (
     Table(
@@ -56,7 +67,10 @@ TABLES = (
         key=("rev_id",),
         thresholds=never_empty(CUMULATIVE),
         rules=(
+            HideById("rev_id", "suppressed_revisions"),
+            stock(HideById("rev_id", "deleted_revisions")),
             KnownBits("rev_deleted"),
+            AddBits("rev_id", "rev_deleted", "revision_bits"),
             Mask("rev_deleted", TEXT, ("rev_len", "rev_sha1")),
             Mask("rev_deleted", COMMENT, ("rev_comment_id",)),
             Mask("rev_deleted", USER, ("rev_actor",)),
@@ -95,6 +109,7 @@ TABLES = (
         thresholds=replace(CUMULATIVE, max_bytes_fall=1),
         rules=(
             KnownBits("ar_deleted"),
+            AddBits("ar_rev_id", "ar_deleted", "archive_bits"),
             Mask("ar_deleted", TEXT, ("ar_len", "ar_sha1")),
             Mask("ar_deleted", USER, ("ar_actor",), 0),
             Mask("ar_deleted", SUPPRESSED, ("ar_title",)),
@@ -127,6 +142,8 @@ TABLES = (
         rules=(
             KeepLogTypes("log_type"),
             KnownBits("log_deleted"),
+            AddBits("log_id", "log_deleted", "logging_bits"),
+            Rename("log_title"),
             Mask("log_deleted", TEXT, ("log_action", "log_namespace", "log_title", "log_page")),
             Mask("log_deleted", COMMENT, ("log_comment_id",), 0),
             Mask("log_deleted", USER, ("log_actor",), 0),
@@ -153,6 +170,11 @@ TABLES = (
         ),
         key=("page_id",),
         thresholds=never_empty(STEADY),
+        rules=(
+            *of_page("page_id"),
+            Retitle("page_title"),
+            HideById("page_id", "pages_with_hidden_text", ("page_len",)),
+        ),
         after=("revision",),
         unread=("page_restrictions",),
     ),
@@ -168,17 +190,12 @@ TABLES = (
         key=("slot_revision_id", "slot_role_id"),
         thresholds=never_empty(CUMULATIVE),
         rules=(
+            stock(KeepReferenced("slot_revision_id", (_SHOWN, _HIDDEN))),
             MaskHiddenText(
                 "slot_revision_id",
                 "slot_content_id",
-                shown=(
-                    Reference("revision", "rev_id", ("rev_deleted", False)),
-                    Reference("archive", "ar_rev_id", ("ar_deleted", False)),
-                ),
-                hidden=(
-                    Reference("revision", "rev_id", ("rev_deleted", True)),
-                    Reference("archive", "ar_rev_id", ("ar_deleted", True)),
-                ),
+                shown=(_SHOWN, Reference("archive", "ar_rev_id", ("ar_deleted", False))),
+                hidden=(_HIDDEN, Reference("archive", "ar_rev_id", ("ar_deleted", True))),
             ),
         ),
     ),
@@ -230,6 +247,11 @@ TABLES = (
         ),
         key=("ct_id",),
         thresholds=STEADY,
+        rules=(
+            public(HideById("ct_tag_id", "tags")),
+            stock(KeepEither("ct_rev_id", "ct_log_id", (_SHOWN, _HIDDEN), (Reference("logging", "log_id"),))),
+            stock(Blank("ct_params")),
+        ),
         after=("revision", "logging"),
         unread=("ct_rc_id",),
     ),
@@ -244,6 +266,7 @@ TABLES = (
         ),
         key=("ctd_id",),
         thresholds=STEADY,
+        rules=(public(HideById("ctd_id", "tags")),),
         after=("change_tag",),
     ),
     Table(

@@ -1,17 +1,22 @@
 """Uploaded files."""
 
-from dumps_assets.tables import drift
-from dumps_assets.tables.declaration import STEADY, I, L, S, Table
-from dumps_assets.tables.rules import (
+from dumps_assets.privacy.rules import (
     COMMENT,
     TEXT,
     USER,
+    AddBits,
     DropFlagged,
+    HideById,
+    HideByName,
     KeepReferenced,
     KnownBits,
     Mask,
     Reference,
+    stock,
+    to_title,
 )
+from dumps_assets.tables import drift
+from dumps_assets.tables.declaration import STEADY, I, L, S, Table
 
 TABLES = (
     Table(
@@ -33,6 +38,13 @@ TABLES = (
         ),
         key=("img_name",),
         thresholds=STEADY,
+        rules=(
+            *to_title("img_name", 6),
+            HideByName("img_name", "suppressed_files", time="img_timestamp"),
+            stock(HideByName("img_name", "deleted_files", time="img_timestamp")),
+            HideByName("img_name", "file_summaries", ("img_description_id",), time="img_timestamp"),
+            HideByName("img_name", "file_uploaders", ("img_actor",), time="img_timestamp"),
+        ),
         timestamp="img_timestamp",
         unread=("img_metadata",),
     ),
@@ -48,7 +60,7 @@ TABLES = (
         ),
         key=("file_id",),
         thresholds=STEADY,
-        rules=(DropFlagged("file_deleted"),),
+        rules=(DropFlagged("file_deleted"), HideById("file_id", "file_ids"), *to_title("file_name", 6)),
         implied=drift.since_1_44,
     ),
     Table(
@@ -74,6 +86,7 @@ TABLES = (
         thresholds=STEADY,
         rules=(
             KnownBits("fr_deleted"),
+            AddBits("fr_id", "fr_deleted", "filerevision_bits"),
             KeepReferenced("fr_file", (Reference("file", "file_id"),)),
             Mask(
                 "fr_deleted",

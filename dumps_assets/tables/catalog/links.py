@@ -1,5 +1,6 @@
 """Links, categories and page properties: what MediaWiki derives from the current text of pages."""
 
+from dumps_assets.privacy.rules import HideByName, KeepReferenced, Reference, from_text, of_page, to_title
 from dumps_assets.tables import drift
 from dumps_assets.tables.declaration import (
     EXPIRING,
@@ -14,7 +15,6 @@ from dumps_assets.tables.declaration import (
     null,
     versioned,
 )
-from dumps_assets.tables.rules import KeepReferenced, Reference
 
 TABLES = (
     Table(
@@ -28,6 +28,7 @@ TABLES = (
             cat_files=I("Number of files"),
         ),
         key=("cat_id",),
+        rules=(HideByName("cat_title", "categories"), *to_title("cat_title", 14)),
         thresholds=VOLATILE,
     ),
     Table(
@@ -46,6 +47,7 @@ TABLES = (
             cl_sortkey_binary=bytes_of("cl_sortkey"),
         ),
         key=("cl_from", "cl_to", "cl_target_id"),
+        rules=(*from_text("cl_from"), *to_title("cl_to", 14, "cl_target_id")),
         thresholds=VOLATILE,
         link_target=LinkTarget("cl_target_id", "cl_to"),
         adapt=drift.link_target,
@@ -71,6 +73,7 @@ TABLES = (
             exl_target_id=L("The title that it tests, an `lt_id`"),
         ),
         key=("exl_from", "exl_target_id"),
+        rules=(*from_text("exl_from"), *to_title(None, None, "exl_target_id")),
         thresholds=VOLATILE,
         link_target=LinkTarget("exl_target_id", "exl_title", "exl_namespace"),
         implied=drift.since_1_45,
@@ -85,6 +88,7 @@ TABLES = (
             el_to_path=versioned(S("The rest of the URL: path, query and fragment")),
         ),
         key=("el_id",),
+        rules=from_text("el_from"),
         thresholds=VOLATILE,
         adapt=drift.externallinks,
         unread=("el_to", "el_index", "el_index_60"),
@@ -99,6 +103,7 @@ TABLES = (
             il_target_id=versioned(L("The file, an `lt_id`")),
         ),
         key=("il_from", "il_to", "il_target_id"),
+        rules=(*from_text("il_from"), *to_title("il_to", 6, "il_target_id")),
         thresholds=VOLATILE,
         link_target=LinkTarget("il_target_id", "il_to"),
         adapt=drift.link_target,
@@ -112,6 +117,7 @@ TABLES = (
             iwl_title=S("Title on the other wiki"),
         ),
         key=("iwl_from", "iwl_prefix", "iwl_title"),
+        rules=from_text("iwl_from"),
         thresholds=VOLATILE,
     ),
     Table(
@@ -123,6 +129,7 @@ TABLES = (
             ll_title=S("Title in that language, with its namespace"),
         ),
         key=("ll_from", "ll_lang"),
+        rules=from_text("ll_from"),
         thresholds=VOLATILE,
     ),
     Table(
@@ -136,6 +143,7 @@ TABLES = (
             pl_title=versioned(S("Title of the target, which need not exist")),
         ),
         key=("pl_from", "pl_namespace", "pl_title", "pl_target_id"),
+        rules=(*from_text("pl_from"), *to_title("pl_title", "pl_namespace", "pl_target_id")),
         thresholds=VOLATILE,
         link_target=LinkTarget("pl_target_id", "pl_title", "pl_namespace"),
         adapt=drift.link_target,
@@ -151,6 +159,7 @@ TABLES = (
             tl_target_id=versioned(L("The included page, an `lt_id`")),
         ),
         key=("tl_from", "tl_namespace", "tl_title", "tl_target_id"),
+        rules=(*from_text("tl_from"), *to_title("tl_title", "tl_namespace", "tl_target_id")),
         thresholds=VOLATILE,
         link_target=LinkTarget("tl_target_id", "tl_title", "tl_namespace"),
         adapt=drift.link_target,
@@ -190,6 +199,7 @@ TABLES = (
             pp_value_binary=bytes_of("pp_value"),
         ),
         key=("pp_page", "pp_propname"),
+        rules=from_text("pp_page"),
         thresholds=VOLATILE,
     ),
     Table(
@@ -205,6 +215,7 @@ TABLES = (
             pr_expiry=S("When it ends, or `infinity`"),
         ),
         key=("pr_id",),
+        rules=of_page("pr_page"),
         thresholds=EXPIRING,
     ),
     Table(
@@ -218,6 +229,7 @@ TABLES = (
             rd_fragment=S("Section of the target, if any"),
         ),
         key=("rd_from",),
+        rules=(*from_text("rd_from"), *to_title("rd_title", "rd_namespace")),
         thresholds=VOLATILE,
     ),
     Table(
@@ -230,6 +242,7 @@ TABLES = (
             eu_page_id=L("The page that uses it, a `page_id`"),
         ),
         key=("eu_row_id",),
+        rules=from_text("eu_page_id"),
         thresholds=VOLATILE,
         implied=drift.unknowable,
         unread=("eu_touched",),

@@ -1,5 +1,16 @@
 """Accounts, actors and blocks."""
 
+from dumps_assets.privacy.rules import (
+    ANY,
+    DropFlagged,
+    HideById,
+    KeepReferenced,
+    KeepValues,
+    Mask,
+    Reference,
+    Rename,
+    stock,
+)
 from dumps_assets.tables import drift
 from dumps_assets.tables.declaration import (
     CUMULATIVE,
@@ -15,7 +26,6 @@ from dumps_assets.tables.declaration import (
     private,
     versioned,
 )
-from dumps_assets.tables.rules import ANY, DropFlagged, DropHidden, KeepReferenced, Mask, Reference
 
 _USERS = (Reference("user", "user_id"),)
 
@@ -31,7 +41,8 @@ TABLES = (
         key=("actor_id",),
         thresholds=CUMULATIVE,
         rules=(
-            DropHidden("actor_user", "users"),
+            HideById("actor_user", "users"),
+            Rename("actor_name", "actor_user"),
             KeepReferenced(
                 "actor_id",
                 (
@@ -65,7 +76,8 @@ TABLES = (
         key=("user_id",),
         thresholds=CUMULATIVE,
         rules=(
-            DropHidden("user_id", "users"),
+            HideById("user_id", "users"),
+            Rename("user_name", "user_id", ("user_name_binary",)),
             KeepReferenced(
                 "user_id",
                 (
@@ -93,7 +105,7 @@ TABLES = (
         ),
         key=("ug_user", "ug_group"),
         thresholds=VOLATILE,
-        rules=(DropHidden("ug_user", "users"), KeepReferenced("ug_user", _USERS, if_shared="user_groups")),
+        rules=(HideById("ug_user", "users"), KeepReferenced("ug_user", _USERS, if_shared="user_groups")),
     ),
     Table(
         "user_properties",
@@ -105,7 +117,11 @@ TABLES = (
         ),
         key=("up_user", "up_property"),
         thresholds=VOLATILE,
-        rules=(DropHidden("up_user", "users"), KeepReferenced("up_user", _USERS, if_shared="user")),
+        rules=(
+            HideById("up_user", "users"),
+            stock(KeepValues("up_property", ("gender",))),
+            KeepReferenced("up_user", _USERS, if_shared="user"),
+        ),
         adapt=drift.user_properties,
     ),
     Table(
@@ -138,9 +154,10 @@ TABLES = (
         thresholds=EXPIRING,
         rules=(
             DropFlagged("ipb_deleted"),
-            DropHidden("ipb_id", "blocks"),
-            DropHidden("ipb_parent_block_id", "blocks"),
-            DropHidden("ipb_user", "users"),
+            HideById("ipb_id", "blocks"),
+            HideById("ipb_parent_block_id", "blocks"),
+            HideById("ipb_user", "users"),
+            Rename("ipb_address", "ipb_user"),
             Mask("ipb_auto", ANY, ("ipb_address", "ipb_range_start", "ipb_range_end")),
         ),
         adapt=drift.ipblocks,
@@ -175,8 +192,9 @@ TABLES = (
         key=("bt_id",),
         thresholds=EXPIRING,
         rules=(
-            DropHidden("bt_id", "targets"),
-            DropHidden("bt_user", "users"),
+            HideById("bt_id", "targets"),
+            HideById("bt_user", "users"),
+            Rename("bt_user_text", "bt_user"),
             Mask("bt_auto", ANY, ("bt_address", "bt_ip_hex", "bt_range_start", "bt_range_end")),
         ),
         implied=drift.uses_new_blocks,
@@ -194,7 +212,7 @@ TABLES = (
             bl_create_account=B("Whether it prevents creating accounts"),
             bl_enable_autoblock=B("Whether it causes autoblocks"),
             bl_expiry=S("When it ends, or `infinity`"),
-            bl_deleted=I("Not 0 if the block is hidden"),
+            bl_deleted=I("1 if the user is hidden; any other value but 0 hides the block alone"),
             bl_block_email=B("Whether it prevents sending email"),
             bl_allow_usertalk=B("Whether the target may still edit their own talk page"),
             bl_parent_block_id=L("For an autoblock, the `bl_id` that caused it"),
@@ -204,7 +222,8 @@ TABLES = (
         thresholds=EXPIRING,
         rules=(
             DropFlagged("bl_deleted"),
-            DropHidden("bl_parent_block_id", "blocks"),
+            HideById("bl_id", "blocks"),
+            HideById("bl_parent_block_id", "blocks"),
             KeepReferenced("bl_target", (Reference("block_target", "bt_id"),)),
         ),
         implied=drift.uses_new_blocks,

@@ -1,0 +1,1 @@
+"""What a dataset is, and the one life cycle of them all: due, build, check, commit."""

@@ -1,0 +1,170 @@
+"""The life cycle that every job shares: see what is due, lock, build, commit, and free the lock."""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+from dumps_assets.datasets.build import Build, Builder
+from dumps_assets.datasets.registry import Job
+from dumps_assets.datasets.status import statuses
+from dumps_assets.datasets.task import Task
+from dumps_assets.errors import Fault, describe
+from dumps_assets.lake.commit import RUNNING, Failure
+from dumps_assets.lake.files import remove, remove_empty
+from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.lake.locks import holding
+from dumps_assets.settings.wiki import Wiki
+from dumps_assets.work.runner import Flow
+
+_SECONDS_BETWEEN_TRIES = 0.1
+
+
+def materialize(task: Task, datasets: Collection[str]) -> None:
+    """Build what is due of these datasets, job by job. Each wiki's outcome is left in the lake."""
+    task.settings.lake.prepare()
+    for job in task.scope.registry.jobs.values():
+        if asked := [each.name for each in job.datasets_in(task.scope.private) if each.name in datasets]:
+            _materialize(task, job, asked)
+
+
+def _materialize(task: Task, job: Job, asked: Collection[str]) -> None:
+    scope, builder = task.scope, Builder.of(job, task)
+    if job.follows_retention and job.is_monthly:
+        scope.enrol()
+    wikis = [wiki for wiki in task.wikis if _may_have_work(builder, job, scope.wiki_month(wiki), asked)]
+    try:
+        with task.runner.progress(job.name) as progress:
+            flows = [_flow(builder, job, batch, asked) for batch in builder.batches(wikis)]
+            task.runner.drive(flows, progress, builder.at_once)
+    finally:
+        scope.mark_success(job.datasets_in(scope.private))
+
+
+def _may_have_work(builder: Builder, job: Job, wiki_month: WikiMonth, asked: Collection[str]) -> bool:
+    """Judged without the lock, from the commit and the sizes of files."""
+    task = builder.task
+    datasets = [each for each in job.datasets_for(task.settings, wiki_month) if each.name in asked]
+    if not datasets:
+        return False
+    if task.refresh or builder.always_visits or wiki_month.work.exists():
+        return True
+    commits = wiki_month.commits()
+    try:
+        return (
+            bool(wiki_month.lake.store.names(wiki_month.staging(job.name)))
+            or any(each.state != "published" for each in statuses(wiki_month, job, datasets))
+            or any(each.name not in commits.of(job.name).entries for each in datasets)
+            or bool(commits.of(job.name).failures.keys() & asked)
+            or any(each.of(wiki_month).wrong_views(commits, thorough=False) for each in datasets)
+        )
+    except (Fault, OSError):
+        return True
+
+
+def locking(task: Task, job: Job, wiki_months: Sequence[WikiMonth]) -> Flow[ExitStack]:
+    """For `yield from`: all these locks. While another run has one, other wikis go first."""
+    told = False
+    while True:
+        with ExitStack() as stack:
+            for each in wiki_months:
+                if (lock := each.lake.store.try_lock(job.lock_of(each))) is None:
+                    break
+                stack.enter_context(lock)
+            else:
+                return stack.pop_all()
+        if not told:
+            task.runner.reporter.info(f"{each.wiki}: waiting for another run")
+            told = True
+        yield ()
+        time.sleep(_SECONDS_BETWEEN_TRIES)
+
+
+def _flow(builder: Builder, job: Job, wikis: Sequence[Wiki], asked: Collection[str]) -> Flow[None]:
+    task = builder.task
+    wiki_months = [task.scope.wiki_month(wiki) for wiki in wikis]
+    with (yield from locking(task, job, wiki_months)):
+        builds = []
+        for wiki, wiki_month in zip(wikis, wiki_months, strict=True):
+            with _logged(task, wiki):
+                builds.append(build := Build(job, wiki, wiki_month))
+                build.due = {each.name for each in job.datasets_for(task.settings, wiki_month)}.intersection(
+                    asked
+                )
+                with build.on_its_own():
+                    _begin(builder, build)
+        yield from builder.build_together([build for build in builds if build.due])
+        for build in builds:
+            with _logged(task, build.wiki):
+                _end(builder, build)
+
+
+@contextmanager
+def _logged(task: Task, wiki: Wiki) -> Iterator[None]:
+    """For a fault that keeps even its own record from being written. The wiki's status shows the result."""
+    try:
+        yield
+    except (Fault, OSError) as error:
+        task.runner.reporter.warning(f"{wiki.name}: {describe(error)}")
+
+
+def _recover(build: Build) -> None:
+    build.writer.adopt(map(build.partition, build.datasets))
+    build.writer.mend()
+
+
+def _begin(builder: Builder, build: Build) -> None:
+    """Narrow `build.due` from what is asked to what must be built, and mark that as running."""
+    task, asked = builder.task, set(build.due)
+    _recover(build)
+    doubted = {name for name in build.datasets if build.entry(name).doubt and not task.refresh}
+    due = builder.due(build, asked - doubted)
+    if build.job.reads_wiki and build.wiki_month.zone == "public" and (due or doubted):
+        build.due = due | (doubted & asked)
+        build.doubt = task.api.doubt(build.wiki, task.scope.snapshot) or ""
+        if doubted and not build.doubt:
+            build.publish_held()
+            due = builder.due(build, asked - doubted)
+    # A held refresh that is no longer asked for is dropped.
+    dropped = {name: build.entry(name) for name in asked - due - doubted if build.entry(name).held}
+    build.due = due
+    build.commit(
+        {name: replace(entry, held=None) for name, entry in dropped.items()}
+        | {name: replace(build.entry(name), doubt=build.doubt) for name in doubted if build.doubt},
+        dict.fromkeys(asked) | dict.fromkeys(due, RUNNING),
+    )
+    for name in due:
+        if not build.job.reads_wiki:  # what a killed run left; a read of the wiki may continue from its own
+            remove(build.partition(name).work)
+
+
+def _end(builder: Builder, build: Build) -> None:
+    build.fail(build.due, Failure("its job made nothing of it"))
+    build.commit({})
+    builder.prune(build)
+    builder.tidy(build)
+    remove_empty(build.wiki_month.work)
+
+
+@contextmanager
+def opened(task: Task, job: Job, wiki: Wiki, wiki_month: WikiMonth) -> Iterator[Build]:
+    """For changing what a job has stored without building it, as `accept` and retention do."""
+    wiki_month.lake.prepare()
+    store, lock = wiki_month.lake.store, job.lock_of(wiki_month)
+    if store.is_locked(lock):
+        task.runner.reporter.info(f"{wiki.name}: waiting for another run")
+    with holding(store, lock), recovered(task, job, wiki, wiki_month) as build:
+        yield build
+
+
+@contextmanager
+def recovered(task: Task, job: Job, wiki: Wiki, wiki_month: WikiMonth) -> Iterator[Build]:
+    """The same, for a caller that holds the lock."""
+    build = Build(job, wiki, wiki_month)
+    _recover(build)
+    try:
+        yield build
+    finally:
+        if build.changed:
+            Builder.of(job, task).tidy(build)
+        remove_empty(wiki_month.work)

@@ -1,0 +1,270 @@
+"""A takedown: a wiki's hiding and today's settings, applied to its stored months.
+
+Jobs that read the wiki filter their own stored copies. Whatever is derived from those is removed and rebuilt.
+"""
+
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Literal
+
+from dumps_assets.datasets.build import Build, Builder, TakedownPlan
+from dumps_assets.datasets.life_cycle import locking, materialize, recovered
+from dumps_assets.datasets.registry import Job
+from dumps_assets.datasets.status import outdated_inputs, status_lines, wiki_statuses
+from dumps_assets.datasets.task import Task, mark_success
+from dumps_assets.errors import Fault, describe
+from dumps_assets.lake.files import remove, remove_empty
+from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.lake.locks import holding
+from dumps_assets.lake.manifest import Damaged
+from dumps_assets.privacy.hiding import Change, Hiding, Takedown, counted
+from dumps_assets.privacy.inquiry import AskHiding
+from dumps_assets.privacy.record import HidingRecord, load_record, record_lock, save_record, withdrawn_months
+from dumps_assets.privacy.sharing import hidden_by_neighbours
+from dumps_assets.settings.wiki import Wiki
+from dumps_assets.work.receipts import digest
+from dumps_assets.work.runner import Flow, values_of
+
+# dry run: changes nothing. automatic: waits for no other run, and keeps the policy of months of format 1.
+Mode = Literal["dry run", "automatic", "manual"]
+
+
+@dataclass
+class TakedownReport:
+    wiki: Wiki
+    changes: dict[WikiMonth, list[Change]] = field(default_factory=dict)
+    rebuilt: dict[WikiMonth, set[str]] = field(default_factory=dict)  # the derived datasets
+    unasked: str = ""  # why the database did not say what it hides
+    unfinished: dict[WikiMonth, str] = field(default_factory=dict)  # with the cause
+    unbuilt: list[str] = field(default_factory=list)  # what could not be rebuilt, and why
+    notes: list[str] = field(default_factory=list)
+
+    def lines(self) -> list[str]:
+        """What changes, for a person."""
+        changes = [f"{month.snapshot} {change}" for month, found in self.changes.items() for change in found]
+        return [
+            *changes,
+            *(["what is derived from those months is rebuilt"] if self.rebuilt else []),
+            *self.notes,
+        ]
+
+    def summary(self) -> str:
+        """The same in one line."""
+        rows = sum(each.removed + each.blanked for found in self.changes.values() for each in found)
+        changed = ", ".join(sorted({month.snapshot for month in (*self.changes, *self.rebuilt)}))
+        return "; ".join(
+            [*([f"{counted(rows, 'row')} removed or blanked, in {changed}"] if changed else []), *self.notes]
+        )
+
+    def faults(self) -> list[str]:
+        unfinished = [
+            f"{month.snapshot} is NOT redacted: {cause}; then redact again"
+            for month, cause in self.unfinished.items()
+        ]
+        return [*([f"cannot learn what it hides: {self.unasked}"] if self.unasked else []), *unfinished]
+
+
+def take_down(task: Task, stored: Mapping[str, Sequence[WikiMonth]], mode: Mode) -> list[TakedownReport]:
+    """For the task's wikis. The task's month fills `{snapshot}` in `database`."""
+    names = [wiki.name for wiki in task.wikis]
+    elsewhere = hidden_by_neighbours(task.settings, task.scope.snapshot, task.runner, names)
+    builders = source_builders(task)
+    takedowns = [WikiTakedown(task, builders, wiki, stored.get(wiki.name, ()), mode) for wiki in task.wikis]
+    with task.runner.progress("takedown") as progress:
+        task.runner.drive([each.run(elsewhere[each.report.wiki.name]) for each in takedowns], progress)
+    reports = [each.report for each in takedowns]
+    if mode != "dry run":
+        _rebuild(task, reports)
+    return reports
+
+
+def source_builders(task: Task) -> Callable[[Job], Builder]:
+    """Each is made when it is first needed, as loading one costs time."""
+    return cache(lambda job: Builder.of(job, task))
+
+
+def _rebuild(task: Task, reports: Sequence[TakedownReport]) -> None:
+    """Oldest first, as each month is the next one's baseline."""
+    for month in sorted(
+        {each.month for report in reports for each in report.rebuilt}, key=lambda each: each.snapshot
+    ):
+        scope = replace(task.scope, snapshot=month.snapshot, as_recorded=True)
+        owed: dict[frozenset[str], list[TakedownReport]] = {}
+        for report in reports:
+            if names := report.rebuilt.get(month.wiki(report.wiki.name)):
+                owed.setdefault(frozenset(names), []).append(report)
+        for datasets, alike in owed.items():
+            # The month may be from before a change of visibility.
+            wikis = [report.wiki.model_copy(update={"visibility": month.zone}) for report in alike]
+            materialize(replace(task, scope=scope, wikis=wikis, refresh=False), datasets)
+            for report, wiki in zip(alike, wikis, strict=True):
+                stopped = [each for each in wiki_statuses(scope, wiki, datasets) if each.state != "published"]
+                report.unbuilt += [f"{month.snapshot}: {line}" for line in status_lines(stopped)]
+        mark_success(task.settings, month, scope.registry.datasets())
+
+
+class WikiTakedown:
+    def __init__(
+        self,
+        task: Task,
+        builders: Callable[[Job], Builder],
+        wiki: Wiki,
+        stored: Sequence[WikiMonth],
+        mode: Mode,
+    ) -> None:
+        self.report = TakedownReport(wiki)
+        self._task, self._builders, self._wiki, self._stored, self._mode = task, builders, wiki, stored, mode
+        self._lake, self._record = task.settings.lake, HidingRecord()
+        self._jobs = [job for job in task.scope.registry.jobs.values() if job.is_monthly]
+        self._passed_over = False
+
+    def run(
+        self, hidden_elsewhere: Hiding | Fault, searched: Callable[[WikiMonth], bool] = lambda _: True
+    ) -> Flow[None]:
+        """If the database does not answer, the record and the settings are applied all the same."""
+        if not self._stored:
+            return
+        try:
+            self._record = load_record(self._lake, self._wiki.name)
+            yield from self._ask(hidden_elsewhere)
+            if self._record.settled != self._situation():
+                for wiki_month in filter(searched, self._stored):
+                    for job in (each for each in self._jobs if each.reads_wiki):
+                        yield from self._on_its_own(wiki_month, job)
+                if self._mode == "automatic" and not (
+                    self._passed_over or self.report.unfinished or self.report.rebuilt
+                ):
+                    self._update(lambda record: replace(record, settled=self._situation()))
+        except (Fault, OSError) as error:
+            self.report.unasked = describe(error)
+
+    def _ask(self, hidden_elsewhere: Hiding | Fault) -> Flow[None]:
+        wiki = self._wiki
+        try:
+            if isinstance(hidden_elsewhere, Fault):
+                raise hidden_elsewhere
+            piece = AskHiding(
+                wiki, self._task.scope.snapshot, self._stored, hidden_elsewhere, self._record.last_seen
+            )
+            [(hiding, highest_ids)] = yield from values_of([piece])
+            self._update(lambda record: record.with_seen(hiding, highest_ids, self._stored[-1].snapshot))
+        except Fault as fault:
+            self.report.unasked = describe(fault)
+        excluded = self._record.excluded_at_upgrade
+        spared = tuple(name for name in wiki.exclude_tables if excluded is None or name in excluded)
+        self._update(lambda record: replace(record, excluded_at_upgrade=spared, overrides=wiki.overrides))
+
+    def _update(self, change: Callable[[HidingRecord], HidingRecord]) -> None:
+        """The record is saved before any stored data changes, so that a kill loses nothing of it."""
+        changed = change(self._record)
+        if self._mode != "dry run" and changed.as_bytes() != self._record.as_bytes():
+            with holding(self._lake.store, record_lock(self._lake, self._wiki.name)):
+                changed = change(load_record(self._lake, self._wiki.name))
+                save_record(self._lake, self._wiki.name, changed)
+        self._record = changed
+
+    def _situation(self) -> str:
+        """While this stays the same, no stored month needs a look."""
+        record = replace(self._record, settled="", highest_ids=(0, 0), last_seen="")
+        tags = [each.commits().tags for each in self._stored]
+        commits = [[found.get(job.name) for job in self._jobs] for found in tags]
+        staged = [self._lake.store.names(each.staging("")) for each in self._stored]
+        return digest(record.as_bytes(), self._mode, self._wiki.model_dump(mode="json"), commits, staged)
+
+    def _on_its_own(self, wiki_month: WikiMonth, job: Job) -> Flow[None]:
+        work = wiki_month.work / f"takedown-{uuid.uuid4().hex if self._mode == 'dry run' else job.name}"
+        spared = self._record.excluded_at_upgrade if self._mode == "automatic" else None
+        takedown = Takedown(self._record.for_month(wiki_month.snapshot), work, spared)
+        # A month that was withdrawn for a time must be fit to go public again.
+        withdrawn = wiki_month.snapshot in withdrawn_months(self._lake, self._wiki.name)
+        wiki = self._wiki.model_copy(update={"visibility": "public" if withdrawn else wiki_month.zone})
+        try:
+            yield from self._take_down(Build(job, wiki, wiki_month), takedown)
+        except (Fault, OSError) as error:
+            self.report.unfinished[wiki_month] = describe(error)
+
+    def _take_down(self, found: Build, takedown: Takedown) -> Flow[None]:
+        job, wiki_month, store = found.job, found.wiki_month, self._lake.store
+        if not job.has_stored(wiki_month):
+            return
+        builder = self._builders(job)
+        interrupted = self._mode != "dry run" and store.names(wiki_month.staging(job.name))
+        if not (interrupted or builder.needs_takedown(found, takedown) or self._derived(found, takedown, [])):
+            return
+        if self._mode == "automatic" and store.is_locked(job.lock_of(wiki_month)):
+            self._passed_over = True  # the run that has it ends with a takedown of its own
+            return
+        with ExitStack() as stack:
+            build = found
+            if self._mode != "dry run":
+                stack.enter_context((yield from locking(self._task, job, [wiki_month])))
+                build = stack.enter_context(recovered(self._task, job, found.wiki, wiki_month))
+            stack.callback(remove_empty, wiki_month.work)
+            stack.callback(remove, takedown.work)
+            plan = yield from builder.plan_takedown(build, takedown)
+            derived = self._derived(
+                build, takedown, [each.dataset for each in plan.changes if not each.is_held]
+            )
+            if self._mode != "dry run":
+                yield from self._carry_out(build, plan, derived)
+            if plan.changes:
+                self.report.changes.setdefault(wiki_month, []).extend(plan.changes)
+            if derived:
+                self.report.rebuilt.setdefault(wiki_month, set()).update(
+                    name for each in derived.values() for name in each
+                )
+
+    def _carry_out(self, build: Build, plan: TakedownPlan, derived: Mapping[Job, list[str]]) -> Flow[None]:
+        """Derived data goes first, marked as owed, so that the next takedown rebuilds it after a kill."""
+        if plan.learned:
+            self._update(lambda record: record.with_found(build.wiki_month.snapshot, plan.learned))
+        for job, names in derived.items():
+            with ExitStack() as stack:
+                if job.lock_of(build.wiki_month) != build.job.lock_of(build.wiki_month):
+                    stack.enter_context((yield from locking(self._task, job, [build.wiki_month])))
+                other = stack.enter_context(recovered(self._task, job, build.wiki, build.wiki_month))
+                # What was only held must pass its checks, or be accepted, like any new copy.
+                unpublished = [
+                    name for name in names if other.entry(name).held and not other.entry(name).published
+                ]
+                other.remove(set(names).difference(unpublished), "owed")
+                other.remove(unpublished, "withdrawn")
+        yield from plan.carry_out()
+
+    def _derived(self, build: Build, takedown: Takedown, changed: Sequence[str]) -> dict[Job, list[str]]:
+        """The stored datasets that come from this job's, and may show what is hidden: by job, in
+        building order.
+        """
+        wiki_month, commits = build.wiki_month, build.wiki_month.commits()
+        sources, tainted, found = set(build.datasets), set(changed), {}
+        for job in self._jobs:
+            if job is build.job or all(sources.isdisjoint(each.inputs) for each in job.datasets):
+                continue
+            sources.update(each.name for each in job.datasets)
+            stored, is_tainted = [], False
+            for dataset in job.datasets:
+                partition, entry = dataset.of(wiki_month), commits.entry(dataset.name)
+                owed = entry is not None and entry.removed == "owed" and self._mode != "dry run"
+                try:
+                    copies = list(
+                        filter(None, [partition.manifest(commits), partition.held_manifest(commits)])
+                    )
+                    # Built from an earlier read, it may show what the present one no longer has.
+                    stale = any(
+                        set(outdated_inputs(wiki_month, commits, each)) - {d.name for d in job.datasets}
+                        for each in copies
+                    )
+                except Damaged:
+                    copies, stale = [], True
+                if owed or copies or partition.is_present():
+                    stored.append(dataset.name)
+                    is_tainted |= (
+                        owed or (stale and bool(takedown.hiding)) or not tainted.isdisjoint(dataset.inputs)
+                    )
+            if is_tainted:
+                found[job] = stored
+                tainted.update(stored)
+        return found

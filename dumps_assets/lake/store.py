@@ -1,0 +1,219 @@
+"""The store: the few things that the lake asks of the place where its files lie.
+
+A backend needs no rename, symlink or file lock. `LocalStore` uses them, because a file system has them.
+"""
+
+import errno
+import os
+import shutil
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from dumps_assets.errors import Fault
+from dumps_assets.lake.files import names_in, remove
+
+
+class FileInfo(NamedTuple):
+    bytes: int
+    modified: float  # seconds since 1970
+    tag: str  # differs whenever the content might
+
+
+class Store(ABC):
+    """Paths name files and folders. Whatever a method writes is durable when it returns."""
+
+    @abstractmethod
+    def info(self, path: Path) -> FileInfo | None:
+        """None if there is no such file."""
+
+    @abstractmethod
+    def names(self, folder: Path) -> list[str]:
+        """The files and folders directly in a folder, sorted."""
+
+    @abstractmethod
+    def read(self, path: Path) -> bytes | None:
+        """A small file, or None if there is none."""
+
+    @abstractmethod
+    def fetch(self, path: Path) -> Path:
+        """A local file with this content, for reading only. It need not exist if `path` does not."""
+
+    @abstractmethod
+    def write(self, path: Path, content: bytes) -> None:
+        """Replace a small file in one step."""
+
+    @abstractmethod
+    def upload(self, local: Path, folder: Path) -> None:
+        """Take over the files of a local folder as a new folder."""
+
+    @abstractmethod
+    def move(self, source: Path, target: Path) -> None:
+        """Put a file or folder in place of another.
+
+        After a kill it is called again, until `source` is gone.
+        """
+
+    @abstractmethod
+    def delete(self, path: Path) -> None:
+        """Remove a file or a folder, if it is there."""
+
+    @abstractmethod
+    def alias(self, path: Path, target: Path) -> None:
+        """Make `path` give the content of `target`."""
+
+    @abstractmethod
+    def is_alias(self, path: Path, target: Path) -> bool: ...
+
+    @abstractmethod
+    def try_lock(self, path: Path) -> AbstractContextManager[object] | None:
+        """A lock that is held until it is exited or its holder dies. None if someone else has it."""
+
+    def recover(self, folder: Path) -> None:  # noqa: B027 (only some backends leave anything)
+        """Clear what a killed `move` or `delete` left beside a folder."""
+
+    def is_locked(self, path: Path) -> bool:
+        if (lock := self.try_lock(path)) is None:
+            return True
+        with lock:
+            return False
+
+
+@dataclass(frozen=True)
+class LocalStore(Store):
+    """A POSIX file system, on which a folder appears and vanishes whole."""
+
+    def info(self, path: Path) -> FileInfo | None:
+        try:
+            found = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return FileInfo(found.st_size, found.st_mtime, f"{found.st_ino}-{found.st_ctime_ns}-{found.st_size}")
+
+    def names(self, folder: Path) -> list[str]:
+        return names_in(folder)
+
+    def read(self, path: Path) -> bytes | None:
+        return path.read_bytes() if self.info(path) else None
+
+    def fetch(self, path: Path) -> Path:
+        return path
+
+    def write(self, path: Path, content: bytes) -> None:
+        arriving, _ = _siblings(path)
+        _make_folder(path.parent)
+        try:
+            with arriving.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError:
+            remove(arriving)
+            raise
+        arriving.replace(path)
+        _sync(path.parent)
+
+    def upload(self, local: Path, folder: Path) -> None:
+        _sync_tree(local)
+        self.move(local, folder)
+
+    def move(self, source: Path, target: Path) -> None:
+        _make_folder(target.parent)
+        if not self._rename(source, target):
+            arriving, _ = _siblings(target)
+            remove(arriving)
+            try:
+                if source.is_dir():
+                    shutil.copytree(source, arriving, copy_function=shutil.copyfile)
+                else:
+                    shutil.copyfile(source, arriving)
+                _sync_tree(arriving)
+                self._rename(arriving, target)
+            finally:
+                remove(arriving)
+            self.delete(source)
+
+    def _rename(self, source: Path, target: Path) -> bool:
+        """False, with nothing changed, if the two are on different mounts."""
+        _, leaving = _siblings(target)
+        if replaces := target.is_dir():
+            if source.stat().st_dev != target.stat().st_dev:
+                return False
+            remove(leaving)
+            target.rename(leaving)
+        try:
+            source.replace(target)
+        except OSError as error:
+            if replaces:
+                leaving.rename(target)
+            if error.errno == errno.EXDEV:
+                return False
+            raise Fault(f"cannot publish to {target.parent}: {error.strerror}") from None
+        _sync(target.parent)
+        if replaces:
+            remove(leaving)
+        return True
+
+    def delete(self, path: Path) -> None:
+        if not os.path.lexists(path):
+            return
+        doomed, _ = _siblings(path)
+        remove(doomed)
+        path.rename(doomed)
+        _sync(path.parent)
+        remove(doomed)
+
+    def recover(self, folder: Path) -> None:
+        arriving, leaving = _siblings(folder)
+        if leaving.exists() and not folder.exists():
+            leaving.rename(folder)
+        remove(leaving)
+        remove(arriving)
+
+    def alias(self, path: Path, target: Path) -> None:
+        arriving, _ = _siblings(path)
+        remove(arriving)
+        arriving.symlink_to(target.relative_to(path.parent))
+        arriving.replace(path)
+
+    def is_alias(self, path: Path, target: Path) -> bool:
+        return path.is_symlink() and path.parent / path.readlink() == target
+
+    def try_lock(self, path: Path) -> AbstractContextManager[object] | None:
+        with suppress(Timeout):
+            return FileLock(path).acquire(blocking=False)
+        return None
+
+
+def _siblings(target: Path) -> tuple[Path, Path]:
+    """Hidden names for what arrives and what leaves.
+
+    With a '=', Hive readers would take them for partitions.
+    """
+    name = target.name.rpartition("=")[2]
+    return target.with_name(f".{name}.new"), target.with_name(f".{name}.old")
+
+
+def _sync(path: Path | str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _sync_tree(path: Path) -> None:
+    for name in names_in(path):
+        _sync(f"{path}/{name}")
+    _sync(path)
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync(folder.parent)

@@ -1,0 +1,165 @@
+"""The one way to change what is stored: stage files, commit, then bring files and views in line with
+the commit.
+
+A kill at any point leaves the old commit or the new one, and `mend` carries out whichever it finds.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from dumps_assets.lake.commit import Commit, Entry, Failure, Layout, save_commit
+from dumps_assets.lake.dumps import DumpPartition
+from dumps_assets.lake.files import remove_empty, remove_if_empty
+from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.lake.manifest import MANIFEST, Damaged, Manifest
+from dumps_assets.lake.partition import FilePartition, Partition, PrivatePartition, Views, wrong_text
+
+_LAYOUTS = {each.layout: each for each in (Partition, PrivatePartition, FilePartition, DumpPartition)}
+_UNFINISHED = "_unfinished"
+
+
+def partition_in(wiki_month: WikiMonth, dataset: str, layout: Layout = "hive") -> Partition:
+    return _LAYOUTS[layout](wiki_month, dataset)
+
+
+class Writer:
+    """Of one job's commit for one wiki and month. The caller holds the job's lock."""
+
+    def __init__(self, wiki_month: WikiMonth, job: str) -> None:
+        self.wiki_month, self._job = wiki_month, job
+        self._store = wiki_month.lake.store
+        self._staging = wiki_month.staging(job)
+        self.commit = wiki_month.commits().of(job)
+
+    def adopt(self, partitions: Iterable[Partition]) -> None:
+        """Take into the commit what only manifests describe: data of format 1, or of a commit that was
+        lost.
+        """
+        commits, entries = self.wiki_month.commits(), {}
+        for partition in partitions:
+            entry = self.commit.entries.get(partition.dataset)
+            if entry and (entry.published or entry.removed):
+                continue
+            self._store.recover(partition.folder)
+            with suppress(Damaged):  # its status says so, and only a refresh replaces it
+                held = entry.held if entry else partition.held_manifest(commits)
+                if (published := partition.viewed_manifest()) or (held and not entry):
+                    entries[partition.dataset] = replace(
+                        entry or Entry(partition.layout), published=published, held=held
+                    )
+        if entries:
+            self._save(Commit(self.commit.entries | entries, self.commit.failures))
+
+    def stage(self, dataset: str, local: Path, manifest: Manifest, held: bool) -> None:
+        """Take over a local folder of files, which a commit of this manifest will then put in place."""
+        (local / MANIFEST).write_bytes(manifest.as_file())
+        self._store.upload(local, self._staged(dataset, manifest, held))
+
+    def _staged(self, dataset: str, manifest: Manifest, held: bool) -> Path:
+        """Named after the manifest, so that files which were never committed match no entry."""
+        stamp = "".join(filter(str.isdigit, manifest.read_at))
+        return (
+            self._staging
+            / f"{'held' if held else 'published'}.{dataset.replace('/', '.')}.{manifest.version}.{stamp}"
+        )
+
+    def update(self, entries: Mapping[str, Entry], failures: Mapping[str, Failure | None]) -> None:
+        """Commit these changes and carry them out. A failure of None forgets the dataset's earlier one."""
+        before = self.commit
+        merged = {name: each for name, each in {**before.failures, **failures}.items() if each}
+        changed = [
+            name for name, entry in entries.items() if _copies(entry) != _copies(before.entries.get(name))
+        ]
+        staged = set(self._store.names(self._staging))
+        if changed and not staged:
+            self._store.write(self._staging / _UNFINISHED, b"")
+        self._save(Commit({**before.entries, **entries}, merged))
+        if changed or staged:
+            self._carry_out(entries, thorough=True)
+
+    def _save(self, commit: Commit) -> None:
+        if commit != self.commit:
+            save_commit(self._store, self.wiki_month.commit_folder, self._job, commit)
+            self.commit = commit
+
+    def mend(self) -> None:
+        """Finish what a kill interrupted, and write again the views that are missing or cut."""
+        if interrupted := bool(self._store.names(self._staging)):
+            for name, entry in self.commit.entries.items():
+                partition = partition_in(self.wiki_month, name, entry.layout)
+                self._store.recover(partition.folder)
+                self._store.recover(partition.held)
+        self._carry_out(self.commit.entries, thorough=interrupted)
+
+    def _carry_out(self, entries: Mapping[str, Entry], thorough: bool) -> None:
+        store, staged = self._store, set(self._store.names(self._staging))
+        if staged and _UNFINISHED not in staged:
+            store.write(self._staging / _UNFINISHED, b"")  # it outlasts the staged folders
+        to_view = []
+        for name, entry in entries.items():
+            partition = partition_in(self.wiki_month, name, entry.layout)
+            if entry.published and (files := self._staged(name, entry.published, False)).name in staged:
+                partition.place(files)
+            elif entry.removed:
+                partition.clear()
+            if not entry.held:
+                store.delete(partition.held)
+            elif (files := self._staged(name, entry.held, True)).name in staged:
+                store.move(files, partition.held)
+            elif store.names(partition.held):
+                self._write(wrong_text(store, partition.held / MANIFEST, entry.held.as_file(), thorough))
+            to_view.append(partition)
+        commits = self.wiki_month.commits()
+        for partition in to_view:
+            self._write(partition.wrong_views(commits, thorough))
+        store.delete(self._staging)
+        store.recover(self._staging)
+        for folder in (self._staging.parent, self.wiki_month.held):
+            remove_empty(folder)
+
+    def _write(self, views: Views) -> None:
+        for path, content in views.items():
+            if content is None:
+                self._store.delete(path)
+                remove_if_empty(path.parent)
+            elif isinstance(content, Path):
+                self._store.alias(path, content)
+            else:
+                self._store.write(path, content)
+
+    def forget(self, partitions: Iterable[Partition]) -> None:
+        """Remove all that the job has stored, and then its commit.
+
+        `partitions` are those that it may have.
+        """
+        layouts = {each.dataset: each.layout for each in partitions if each.is_present()}
+        layouts |= {name: entry.layout for name, entry in self.commit.entries.items()}
+        self.update({name: Entry(layout, removed="deleted") for name, layout in layouts.items()}, {})
+        self._save(Commit())
+        remove_if_empty(self.wiki_month.commit_folder)
+
+    def hand_over(self, other: "Writer", partitions: Collection[Partition]) -> None:
+        """Move what is published to another zone. Where that has a copy of its own, that one stays."""
+        pairs = [(each, partition_in(other.wiki_month, each.dataset, each.layout)) for each in partitions]
+        entries, moves = {}, []
+        for source, target in pairs:
+            ours, theirs = (
+                each.commit.entries.get(source.dataset, Entry()).published for each in (self, other)
+            )
+            if source.is_present() and (theirs in (None, ours) or not target.is_present()):
+                entries[source.dataset] = Entry(source.layout, ours)
+                moves.append((source, target))
+        other._save(Commit(other.commit.entries | entries, other.commit.failures))
+        for source, target in moves:
+            source.hand_over(target)
+        other.mend()
+        # Both zones have their private reports in one folder, so those are forgotten and not removed.
+        shared = {source.dataset for source, target in pairs if source.folder == target.folder}
+        self._save(Commit({name: each for name, each in self.commit.entries.items() if name not in shared}))
+        self.forget(each for each in partitions if each.dataset not in shared)
+
+
+def _copies(entry: Entry | None) -> object:
+    return (entry.published, entry.held, entry.removed) if entry else (None, None, None)

@@ -1,0 +1,44 @@
+"""One run: what is due of a month, and then the takedown that keeps all stored months in step."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+from dumps_assets.datasets.life_cycle import materialize
+from dumps_assets.datasets.takedown import TakedownReport
+from dumps_assets.datasets.task import Task
+from dumps_assets.operations.retention import would_be_deleted
+from dumps_assets.operations.takedown import follow_wikis
+from dumps_assets.privacy.record import withdrawn_months
+
+
+@dataclass
+class RunOutcome:
+    """What the statuses of the month's datasets do not tell."""
+
+    refusals: list[str] = field(default_factory=list)
+    takedowns: list[TakedownReport] = field(default_factory=list)
+
+
+def run_month(task: Task, datasets: Collection[str]) -> RunOutcome:
+    settings, jobs = task.settings, {name: task.scope.registry.job_of(name) for name in datasets}
+    monthly = [name for name, job in jobs.items() if job.is_monthly]
+    follows = bool(monthly) and settings.auto_redact and not task.scope.private
+    outcome = RunOutcome()
+    settings.lake.prepare()
+    # A wiki that is public again gets its months back, which are then not read a second time.
+    if follows and (returning := [wiki for wiki in task.wikis if withdrawn_months(settings.lake, wiki.name)]):
+        outcome.takedowns += follow_wikis(replace(task, wikis=returning))
+    retained = [name for name in monthly if jobs[name].follows_retention]
+    refused = would_be_deleted(task.scope, task.wikis) if retained else []
+    outcome.refusals = [
+        f"{name}: {task.scope.snapshot} is not built, as keep_snapshots = {settings.keep_snapshots} "
+        "would delete it "
+        "at once; raise that setting first"
+        for name in refused
+    ]
+    materialize(replace(task, wikis=[wiki for wiki in task.wikis if wiki.name not in refused]), retained)
+    materialize(task, set(monthly).difference(retained))
+    if follows:
+        outcome.takedowns += follow_wikis(task)
+    materialize(task, jobs.keys() - set(monthly))
+    return outcome

@@ -1,0 +1,1 @@
+"""Every rule about what may be shown, and what each wiki has hidden."""

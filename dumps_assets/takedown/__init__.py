@@ -1,1 +1,0 @@
-"""Takes back what a wiki has hidden since it was published."""

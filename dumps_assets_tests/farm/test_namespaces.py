@@ -3,11 +3,11 @@ import json
 from contextlib import closing
 
 import pytest
-from dumps_assets.lake.state import standings
 
-from dumps_assets.namespaces.snapshot import snapshot_namespaces
-from dumps_assets.sources.site_api import MAX_REPLY_BYTES, SiteApi
+from dumps_assets.datasets.life_cycle import materialize
+from dumps_assets.sources.site_api import MAX_REPLY_BYTES
 from dumps_assets_tests.support.api import scripted_api
+from dumps_assets_tests.support.jobs import statuses_of
 from dumps_assets_tests.support.project import FARM, OCTOBER, SHARED, Project
 
 VERSION_2 = (FARM / "siteinfo" / "dewiki.json").read_bytes()
@@ -31,9 +31,9 @@ def take(folder, api):
         folder, "sqlite:///unused", {"dewiki": "1"}, contact="ops@wikis.example", defaults={"api": api}
     )
     task = project.task(OCTOBER)
-    with closing(SiteApi(task.settings)) as site:
-        snapshot_namespaces(task, site)
-    (status,) = standings(task.wiki_months[0], ["namespace_mapping"])
+    with closing(task.api):
+        materialize(task, ["namespace_mapping"])
+    (status,) = statuses_of(task, ["namespace_mapping"])
     return status.cause or {
         row["namespace"]: row for row in project.rows("namespace_mapping", OCTOBER, "dewiki")
     }

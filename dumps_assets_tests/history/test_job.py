@@ -1,6 +1,6 @@
 import json
 import shutil
-from dataclasses import replace
+import sqlite3
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -8,10 +8,11 @@ import pytest
 
 from dumps_assets.history import local, pieces
 from dumps_assets.history.catalog import COUNTS, HISTORY_DATASETS
-from dumps_assets.lake.manifest import describe_file, write_manifest
-from dumps_assets.operations.accept import release
+from dumps_assets.lake.manifest import describe_file
+from dumps_assets.operations.accept import accept
 from dumps_assets_tests.history.conftest import run_history
 from dumps_assets_tests.support.farm import GROUPS, farm_project
+from dumps_assets_tests.support.jobs import recommit
 from dumps_assets_tests.support.project import FARM, NOVEMBER, OCTOBER, canaries_in, contents, file_bytes
 
 NAMES = [dataset.short_name for dataset in HISTORY_DATASETS]
@@ -30,12 +31,11 @@ def project(history_farm, farm_server, tmp_path):
 def thin_out(project, wiki, table, key, every):
     """Lose rows of a November table, unnoticed by that table's own checks."""
     partition = project.partition(table, NOVEMBER, wiki)
-    manifest = partition.manifest()
     [path] = partition.folder.glob("*.parquet")
     rows = pq.ParquetFile(path).read()
     rows = rows.take(pc.sort_indices(rows[key])).filter([number % every > 0 for number in range(len(rows))])
     pq.write_table(rows, path)
-    write_manifest(partition.folder, replace(manifest, files=[describe_file(path, len(rows))]))
+    recommit(partition, "tables", files=[describe_file(path, len(rows))])
 
 
 def check_errors(project, wiki, root="lake"):
@@ -86,22 +86,24 @@ def test_a_wiki_that_lost_rows_is_held_alone_until_it_is_accepted(project, wiki,
     )
 
     task = project.task(NOVEMBER)
-    released = release(task.scope, task.settings.wiki(wiki), "a real purge", "Ada", project.messages)
+    released = accept(task, task.settings.wiki(wiki), "a real purge", "Ada")
     assert sorted(released) == sorted(dataset.name for dataset in HISTORY_DATASETS)
     project.engine.ran.clear()
     assert run_history(project, NOVEMBER) == {}
     assert project.engine.ran == []
 
 
-def test_running_again_changes_nothing_and_a_refreshed_table_rebuilds_its_wiki(project):
+def test_running_again_changes_nothing_and_only_a_changed_table_rebuilds_its_wiki(project):
     before = file_bytes(project.folder / "lake/history")
     assert run_history(project, OCTOBER) == {}
     assert (project.engine.ran, file_bytes(project.folder / "lake/history")) == ([], before)
 
-    assert project.snapshot(OCTOBER, ["user_groups"], wikis=["dewiki"], refresh=True) == {}
+    with sqlite3.connect(project.folder / f"{OCTOBER}.sqlite") as database:
+        database.execute("INSERT INTO user_groups (ug_user, ug_group) VALUES (1, 'new')")
+    assert project.snapshot(OCTOBER, ["user_groups"], wikis=["dewiki", "simplewiki"], refresh=True) == {}
     project.engine.ran.clear()
     assert run_history(project, OCTOBER) == {}
-    assert [piece.family for piece in project.engine.ran] == ["dewiki:history"]
+    assert [piece.family for piece in project.engine.ran] == ["simplewiki:history"]
 
 
 def test_a_damaged_or_missing_input_stops_only_its_wiki(project):
@@ -123,7 +125,7 @@ def test_the_rows_do_not_depend_on_how_the_work_is_split(history_farm, project, 
     monkeypatch.setattr(pieces, "_LARGE_ROWS", 1)
     project.config["workers"] = 8
     assert run_history(project, NOVEMBER) == {}
-    assert [len(piece.orders) for piece in project.engine.ran] == [1] * 5
+    assert [len(piece.requests) for piece in project.engine.ran] == [1] * 5
     assert project.engine.ran[0].threads > 1
     for dataset in (EVENTS, "history/mediawiki_page_history"):
         assert len(project.partition(dataset, NOVEMBER, "enwiki").manifest().files) > 1

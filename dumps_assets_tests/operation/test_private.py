@@ -93,10 +93,10 @@ def test_checkuser_data_holds_one_month_and_goes_after_90_days(one_wiki, pieces,
 
     assert project.snapshot(OCTOBER, ["cu_changes"], private=True) == {}
     today(2027, 1, 29)
-    keep_house(project.settings, print)
+    keep_house(project.task(OCTOBER))
     assert stored() == [(2, name.decode(), "Lynx", None), (3, None, "Inline", None)]
     today(2027, 1, 30)
-    keep_house(project.settings, print)
+    keep_house(project.task(OCTOBER))
     assert stored() == []
     assert project.snapshot(OCTOBER, ["cu_changes"], private=True, refresh=True) == {}
     assert stored() == []
@@ -111,17 +111,17 @@ def test_checkuser_data_goes_whatever_its_manifest_says(one_wiki, today, harm):
     for path in (folder / "_manifest.json", project.folder / f"private/_months/private/{OCTOBER}.json"):
         harm(path)
     today(2027, 1, 30)
-    keep_house(project.settings, print)
+    keep_house(project.task(OCTOBER))
     assert not folder.exists()
 
 
 def test_old_months_go_only_once_newer_ones_are_complete(farm_copy):
     october = farm_copy.partition("page", OCTOBER, "jawiki").folder
     build_history(farm_copy.task(NOVEMBER, wikis=["jawiki"]))
-    keep_house(farm_copy.settings, print)
+    keep_house(farm_copy.task(NOVEMBER))
     assert october.exists()
     farm_copy.config["keep_snapshots"] = 1
-    keep_house(farm_copy.settings, print)
+    keep_house(farm_copy.task(NOVEMBER))
     assert not list((farm_copy.folder / "lake").glob(f"**/snapshot={OCTOBER}/wiki_db=jawiki"))
     assert not october.with_name("_SUCCESS").exists()
     assert october.with_name("wiki_db=enwiki").exists()

@@ -1,18 +1,25 @@
 """`redact`, and `redact --withdraw`."""
 
-import pytest
-
-from dumps_assets.lake.manifest import damage
-from dumps_assets.operations.accept import release
-from dumps_assets.operations.takedown import redact_wiki
+from dumps_assets.operations.accept import accept
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets_tests.reconciliation.test_reconcile import result
 from dumps_assets_tests.support.farm import GROUPS
-from dumps_assets_tests.support.jobs import build_history
+from dumps_assets_tests.support.jobs import build_history, redact_wiki
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, canaries_in, contents, file_bytes
 
 MAY_CHANGE = {"revision", "archive", "logging", "slots", "content", "comment", "actor", "user", "user_groups"}
 MAY_CHANGE |= {"user_properties", "ipblocks", "ipblocks_restrictions", "block", "block_target"}
+# In November, jawiki has suppressed a page.
+WITH_A_PAGE = {
+    "page",
+    "pagelinks",
+    "categorylinks",
+    "templatelinks",
+    "externallinks",
+    "imagelinks",
+    "linktarget",
+}
+WITH_A_PAGE |= {"page_props", "redirect", "iwlinks", "langlinks", "category"}
 
 
 def test_novembers_hiding_reaches_october_and_nothing_else_changes(farm_copy, farm):
@@ -22,9 +29,9 @@ def test_novembers_hiding_reaches_october_and_nothing_else_changes(farm_copy, fa
     november = {path: data for path, data in file_bytes(lake / "tables").items() if NOVEMBER in str(path)}
     listed = []
     for wiki in GROUPS:
-        redact_wiki(farm_copy.task(NOVEMBER, wikis=[wiki]), lambda changes: listed.extend(changes) or True)
+        listed += redact_wiki(farm_copy.task(NOVEMBER, wikis=[wiki])).lines()
     assert canaries_in(lake, "canaries.txt", "canaries-2026-11.txt") == []
-    assert {line.split()[0] for line in listed} == {OCTOBER, "history"}
+    assert {line.split()[0] for line in listed} == {OCTOBER, "what"}
     assert november.items() < file_bytes(lake / "tables").items()
     assert farm_copy.snapshot(OCTOBER) == {}
     assert file_bytes(farm_copy.folder / "private" / "_work") == {}
@@ -34,7 +41,7 @@ def test_novembers_hiding_reaches_october_and_nothing_else_changes(farm_copy, fa
         assert farm_copy.rows("history/mediawiki_history", OCTOBER, wiki)
         for table in (name for name, each in TABLES.items() if not each.private_only):
             partition = farm_copy.partition(table, OCTOBER, wiki)
-            assert damage(partition.folder, partition.manifest()) == []
+            assert partition.damage(partition.manifest()) == []
             before, after, later = (
                 {
                     tuple(row[name] for name in TABLES[table].key): row
@@ -46,7 +53,7 @@ def test_novembers_hiding_reaches_october_and_nothing_else_changes(farm_copy, fa
             for key, row in before.items():
                 if after.get(key) != row:
                     # Only what November no longer shows in that form may go or change.
-                    assert table in MAY_CHANGE
+                    assert table in MAY_CHANGE or (wiki == "jawiki" and table in WITH_A_PAGE)
                     assert later.get(key) != row, (wiki, table, key)
                     changed += 1
     assert changed > 20
@@ -74,8 +81,8 @@ def test_a_held_copy_cannot_bring_hidden_rows_back(one_wiki):
     assert project.snapshot(OCTOBER)["wiki:revision"].state == "held"
     project.sql("UPDATE revision SET rev_deleted = 6")
     task = project.task(OCTOBER)
-    redact_wiki(task, lambda _: True)
-    assert "tables/comment" in release(task.scope, task.wikis[0], "small", "Ada", project.messages)
+    redact_wiki(task)
+    assert "tables/comment" in accept(task, task.wikis[0], "small", "Ada")
     assert {
         (row["rev_actor"], row["rev_comment_id"]) for row in project.rows("revision", OCTOBER, "wiki")
     } == {(None, None)}
@@ -87,14 +94,14 @@ def test_it_takes_no_more_than_what_is_hidden(one_wiki):
         assert project.snapshot(month) == {}
         build_history(task := project.task(month))
         project.sql("DELETE FROM logging WHERE log_id % 2")
-    assert "history/mediawiki_history" in release(task.scope, task.wikis[0], "real", "Ada", project.messages)
+    assert "history/mediawiki_history" in accept(task, task.wikis[0], "real", "Ada")
     project.wikis["newwiki"] = "1"
     before = file_bytes(project.folder / "lake")
-    redact_wiki(project.task(NOVEMBER, wikis=["wiki"]), pytest.fail)
+    assert redact_wiki(project.task(NOVEMBER, wikis=["wiki"])).lines() == []
     assert before.items() <= file_bytes(project.folder / "lake").items()
 
     project.sql("UPDATE revision SET rev_deleted = 2 WHERE NOT rev_deleted LIMIT 1")
-    redact_wiki(project.task(NOVEMBER, wikis=["wiki"]), lambda _: True)
+    redact_wiki(project.task(NOVEMBER, wikis=["wiki"]))
     assert before.keys() <= file_bytes(project.folder / "lake").keys()
     assert project.partition(
         "history/mediawiki_history", NOVEMBER, "wiki"
@@ -104,7 +111,6 @@ def test_it_takes_no_more_than_what_is_hidden(one_wiki):
 def test_withdrawing_loses_nothing_and_leaves_no_public_trace(farm_copy):
     task = farm_copy.task(OCTOBER, wikis=["jawiki"])
     build_history(task)
-    write_check_errors(task)
     lake = farm_copy.folder / "lake"
     own = {name: rows for name, rows in contents(lake).items() if "jawiki" in name}
     farm_copy.config["wikis"]["jawiki"]["visibility"] = "internal"

@@ -4,15 +4,14 @@ from datetime import timedelta
 
 import pandas as pd
 import pyarrow as pa
-from dumps_assets.lake.state import standings
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dumps_assets import months
 from dumps_assets.reconciliation.compare import REVISIONS, conformed, differences
-from dumps_assets.reconciliation.job import findings_shelf, reconcile
 from dumps_assets.tables import fetch
 from dumps_assets_tests.support import editor
+from dumps_assets_tests.support.jobs import reconcile, statuses_of
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, file_bytes, rows_in
 from dumps_assets_tests.support.proxy import Proxy
 
@@ -27,7 +26,7 @@ def result(project, month=OCTOBER, **options):
     dataset = "recent_revision_mismatches" if options.get("since") else "revision_mismatches"
     found = {}
     for wiki in task.wikis:
-        (status,) = standings(findings_shelf(task, wiki), [dataset])
+        (status,) = statuses_of(task, [dataset], [wiki])
         rows = rows_in(status.folder) if status.folder else []
         reasons = {
             row["revision_id"]: row["reasons"] + ["archived"] * bool(row["in_archive"]) for row in rows

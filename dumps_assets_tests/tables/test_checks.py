@@ -3,7 +3,7 @@
 import pytest
 
 from dumps_assets.lake.manifest import Baseline, DataFile, Manifest
-from dumps_assets.operations.accept import release
+from dumps_assets.operations.accept import accept as accept_held
 from dumps_assets.tables import checks
 from dumps_assets.tables.declaration import CUMULATIVE, VOLATILE
 from dumps_assets.tables.delivery import Tally
@@ -19,7 +19,7 @@ WAITING = {f"wiki:{table}" for table in ("archive", "slots", "content", "actor",
 
 def accept(project, reason="a purge that we asked for"):
     task = project.task(NOVEMBER)
-    return release(task.scope, task.wikis[0], reason, "Ada", project.messages)
+    return accept_held(task, task.wikis[0], reason, "Ada")
 
 
 @pytest.fixture

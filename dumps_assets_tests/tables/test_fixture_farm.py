@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from dumps_assets.cli.scaffold import SAMPLE
-from dumps_assets.lake.manifest import damage
 from dumps_assets.tables.catalog import TABLES, table_names
 from dumps_assets.tables.read_range import ReadRange
 from dumps_assets.tables.reference import reference
@@ -95,7 +94,7 @@ def test_layout_manifests_and_readers(farm):
     for table in table_names():
         assert (lake / "tables" / table / f"snapshot={NOVEMBER}" / "_SUCCESS").exists()
         partition = farm.partition(table, NOVEMBER, "arwiki")
-        assert damage(partition.folder, partition.manifest()) == []
+        assert partition.damage(partition.manifest()) == []
     assert not farm.partition("block", NOVEMBER, "enwiki").manifest().applicable
     frame = pd.read_parquet(lake / "tables" / "revision")
     assert list(frame.columns) == [*TABLES["revision"].columns, "snapshot", "wiki_db"]

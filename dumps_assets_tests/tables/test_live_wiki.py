@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from dumps_assets.tables import read_range, survey
+from dumps_assets.tables import first_piece, read_range
 from dumps_assets_tests.support import editor
 from dumps_assets_tests.support.mariadb import on_both_servers
 from dumps_assets_tests.support.project import FARM, OCTOBER, Project, canaries_in
@@ -38,13 +38,13 @@ def assert_consistent(project, ids_at_start):
 def test_a_writer_works_throughout(one_wiki, server, monkeypatch, pieces):
     project = one_wiki("arwiki", pieces=pieces)
     ids_at_start = project.sql(ALL_IDS)
-    deliver = survey.deliver
+    deliver = first_piece.deliver
 
     def after_a_change(*arguments):
         writer.wait_for_a_change()
         return deliver(*arguments)
 
-    monkeypatch.setattr(survey, "deliver", after_a_change)
+    monkeypatch.setattr(first_piece, "deliver", after_a_change)
     monkeypatch.setattr(read_range, "deliver", after_a_change)
     with editor.Editor(server, project.database) as writer:
         assert project.snapshot(OCTOBER) == {}
@@ -97,13 +97,13 @@ def test_a_sqlite_wikis_writers_are_not_locked_out(tmp_path, monkeypatch, pieces
     )
     writer = sqlite3.connect(tmp_path / "wiki.sqlite", timeout=0, isolation_level=None)
     ids_at_start = writer.execute(ALL_IDS).fetchall()
-    deliver = survey.deliver
+    deliver = first_piece.deliver
 
     def interfering(*arguments):
         writer.execute("DELETE FROM comment WHERE comment_id = (SELECT MAX(comment_id) FROM comment)")
         return deliver(*arguments)
 
-    monkeypatch.setattr(survey, "deliver", interfering)
+    monkeypatch.setattr(first_piece, "deliver", interfering)
     monkeypatch.setattr(read_range, "deliver", interfering)
     assert project.snapshot(OCTOBER) == {}
     assert writer.total_changes >= 30

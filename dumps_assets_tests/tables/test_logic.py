@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dumps_assets.lake.id_sets import among, distinct
-from dumps_assets.privacy.observe import Hidden
+from dumps_assets.privacy.hiding import Hiding
 from dumps_assets.privacy.redact import RuleContext, redact
+from dumps_assets.privacy.rules import Under
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import repeated_keys
 from dumps_assets.tables.query import Expression, Query, Range
@@ -59,11 +60,12 @@ def test_redaction_follows_each_bit_and_is_harmless_twice(bits):
     rows = pa.table(
         {"rev_deleted": bits, **dict.fromkeys(["rev_len", "rev_comment_id", "rev_actor"], filled)}
     )
-    known = RuleContext(Hidden(), frozenset(), lambda _: [])
-    once = redact(rows, TABLES["revision"].rules, known)
+    rules = [rule for rule in TABLES["revision"].rules if not isinstance(rule, Under)]
+    known = RuleContext(Hiding(), ())
+    once = redact(rows, rules, known)
     for column, bit in (("rev_len", 1), ("rev_comment_id", 2), ("rev_actor", 4)):
         assert once[column].to_pylist() == [None if value & bit else 7 for value in bits]
-    assert redact(once, TABLES["revision"].rules, known) == once
+    assert redact(once, rules, known) == once
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ DEMO := $(BIN)/dumps-assets --config demo/dumps.toml
 export DAGSTER_DISABLE_TELEMETRY := 1
 unexport DAGSTER_HOME
 
-.PHONY: demo ui test lint bench soak docs lock
+.PHONY: demo ui test quick lint bench soak docs lock
 
 demo: .venv/installed demo/dumps.toml
 	$(DEMO) run --snapshot 2026-10
@@ -22,6 +22,9 @@ test: lint
 	.ci/install mariadb-server chromium openjdk-17-jre-headless lbzip2 serdi mediawiki php-cli php-sqlite3 php-gd
 	.ci/install-mysql .venv/mysql
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+quick: lint
+	$(BIN)/pytest -n 2 --dist loadfile -m quick $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -95,3 +95,15 @@ def one_wiki(server, scratch, tmp_path):
 def pieces(request):
     """The `[pieces]` settings under which a fixture wiki is read whole, or in many ranges."""
     return {} if request.param == "whole" else {"batch_rows": 250}
+
+
+SLOW = ("commands/", "faults/", "spark/", "operation/")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make quick` runs the tests that start no server and no whole project."""
+    for item in items:
+        needs_server = not {"mariadb", "mysql", "server"}.isdisjoint(item.fixturenames)
+        if not needs_server and not item.nodeid.removeprefix("dumps_assets_tests/").startswith(SLOW):
+            item.add_marker("quick")

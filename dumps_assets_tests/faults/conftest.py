@@ -4,11 +4,10 @@ import sys
 import tomllib
 
 import pytest
-from dumps_assets.lake.inventory import stored_partitions
 
 from dumps_assets.cli import main
-from dumps_assets.lake.dumps import DumpStore
-from dumps_assets.lake.manifest import damage
+from dumps_assets.lake.manifest import is_intact
+from dumps_assets.lake.partition import manifest_in
 from dumps_assets_tests.rdf.support import damage_in, graph_of
 from dumps_assets_tests.support.project import FARM, Project, contents
 
@@ -60,14 +59,20 @@ class Sample(Project):
 
     def assert_nothing_partial(self):
         lake = self.settings.lake
-        for partition in stored_partitions(lake):
-            assert damage(partition.folder, partition.manifest()) == []
-        assert damage_in(DumpStore(lake, "public", "wikidatawiki")) == []
+        for folder in lake.public.rglob("wiki_db=*"):
+            files = manifest_in(lake.store, folder).files
+            assert sorted(path.name for path in folder.glob("*.parquet")) == [file.name for file in files]
+            assert all(is_intact(folder / file.name, file) for file in files)
+        # The files of a dump arrive one by one after its commit, and each is whole.
+        assert [fault for fault in damage_in(self) if not fault.endswith("is missing")] == []
         for marker in lake.public.rglob("_SUCCESS"):
-            assert len(list(marker.parent.glob("wiki_db=*"))) == len(self.wikis)
+            assert len([*marker.parent.glob("wiki_db=*"), *marker.parent.glob("[!.]*.json")]) == len(
+                self.wikis
+            )
 
     def assert_tidy(self):
         lake = self.settings.lake
+        assert damage_in(self) == []
         assert [path for path in lake.temp.rglob("*") if path.is_file()] == []
         assert [path for root in (lake.public, lake.dumps) for path in root.rglob(".*")] == []
 

@@ -1,20 +1,19 @@
 """Takes a project through October on real worker processes, without Dagster's start-up. Tests kill this."""
 
 import sys
-from contextlib import closing
 from pathlib import Path
 
-from dumps_assets.datasets.task import Scope, Task
-from dumps_assets.namespaces.snapshot import snapshot_namespaces
-from dumps_assets.operations.overview import wiki_standings
-from dumps_assets.project import load_settings
-from dumps_assets.sources.site_api import SiteApi
-from dumps_assets.tables.catalog import table_names
-from dumps_assets.tables.job import snapshot_tables
-from dumps_assets.wikibase import job as rdf
-from dumps_assets.work.pool import local_runner
+from dumps_assets.cli.tasks import local_task
+from dumps_assets.datasets.status import wiki_statuses
+from dumps_assets.operations.run import run_month
+from dumps_assets.project import load_settings, scope_of
 from dumps_assets.work.progress import Reporter
-from dumps_assets_tests.support.jobs import build_history
+
+
+def monthly_datasets(registry):
+    return [
+        each.name for each in registry.datasets() if each.has_asset and registry.job_of(each.name).is_monthly
+    ]
 
 
 class Steps(Reporter):
@@ -26,15 +25,11 @@ class Steps(Reporter):
 
 def main():
     settings = load_settings(Path(sys.argv[1]))
-    scope = Scope(settings, "2026-10")
-    with local_runner(settings, Steps()) as runner, closing(SiteApi(settings)) as api:
-        task = Task(scope, scope.wikis(), runner)
-        snapshot_tables(task, table_names(), api)
-        snapshot_namespaces(task, api)
-        build_history(task)
-        rdf.run(task, ["rdf/all", "rdf/truthy", "rdf/lexemes"], api)
+    scope = scope_of(settings, "2026-10")
+    with local_task(scope, scope.wikis(), Steps()) as task:
+        run_month(task, monthly_datasets(scope.registry))
     causes = {
-        each.cause for wiki in task.wikis for each in wiki_standings(scope, wiki) if each.state != "published"
+        each.cause for wiki in task.wikis for each in wiki_statuses(scope, wiki) if each.state != "published"
     }
     sys.exit("\n".join(causes) or None)
 

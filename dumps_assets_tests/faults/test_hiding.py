@@ -10,19 +10,24 @@ import pytest
 from dumps_assets.lake.manifest import MANIFEST
 from dumps_assets.operations.retention import keep_house
 from dumps_assets.reconciliation.catalog import RECENT
-from dumps_assets.reconciliation.job import findings_shelf, reconcile
 from dumps_assets_tests.faults.conftest import cut
-from dumps_assets_tests.support.jobs import build_history
+from dumps_assets_tests.rdf.support import lose_commits
+from dumps_assets_tests.support.jobs import build_history, reconcile
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER
+
+
+def editable(project, template):
+    """A connection to a copy of November's enwiki, which the project reads from now on."""
+    today = shutil.copy(template / "wikis" / NOVEMBER / "enwiki.sqlite", project.folder)
+    project.config["wikis"]["enwiki"] = {"database": f"sqlite:///{today}"}
+    return sqlite3.connect(today)
 
 
 @pytest.fixture
 def hidden(finished, template):
     """Two months of a wiki that has hidden every author since."""
     assert list(finished.snapshot(NOVEMBER, wikis=["enwiki"])) == []
-    today = shutil.copy(template / "wikis" / NOVEMBER / "enwiki.sqlite", finished.folder)
-    finished.config["wikis"]["enwiki"] = {"database": f"sqlite:///{today}"}
-    with sqlite3.connect(today) as database:
+    with editable(finished, template) as database:
         database.execute("UPDATE revision SET rev_deleted = 4")
         database.execute("UPDATE archive SET ar_deleted = 4")
     return finished
@@ -35,6 +40,7 @@ def authors(project, month):
 @pytest.mark.parametrize("harm", [cut, Path.unlink])
 def test_a_takedown_finishes_the_sound_months_and_names_the_other(hidden, harm):
     harm(path := hidden.partition("logging", OCTOBER, "enwiki").folder / MANIFEST)
+    lose_commits(hidden)
     result = hidden.cli("redact", "--wiki", "enwiki", "--yes")
     assert result.returncode == 1
     assert f"{OCTOBER} is NOT redacted: {path}" in result.stderr
@@ -44,8 +50,8 @@ def test_a_takedown_finishes_the_sound_months_and_names_the_other(hidden, harm):
 def test_damage_to_what_is_not_published_stops_no_takedown(hidden):
     partition = hidden.partition("revision", OCTOBER, "enwiki")
     cut(shutil.copytree(partition.folder, partition.held) / MANIFEST)
-    partition.wiki_month.journal.parent.mkdir(parents=True, exist_ok=True)
-    for path in (partition.wiki_month.journal, hidden.folder / f"private/_months/public/{OCTOBER}.json"):
+    commit = partition.wiki_month.commit_folder / "tables.json"
+    for path in (commit, hidden.folder / f"private/_months/public/{OCTOBER}.json"):
         path.write_text("[")
     assert hidden.cli("redact", "--wiki", "enwiki", "--yes").returncode == 0
     assert authors(hidden, OCTOBER) == {None}
@@ -57,8 +63,8 @@ def test_damage_to_what_is_not_published_stops_no_takedown(hidden):
 )
 def test_the_daily_search_names_a_damaged_month_and_reports_the_others(hidden, harm):
     harm(folder := hidden.partition("revision", OCTOBER, "enwiki").folder)
-    reconcile(task := hidden.task(NOVEMBER, wikis=["enwiki"]), timedelta(days=1))
-    shown, unsearched = findings_shelf(task, task.wikis[0]).partition(RECENT.name).manifest().errors
+    reconcile(hidden.task(NOVEMBER, wikis=["enwiki"]), timedelta(days=1))
+    shown, unsearched = hidden.partition(RECENT.name, NOVEMBER, "enwiki").manifest().errors
     assert shown.message.startswith(f"{NOVEMBER} shows")
     assert unsearched.message.startswith(f"{OCTOBER} was not searched") and str(folder) in unsearched.message
 
@@ -72,16 +78,17 @@ def test_a_damaged_month_supersedes_no_other(finished):
     build_history(finished.task(NOVEMBER))
     path = cut(next(finished.partition("revision", NOVEMBER, "enwiki").folder.glob("*.parquet")))
     finished.config["keep_snapshots"] = 1
-    said = []
-    keep_house(finished.settings, said.append)
+    keep_house(finished.task(NOVEMBER))
     assert with_october(finished) == ["enwiki"]
-    assert any(str(path) in line for line in said)
+    assert any(str(path) in line for line in finished.messages.lines)
 
 
-def test_a_month_that_is_stale_supersedes_no_other(finished):
+def test_a_month_that_is_stale_supersedes_no_other(finished, template):
     assert list(finished.snapshot(NOVEMBER)) == []
     build_history(finished.task(NOVEMBER))
+    with editable(finished, template) as database:
+        database.execute("UPDATE page SET page_len = page_len + 1")
     finished.snapshot(NOVEMBER, ["page"], wikis=["enwiki"], refresh=True)
     finished.config["keep_snapshots"] = 1
-    keep_house(finished.settings, print)
+    keep_house(finished.task(NOVEMBER))
     assert with_october(finished) == ["enwiki"]

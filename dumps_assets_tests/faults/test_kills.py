@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from dumps_assets.lake.locks import locked
+from dumps_assets.tables.catalog import TABLES_JOB
 from dumps_assets_tests.support.project import OCTOBER, file_bytes
 from dumps_assets_tests.support.ui import wait_until
 
@@ -39,7 +40,6 @@ def published(project):
 def test_a_kill_costs_only_time(clean, sample, seed):
     chance = random.Random(seed)
     stages = list(dict.fromkeys(clean.steps))
-    stages.remove("namespace_mapping")
     stage = stages[seed % len(stages)]
     moment = chance.choice([place for place, step in enumerate(clean.steps) if step == stage])
     run = sample.start()
@@ -72,7 +72,7 @@ def test_a_kill_costs_only_time(clean, sample, seed):
 def test_a_killed_command_blocks_no_later_run_and_dagsters_database_can_go(finished):
     command = ["run", "--snapshot", OCTOBER, "--select", "tables/page"]
     before = file_bytes(finished.folder / "lake")
-    with locked([finished.partition("page", OCTOBER, "enwiki").wiki_month.lock]):
+    with locked([TABLES_JOB.lock_of(finished.partition("page", OCTOBER, "enwiki").wiki_month)]):
         run = subprocess.Popen(finished.command(*command), stderr=subprocess.PIPE, text=True)
         assert any("waiting for another run" in line for line in run.stderr)
         run.kill()

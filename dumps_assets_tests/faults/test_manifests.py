@@ -4,25 +4,24 @@ import shutil
 from pathlib import Path
 
 import pytest
-from dumps_assets.lake.inventory import taken_months
-from dumps_assets.lake.state import note_start, standings
 
-from dumps_assets.lake.dumps import DumpStore
+from dumps_assets.datasets.life_cycle import materialize
+from dumps_assets.datasets.status import wiki_statuses
+from dumps_assets.lake.commit import RUNNING
 from dumps_assets.lake.manifest import MANIFEST
-from dumps_assets.lake.roster import recorded
+from dumps_assets.lake.roster import recorded, taken_months
+from dumps_assets.lake.writer import Writer
 from dumps_assets.operations.status_page.board import update_pages
-from dumps_assets.project import month_dataset_names
-from dumps_assets.sources.site_api import SiteApi
-from dumps_assets.wikibase import job as rdf
 from dumps_assets_tests.faults.conftest import alter, cut
-from dumps_assets_tests.support.jobs import build_history
+from dumps_assets_tests.rdf.support import faults_of, lose_commits
+from dumps_assets_tests.support.jobs import build_history, statuses_of
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, file_bytes
 
 DATED = "dumps/wikibase/wikidatawiki/20261101"
 
 
 def unpublished(project, month, wiki="enwiki"):
-    found = standings(project.task(month, wikis=[wiki]).wiki_months[0], month_dataset_names())
+    found = wiki_statuses(project.task(month).scope, project.settings.wiki(wiki))
     return {each.dataset: each.cause for each in found if each.state != "published"}
 
 
@@ -30,6 +29,7 @@ def unpublished(project, month, wiki="enwiki"):
 @pytest.mark.parametrize("dataset", ["tables/redirect", "tables/revision", "history/history_stats"])
 def test_a_refresh_alone_replaces_what_has_a_damaged_manifest(finished, clean, dataset, harm):
     harm(path := finished.partition(dataset, OCTOBER, "enwiki").folder / MANIFEST)
+    lose_commits(finished)
     before = file_bytes(finished.folder / "lake")
     finished.finish()
     causes = unpublished(finished, OCTOBER)
@@ -48,12 +48,13 @@ def test_a_damaged_month_does_not_stop_the_next_and_its_checks_say_so(finished, 
     for dataset in ("page", "namespace_mapping", "history/history_stats"):
         harm(finished.partition(dataset, OCTOBER, "enwiki").folder / MANIFEST)
     harm(finished.folder / DATED / MANIFEST)
+    lose_commits(finished)
     assert list(finished.snapshot(NOVEMBER)) == []
     task = finished.task(NOVEMBER)
     build_history(task)
     dumps = ["rdf/all", "rdf/truthy", "rdf/lexemes"]
     for each in (task, finished.task(OCTOBER, refresh=True)):
-        rdf.run(each, dumps, SiteApi(each.settings))
+        materialize(each, dumps)
 
     def said(partition):
         manifest = partition.manifest()
@@ -64,14 +65,14 @@ def test_a_damaged_month_does_not_stop_the_next_and_its_checks_say_so(finished, 
     assert said(finished.partition("namespace_mapping", NOVEMBER, "enwiki")) == (None, ["integrity"])
     assert said(finished.partition("history/mediawiki_history", NOVEMBER, "enwiki")) == (None, ["growth"])
     assert said(finished.partition("user", NOVEMBER, "enwiki")) == (OCTOBER, [])
-    store = DumpStore(task.settings.lake, "public", "wikidatawiki")
-    assert said(store.wiki_month(NOVEMBER).partition("rdf/all")) == (None, ["growth"])
+    assert said(finished.partition("rdf/all", NOVEMBER, "wikidatawiki")) == (None, ["growth"])
     assert (finished.folder / DATED / "../latest-all.nt.gz").resolve().parent.name == "20261201"
     assert DATED not in finished.cli("verify").stderr
 
 
 def test_a_dump_on_its_way_in_excuses_no_other_date(finished):
     (finished.folder / DATED / MANIFEST).unlink()
+    lose_commits(finished)
     (outbox := finished.folder / DATED / "../.20261201-all").mkdir()
     (outbox / MANIFEST).touch()
     assert "20261101-all" in finished.cli("verify").stderr
@@ -80,6 +81,7 @@ def test_a_dump_on_its_way_in_excuses_no_other_date(finished):
 @pytest.mark.parametrize("harm", [cut, alter, Path.unlink])
 def test_an_export_names_a_damaged_manifest_and_copies_the_rest(finished, tmp_path, harm):
     harm(path := finished.partition("page", OCTOBER, "enwiki").folder / MANIFEST)
+    lose_commits(finished)
     result = finished.cli("export", "--format", "avro", "--snapshot", OCTOBER, str(tmp_path / "copy"))
     assert (result.returncode, str(path) in result.stderr) == (1, True)
     pages = tmp_path / f"copy/tables/page/snapshot={OCTOBER}"
@@ -93,6 +95,10 @@ def test_verify_names_an_altered_manifest(finished):
     ]
     for path in paths:
         alter(path)
+    assert faults_of(finished) == [
+        f"{path} differs from its commit; a run without --refresh mends that" for path in paths
+    ]
+    lose_commits(finished)
     faults = finished.cli("verify").stderr.splitlines()[:-1]
     assert faults == [f"{path} is damaged: it does not match its own crc32" for path in paths]
 
@@ -116,12 +122,12 @@ def test_a_query_of_a_damaged_file_is_no_usage_error(finished):
 @pytest.mark.parametrize("harm", [cut, alter, Path.unlink])
 def test_a_plain_run_leaves_dumps_with_a_damaged_manifest_alone(finished, harm):
     harm(path := finished.folder / DATED / MANIFEST)
+    lose_commits(finished)
     before = file_bytes(path.parent)
     task = finished.task(OCTOBER)
-    rdf.run(task, ["rdf/all"], SiteApi(task.settings))
+    materialize(task, ["rdf/all"])
     assert file_bytes(path.parent) == before
-    wiki_month = DumpStore(task.settings.lake, "public", "wikidatawiki").wiki_month(OCTOBER)
-    [status] = standings(wiki_month, ["rdf/all"])
+    [status] = statuses_of(task, ["rdf/all"], [task.settings.wiki("wikidatawiki")])
     assert (status.state, str(path) in status.cause) == ("failed", True)
 
 
@@ -131,7 +137,7 @@ def test_verify_names_a_damaged_checksum_file_and_a_run_mends_it(finished, harm)
     harm(path := next((finished.folder / DATED).glob("*-md5sums.txt")))
     assert finished.cli("verify").stderr.startswith(str(path))
     task = finished.task(OCTOBER)
-    rdf.run(task, ["rdf/all"], SiteApi(task.settings))
+    materialize(task, ["rdf/all"])
     assert file_bytes(finished.folder / DATED) == before
 
 
@@ -140,7 +146,10 @@ def test_verify_names_a_dated_folder_that_links_point_into(finished):
     assert finished.cli("verify").stderr.startswith(f"{finished.folder / DATED} is missing")
 
 
-def test_an_export_names_a_vanished_wiki_and_claims_no_success(finished, tmp_path):
+@pytest.mark.parametrize("has_commits", [True, False])
+def test_an_export_names_a_vanished_wiki_and_claims_no_success(finished, tmp_path, has_commits):
+    if not has_commits:
+        lose_commits(finished)
     shutil.rmtree(folder := finished.partition("redirect", OCTOBER, "enwiki").folder)
     result = finished.cli("export", "--format", "avro", "--snapshot", OCTOBER, str(tmp_path / "copy"))
     assert (result.returncode, f"{folder} is missing" in result.stderr) == (1, True)
@@ -151,8 +160,11 @@ def test_an_export_names_a_vanished_wiki_and_claims_no_success(finished, tmp_pat
 def test_a_run_makes_its_own_records_again(finished, harm):
     before = file_bytes(finished.folder / "private/_months")
     wiki_month = finished.partition("page", OCTOBER, "enwiki").wiki_month
-    note_start(wiki_month, ["tables/page"])
-    for path in (wiki_month.journal, finished.folder / f"private/_months/public/{OCTOBER}.json"):
+    Writer(wiki_month, "tables").update({}, {"tables/page": RUNNING})
+    for path in (
+        wiki_month.commit_folder / "tables.json",
+        finished.folder / f"private/_months/public/{OCTOBER}.json",
+    ):
         harm(path)
     assert [(month, recorded(month)) for month in taken_months(finished.settings.lake)] == [
         (wiki_month.month, ["enwiki", "wikidatawiki"])

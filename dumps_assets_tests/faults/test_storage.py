@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from dumps_assets.lake.state import standings
 
-from dumps_assets_tests.support.jobs import build_history
+from dumps_assets_tests.rdf.support import lose_commits
+from dumps_assets_tests.support.jobs import build_history, statuses_of
 from dumps_assets_tests.support.project import FARM, NOVEMBER, OCTOBER, file_bytes
 
 
@@ -66,17 +66,22 @@ def test_verify_names_damage_and_later_steps_refuse_it(finished):
     before = file_bytes(finished.folder / "lake" / "history")
     task = finished.task(OCTOBER, wikis=["enwiki"], refresh=True)
     build_history(task)
-    assert "damaged input" in standings(task.wiki_months[0], ["history/mediawiki_history"])[0].cause
+    assert "damaged input" in statuses_of(task, ["history/mediawiki_history"])[0].cause
     assert file_bytes(finished.folder / "lake" / "history") == before
 
 
-def test_a_newer_format_is_refused_by_name(finished):
-    path = finished.partition("page", OCTOBER, "enwiki").folder / "_manifest.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2, "novelty": 1}))
+@pytest.mark.parametrize("record", ["commit", "manifest"])
+def test_a_newer_format_is_refused_by_name(finished, record):
+    partition = finished.partition("page", OCTOBER, "enwiki")
+    path = partition.wiki_month.commit_folder / "tables.json"
+    if record == "manifest":
+        lose_commits(finished)
+        path = partition.folder / "_manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 3, "novelty": 1}))
     before = file_bytes(finished.folder / "lake" / "tables")
     for month, refresh in ((OCTOBER, True), (NOVEMBER, False)):
         cause = finished.snapshot(month, ["page"], wikis=["enwiki"], refresh=refresh)["enwiki:page"].cause
-        assert "is in lake format 2, and this release reads format 1" in cause
+        assert "is in lake format 3, and this release reads format 2" in cause
     assert file_bytes(finished.folder / "lake" / "tables") == before
 
 

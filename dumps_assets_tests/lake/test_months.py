@@ -82,16 +82,18 @@ def test_runs_of_one_partition_and_of_two_groups_at_once(project):
 
 
 def test_a_refresh_takes_along_what_was_redacted_by_it(project):
-    def versions():
+    def manifests():
         return {
-            table: project.partition(table, OCTOBER, "a").manifest().version
+            table: project.partition(table, OCTOBER, "a").manifest()
             for table in ("logging", "comment", "page")
         }
 
     project.snapshot(OCTOBER)
-    before = versions()
+    before = manifests()
     assert project.snapshot(OCTOBER, ["logging"], refresh=True) == {}
-    assert [table for table, version in versions().items() if version != before[table]] == [
+    after = manifests()
+    assert [table for table in after if after[table].read_at != before[table].read_at] == [
         "logging",
         "comment",
     ]
+    assert [each.version for each in after.values()] == [each.version for each in before.values()]

@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import shutil
 import subprocess
 import uuid
 import zlib
@@ -11,12 +12,15 @@ from pathlib import Path
 
 import pyoxigraph
 import zstandard
-from dumps_assets.lake.state import standings
 
-from dumps_assets.lake.dumps import date_of
-from dumps_assets.lake.manifest import damage
-from dumps_assets.sources.site_api import SiteApi
-from dumps_assets.wikibase import job, published
+from dumps_assets.datasets.life_cycle import materialize, opened
+from dumps_assets.datasets.status import wiki_statuses
+from dumps_assets.lake.dumps import DumpPartition, WikiDumps, date_of
+from dumps_assets.lake.store import LocalStore
+from dumps_assets.operations.accept import accept
+from dumps_assets.operations.verify import verify
+from dumps_assets.wikibase.catalog import RDF_JOB
+from dumps_assets_tests.support.jobs import redact_wiki
 from dumps_assets_tests.support.project import SHARED, Project
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/wikibase"
@@ -34,7 +38,8 @@ PUBLISHER = {
 _READERS = {".gz": "zcat", ".bz2": "bzcat"}
 _COPIED = (
     "page revision slots slot_roles content content_models text blobs_cluster1 blobs_cluster2 "
-    "wb_property_info sites image redirect archive logging"
+    "wb_property_info sites image redirect archive logging "
+    "actor user comment filearchive oldimage"
 )
 
 
@@ -104,11 +109,11 @@ class Farm(Project):
     def run(self, *dumps, month="2026-10", **options):
         """Run the job, and give each dump's status."""
         task, datasets = self.task(month, **options), [f"rdf/{dump}" for dump in dumps or DUMPS]
-        job.run(task, datasets, SiteApi(task.settings))
+        materialize(task, datasets)
         return {
             status.dataset.removeprefix("rdf/"): status
-            for wiki_month, wanted in published.wiki_months(task.settings, month).items()
-            for status in standings(wiki_month, [dataset for dataset in wanted if dataset in datasets])
+            for wiki in task.wikis
+            for status in wiki_statuses(task.scope, wiki, datasets)
         }
 
     def publish(self, *dumps, **options):
@@ -116,6 +121,29 @@ class Farm(Project):
         found = self.run(*dumps, **options)
         assert {(each.state, each.cause) for each in found.values()} == {("published", "")}
         return {dump: each.manifest.stats for dump, each in found.items()}
+
+    def accept(self, month, reason, by=""):
+        task = self.task(month, wikis=["wikidatawiki"])
+        return accept(task, task.wikis[0], reason, by)
+
+    def withdraw(self, month, dump):
+        """As a takedown does with a dump that is too damaged to cut."""
+        task = self.task(month, wikis=["wikidatawiki"])
+        with opened(task, RDF_JOB, task.wikis[0], task.scope.wiki_month(task.wikis[0])) as build:
+            build.remove([f"rdf/{dump}"], "withdrawn")
+
+    def hide(self, revision):
+        """Suppress a revision's text, by giving its id to a suppressed row of `archive`."""
+        self.sql(
+            f"""DELETE FROM revision WHERE rev_id = {revision};
+            UPDATE archive SET ar_rev_id = {revision}, ar_deleted = 15 WHERE ar_rev_id < 10000 LIMIT 1"""
+        )
+
+    def redact(self, mode="manual"):
+        """What a takedown of wikidatawiki changes, as lines."""
+        report = redact_wiki(self.task("2026-11", wikis=["wikidatawiki"]), mode)
+        assert report.faults() == []
+        return report.lines()
 
     def root(self, dump="all"):
         return self.folder / "dumps/wikibase" / ("commonswiki" if dump == "mediainfo" else "wikidatawiki")
@@ -184,5 +212,39 @@ def claims(entity_id, *snaks, **more):
     return found
 
 
-def damage_in(store):
-    return [found for date, _, manifest in store.published() for found in damage(store.root / date, manifest)]
+def published_dumps(project):
+    """Each of wikidatawiki's public dumps, with its manifest."""
+    dumps = WikiDumps(project.settings.lake, "public", "wikidatawiki")
+    every = (
+        DumpPartition(dumps.month(month), f"rdf/{dump}") for month in dumps.snapshots() for dump in DUMPS
+    )
+    return [(each, manifest) for each in every if (manifest := each.manifest())]
+
+
+def damage_in(project):
+    return [found for each, manifest in published_dumps(project) for found in each.damage(manifest)]
+
+
+def faults_of(project):
+    """What `verify` finds."""
+    task = project.task("2026-10")
+    files, faults = verify(task.settings, task.scope.registry, None, None, task.runner)
+    assert files or faults
+    return faults
+
+
+def lose_commits(project):
+    """The manifests are then all that describes the lake, as in format 1."""
+    shutil.rmtree(project.settings.lake.commits)
+
+
+def full_disk_at(patch, ending, error=None):
+    """Makes the writing of a small file fail, if its name has this ending."""
+    write = LocalStore.write
+
+    def failing(store, path, content):
+        if path.name.endswith(ending):
+            raise error or OSError(28, "No space left on device")
+        write(store, path, content)
+
+    patch.setattr(LocalStore, "write", failing)

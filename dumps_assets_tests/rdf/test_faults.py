@@ -11,8 +11,9 @@ import pytest
 from dumps_assets import months
 from dumps_assets.errors import UsageError
 from dumps_assets.lake.work_folder import WorkFolder
-from dumps_assets.wikibase import doctor, published
-from dumps_assets.wikibase.parts import Receipt
+from dumps_assets.wikibase import doctor
+from dumps_assets.wikibase.parts import BatchResult
+from dumps_assets.work.receipts import Receipts
 from dumps_assets_tests.rdf.support import (
     PUBLISHER,
     about,
@@ -74,7 +75,7 @@ def test_too_many_failures_hold_the_dump_until_they_are_mended(farm):
     status = farm.run("all", month="2026-11")["all"]
     assert status.state == "held"
     assert "At most 6 are allowed" in status.cause
-    assert published.accept(farm.settings, "2026-11", "wikidatawiki", "never mind") == []
+    assert farm.accept("2026-11", "never mind") == []
     assert farm.latest("all").readlink().parent.name == "20261101"
     assert not farm.dated("2026-11").exists()
 
@@ -172,10 +173,14 @@ def test_the_next_run_continues_a_failed_dump(farm):
     assert tree(farm.folder / "private/_work") == []
 
 
-def test_old_and_damaged_batches_are_made_again(farm):
+def test_old_and_damaged_batches_are_made_again(farm, monkeypatch):
     folder, calls = interrupted(farm)
-    old, damaged = (folder.load(name, Receipt) for name in ("0-40.receipt", "40-80.receipt"))
-    folder.save("0-40.receipt", replace(old, read_at=(months.now() - timedelta(hours=25)).isoformat()))
+    receipts, yesterday = Receipts(folder, BatchResult), months.now() - timedelta(hours=25)
+    old, damaged = (receipts.load(name, any_run=True) for name in ("0-40", "40-80"))
+    fingerprint = folder.load("0-40.receipt", dict)["fingerprint"]
+    with monkeypatch.context() as patch:
+        patch.setattr(months, "now", lambda: yesterday)
+        replace(receipts, fingerprint=fingerprint).save("0-40", replace(old, read_at=yesterday.isoformat()))
     (folder.path / damaged.files["nt.bz2"].name).write_bytes(b"BZh")
     batches = farm.publish("all")["all"]["batches"]
     assert calls() == batches + 1

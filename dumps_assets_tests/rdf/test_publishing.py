@@ -7,16 +7,21 @@ import time
 
 import pyoxigraph
 import pytest
-from dumps_assets.definitions.previews import dump_preview
-from dumps_assets.lake.state import standings
 
-from dumps_assets.datasets.task import Scope
-from dumps_assets.lake.files import remove
-from dumps_assets.wikibase import published
+from dumps_assets.lake.store import LocalStore
 from dumps_assets.wikibase.checks import integrity
 from dumps_assets.wikibase.parts import Tally
-from dumps_assets.wikibase.project import Project
-from dumps_assets_tests.rdf.support import PUBLISHER, damage_in, graph_of, item, tree, wikibase_graph
+from dumps_assets_tests.rdf.support import (
+    PUBLISHER,
+    damage_in,
+    faults_of,
+    full_disk_at,
+    graph_of,
+    item,
+    published_dumps,
+    tree,
+    wikibase_graph,
+)
 
 
 def age(folder, days):
@@ -50,14 +55,15 @@ def test_default_layout(farm):
     assert_sums(farm.dated("2026-10"))
     assert_sums(farm.dated("2026-10", "mediainfo"))
 
-    store = Project(farm.settings, "wikidata").store
-    listed = store.files()
+    listed = {
+        each.folder / file.name: file for each, manifest in published_dumps(farm) for file in manifest.files
+    }
     assert len(listed) == len(names)
-    for file in listed:
-        assert file.bytes == file.path.stat().st_size
-    assert damage_in(store) == []
-    listed[0].path.write_bytes(b"")
-    assert [str(listed[0].path) in found for found in damage_in(store)] == [True]
+    for path, file in listed.items():
+        assert file.bytes == path.stat().st_size
+    assert damage_in(farm) == []
+    (path := min(listed)).write_bytes(b"")
+    assert [str(path) in found for found in damage_in(farm)] == [True]
 
 
 def test_only_a_refresh_replaces_a_dump(farm):
@@ -79,17 +85,14 @@ def test_links_never_move_back(farm):
         farm.publish("lexemes", month=month)
     farm.publish("lexemes", refresh=True)
     assert farm.latest("lexemes").readlink().parent.name == "20261201"
-    Project(farm.settings, "wikidata").store.withdraw("20261201", "lexemes")
+    farm.withdraw("2026-11", "lexemes")
     farm.publish("lexemes", month="2026-09", refresh=True)
     assert not farm.latest("lexemes").is_symlink()
 
 
 def test_a_release_that_was_cut_short_is_completed(farm, monkeypatch):
-    def full_disk(*_):
-        raise OSError(28, "No space left on device")
-
     with monkeypatch.context() as patch:
-        patch.setattr("dumps_assets.lake.dumps.write_sums", full_disk)
+        full_disk_at(patch, "sums.txt")
         assert farm.run("lexemes")["lexemes"].cause == "No space left on device"
     assert not farm.latest("lexemes").is_symlink()
     farm.publish("lexemes")
@@ -100,15 +103,17 @@ def test_a_release_that_was_cut_short_is_completed(farm, monkeypatch):
 
 
 def test_a_withdrawal_that_was_cut_short_is_completed(farm, monkeypatch):
-    def killed(path):
+    delete = LocalStore.delete
+
+    def killed(store, path):
         if "lexemes" in path.name and path.parent.name == "20261101":
             raise KeyboardInterrupt
-        remove(path)
+        delete(store, path)
 
     farm.publish("lexemes")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("dumps_assets.lake.dumps.remove", killed)
-        Project(farm.settings, "wikidata").store.withdraw("20261101", "lexemes")
+        patch.setattr(LocalStore, "delete", killed)
+        farm.withdraw("2026-10", "lexemes")
     farm.publish("lexemes")
     assert graph_of(farm.latest("lexemes")) == wikibase_graph("wikidata-lexemes")
     assert not list(farm.root().glob(".*"))
@@ -120,11 +125,10 @@ def test_the_checksums_of_other_tools_stay(farm):
     line = "0123  wikidata-20261101-all.json.gz\n"
     ours.write_text(ours.read_text() + line)
     theirs.write_text("4567 *stats.csv")
-    store = Project(farm.settings, "wikidata").store
-    assert store.faults("20261101") == []
+    assert faults_of(farm) == []
     farm.publish("truthy")
     for dump in ("lexemes", "truthy"):
-        store.withdraw("20261101", dump)
+        farm.withdraw("2026-10", dump)
     assert (ours.read_text(), theirs.read_text()) == (line, "4567 *stats.csv")
 
 
@@ -138,7 +142,7 @@ def test_a_shrunken_dump_is_held_until_it_is_accepted(farm):
     assert "bytes as nt.gz" in status.cause
     assert not farm.dated("2026-11").exists()
 
-    assert published.accept(farm.settings, "2026-11", "wikidatawiki", "a clean-up", "keeper") == ["rdf/all"]
+    assert farm.accept("2026-11", "a clean-up", "keeper") == ["rdf/all"]
     assert farm.latest("all").readlink().parent.name == "20261201"
     assert farm.run("all", month="2026-11")["all"].manifest.accepted.reason == "a clean-up"
     assert_sums(farm.dated("2026-11"))
@@ -166,7 +170,7 @@ def test_pruning_spares_the_young_and_the_linked(farm):
         age(farm.dated(month), days)
     age(farm.folder / "private/_logs", 71)
     farm.publish("lexemes", month="2026-11")
-    assert [(file.date, file.dump) for file in Project(farm.settings, "wikidata").store.files()] == [
+    assert [(each.folder.name, each.dump) for each, _ in published_dumps(farm)] == [
         ("20260901", "truthy"),
         ("20261101", "lexemes"),
         ("20261201", "lexemes"),
@@ -211,12 +215,3 @@ def test_an_api_that_refuses_readers_vetoes_the_dump(farm):
     (farm.folder / "api.json").write_text(json.dumps({"error": {"code": "readapidenied"}}))
     assert "refuses anonymous readers" in farm.run("lexemes")["lexemes"].cause
     assert not (farm.folder / "dumps").exists()
-
-
-@pytest.mark.parametrize("compression", ["gz", "bz2", "zst"])
-def test_a_dump_is_previewed_in_any_compression(farm, compression):
-    farm.wikidata["compressions"] = [compression]
-    farm.publish("truthy")
-    group = standings(Project(farm.settings, "wikidata").store.wiki_month("2026-10"), ["rdf/truthy"])
-    records = dump_preview(Scope(farm.settings, "2026-10"), group)["preview"].records
-    assert (len(records), records[0].data["object"]) == (20, "schema:Dataset")

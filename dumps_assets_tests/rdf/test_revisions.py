@@ -1,17 +1,18 @@
 """The daily search for hidden revisions that only a dump holds."""
 
+import shutil
 from datetime import timedelta
 
 import numpy as np
 import pytest
-from dumps_assets.lake.state import standings
 
+from dumps_assets.lake.dumps import DumpPartition
 from dumps_assets.lake.locks import locked
-from dumps_assets.operations.takedown import redact_wiki
-from dumps_assets.reconciliation.job import findings_shelf, reconcile
 from dumps_assets.wikibase import revisions
-from dumps_assets.wikibase.project import Project
-from dumps_assets_tests.rdf.support import item
+from dumps_assets.wikibase.catalog import RDF_JOB
+from dumps_assets_tests.rdf.support import item, published_dumps, text_of
+from dumps_assets_tests.support.jobs import reconcile, statuses_of
+from dumps_assets_tests.support.project import Inline
 
 WIKI = "wikidatawiki"
 DAY = timedelta(days=1)
@@ -21,13 +22,22 @@ def hidden_since(farm, month, since):
     task = farm.task(month, wikis=[WIKI])
     reconcile(task, since)
     dataset = "recent_revision_mismatches" if since else "revision_mismatches"
-    [status] = standings(findings_shelf(task, task.wikis[0]), [dataset])
+    [status] = statuses_of(task, [dataset])
     return [(each.level, each.message) for each in status.manifest.findings if each.check == "hidden_since"]
 
 
 def found(farm, revision):
-    tainted = revisions.search(Project(farm.settings, "wikidata").store, np.array([revision]))
-    return [(copy.date, ids) for copy, ids, _ in tainted]
+    hidden = np.array([revision])
+    results = [
+        (each.folder.name, revisions.SearchDump(each, each.folder, manifest, hidden).run())
+        for each, manifest in published_dumps(farm)
+    ]
+    return [(date, tuple(ids)) for date, ids in results if len(ids)]
+
+
+def lose_lists(farm):
+    """Format 1 had none until a dump's first search."""
+    shutil.rmtree(farm.folder / "private/_revisions")
 
 
 @pytest.mark.parametrize(("visibility", "level"), [("public", "error"), ("internal", "warning")])
@@ -45,18 +55,21 @@ def test_a_revision_saved_between_the_tables_and_the_dump_is_found(farm, visibil
     farm.sql(f"UPDATE revision SET rev_deleted = 9 WHERE rev_id = {secret}")
     message = "2026-10 shows 1 entity in rdf/truthy that the wiki has hidden since; run: dumps-assets redact"
     exposed = [(level, f"{message} --wiki {WIKI}")]
-    with locked([Project(farm.settings, "wikidata").store.lock]):  # as a running dump does
+    partition = farm.partition("rdf/truthy", "2026-10", WIKI)
+    with locked([RDF_JOB.lock_of(partition.wiki_month)]):  # as a running dump does
         assert hidden_since(farm, "2026-11", DAY) == exposed
     assert hidden_since(farm, "2026-10", None) == exposed
     assert hidden_since(farm, "2026-11", None) == [("ok", "")]
-    redact_wiki(farm.task("2026-11", wikis=[WIKI]), lambda _: True)
+    farm.redact()
     assert hidden_since(farm, "2026-11", DAY) == [("ok", "")]
 
-    farm.publish("truthy")
-    next(Project(farm.settings, "wikidata").store.root.glob("2*/*truthy*")).write_bytes(b"")
+    farm.publish("truthy", refresh=True)
+    next(partition.folder.glob("*truthy*")).write_bytes(b"")
+    lose_lists(farm)
     level, message = hidden_since(farm, "2026-11", DAY)[1]
     assert level == "error"
-    assert message.startswith("2026-10 was not searched in full: rdf/truthy: it has no intact file")
+    assert message.startswith("2026-10 was not searched in full: rdf/truthy: ")
+    assert "it has no intact file" in message
 
 
 def test_a_dump_is_decompressed_once_and_its_list_goes_with_it(farm, monkeypatch):
@@ -65,6 +78,8 @@ def test_a_dump_is_decompressed_once_and_its_list_goes_with_it(farm, monkeypatch
     monkeypatch.setattr(revisions, "_IDS_AT_ONCE", 7)
     secret = farm.edit("Q21", item("Q21", "a home address"))
     farm.publish("truthy")
+    assert (found(farm, secret), reads) == ([("20261101", (secret,))], [])
+    lose_lists(farm)
     assert found(farm, secret + 1) == []
     assert found(farm, secret) == [("20261101", (secret,))]
     assert len(reads) == 1
@@ -73,10 +88,10 @@ def test_a_dump_is_decompressed_once_and_its_list_goes_with_it(farm, monkeypatch
     farm.publish("truthy", refresh=True)
     assert found(farm, secret) == []
     assert found(farm, later) == [("20261101", (later,))]
-    assert len(list((farm.folder / "private/_revisions").rglob("*.parquet"))) == 1
+    assert len(list((farm.folder / "private/_revisions").rglob("*.ids"))) == 1
 
 
-@pytest.mark.parametrize("name", ["*.parquet", "_manifest.json"])
+@pytest.mark.parametrize("name", ["*.ids", "*.written"])
 @pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_bytes(b"")])
 def test_a_damaged_list_is_made_again(farm, name, harm):
     secret = farm.edit("Q21", item("Q21", "a home address"))
@@ -89,9 +104,11 @@ def test_a_damaged_list_is_made_again(farm, name, harm):
 def test_a_dump_that_is_withdrawn_during_the_search_is_not_called_damaged(farm, monkeypatch):
     secret = farm.edit("Q21", item("Q21", "a home address"))
     farm.publish("truthy")
-    store = Project(farm.settings, "wikidata").store
-    monkeypatch.setattr(revisions, "is_intact", lambda *_: store.withdraw("20261101", "truthy") or True)
-    assert found(farm, secret) == []
+    farm.hide(secret)
+    lose_lists(farm)
+    farm.engine = Inline()
+    monkeypatch.setattr(revisions, "file_damage", lambda *_: farm.withdraw("2026-10", "truthy"))
+    assert farm.redact("dry run") == []
 
 
 @pytest.mark.parametrize("passage", ["release", "refresh", "withdrawal"])
@@ -99,16 +116,19 @@ def test_a_dump_that_a_kill_left_half_in_or_out_is_found(farm, monkeypatch, pass
     def killed(*_):
         raise KeyboardInterrupt
 
-    store = Project(farm.settings, "wikidata").store
     if passage == "refresh":
         farm.publish("truthy")
-        assert found(farm, 10**9) == []  # which leaves the old dump's list
     secret = farm.edit("Q21", item("Q21", "a home address"))
     if passage == "withdrawal":
         farm.publish("truthy")
-        (store.root / "20261101/_manifest.json").unlink()
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("dumps_assets.lake.dumps.write_sums", killed)
-        store.withdraw("20261101", "truthy") if passage == "withdrawal" else farm.run("truthy", refresh=True)
-    assert found(farm, secret) == [("20261101", (secret,))]
-    assert ("does not list" in "".join(store.faults("20261101"))) == (passage == "withdrawal")
+        patch.setattr(DumpPartition, "clear" if passage == "withdrawal" else "place", killed)
+        farm.withdraw("2026-10", "truthy") if passage == "withdrawal" else farm.run("truthy", refresh=True)
+    farm.hide(secret)
+    [line] = farm.redact("dry run")
+    assert line.startswith("2026-10 truthy: ")
+    farm.redact()
+    files = list(farm.folder.rglob("*.gz"))
+    assert bool(list(farm.root().rglob("*.gz"))) == (passage != "withdrawal")
+    assert not any(b"a home address" in text_of(path) for path in files)
+    assert farm.redact("dry run") == []

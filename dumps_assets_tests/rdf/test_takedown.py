@@ -1,66 +1,69 @@
 """Dumps that hold what the wiki has hidden since."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
-from dumps_assets.tables.hiding import FindHiding
-from dumps_assets.work.exposure import still_public
 
 from dumps_assets.lake.locks import locked
-from dumps_assets.operations.takedown import redact_wiki
-from dumps_assets.tables.policy import TablePolicy
-from dumps_assets.wikibase import takedown
-from dumps_assets.wikibase.project import Project
-from dumps_assets.wikibase.revisions import hidden_revisions
+from dumps_assets.operations.overview import still_public
+from dumps_assets.operations.takedown import withdraw
+from dumps_assets.wikibase.catalog import RDF_JOB
 from dumps_assets_tests.rdf.support import (
     PUBLISHER,
     about,
     claims,
+    faults_of,
+    full_disk_at,
     graph_of,
     item,
+    lose_commits,
     snak,
     text_of,
     tree,
 )
 
 SECRET = "a-home-address"
+WIKI = "wikidatawiki"
+CUT = "2026-10 truthy: 1 entity removed"
 
 
 @pytest.mark.parametrize(("form", "compression"), [("nt", "gz"), ("ttl", "bz2"), ("ttl", "zst")])
-def test_dumps_with_a_hidden_revision_are_withdrawn(farm, form, compression):
+def test_a_hidden_revision_is_cut_out_of_the_dumps(farm, form, compression):
     farm.wikidata |= {"formats": [form], "compressions": [compression]}
     farm.rdf["publisher"] = PUBLISHER
     farm.with_all_tables()
     farm.publish("truthy", month="2026-09")
     secret = farm.edit("Q21", item("Q21", "a home address"))
     farm.publish("truthy", "lexemes")
-
-    def tainted():
-        today = FindHiding(TablePolicy(farm.settings.wiki("wikidatawiki"), "2026-10"))
-        hidden = hidden_revisions(today.source, today.run())
-        return takedown.tainted_dumps(farm.settings, "wikidatawiki", hidden)
+    ending = f"{form}.{compression}"
+    before = graph_of(latest := farm.latest("truthy", ending))
 
     farm.sql(f"UPDATE revision SET rev_deleted = 9 WHERE rev_id = {secret}")
-    assert tainted() == []  # the wiki still shows it
+    assert farm.redact("dry run") == []  # the wiki still shows it
     farm.edit("Q21", item("Q21"))
-    assert [(copy.date, copy.dump, ids) for copy, ids, _ in tainted()] == [("20261101", "truthy", (secret,))]
-    farm.sql(f"DELETE FROM revision WHERE rev_id = {secret}")
-    farm.sql(f"UPDATE archive SET ar_rev_id = {secret}, ar_deleted = 15 LIMIT 1")
+    assert farm.redact("dry run") == [CUT]
+    farm.hide(secret)
 
-    takedown.withdraw(farm.settings, "wikidatawiki", tainted())
-    ending = f"{form}.{compression}"
+    assert farm.redact() == [CUT]
+    assert graph_of(latest) == before - about(before, "Q21") != before
     assert [name for name in tree(farm.folder) if "truthy" in name] == [
         f"dumps/wikibase/wikidatawiki/20261001/wikidata-20261001-truthy-BETA.{ending}",
+        f"dumps/wikibase/wikidatawiki/20261101/wikidata-20261101-truthy-BETA.{ending}",
+        f"dumps/wikibase/wikidatawiki/latest-truthy.{ending}",
         "private/_logs/rdf/public/wiki_db=wikidatawiki/20261001-truthy.log",
     ]
-    assert "20261101-truthy" not in (farm.root() / "dcatap.rdf").read_text()
+    assert f">{latest.stat().st_size}<" in (farm.root() / "dcatap.rdf").read_text()
     assert farm.latest("lexemes", ending).exists()
+    assert faults_of(farm) == []
     farm.publish("truthy")
-    assert tainted() == []
+    assert farm.redact("dry run") == []
 
-    takedown.unpublish(farm.settings, "wikidatawiki")
-    assert tree(farm.folder / "dumps") == []
+    withdraw(farm.task("2026-10"), farm.settings.wiki(WIKI))
+    assert tree(farm.folder / "dumps/wikibase") == []
+    moved = farm.folder / "private/internal/wikibase" / WIKI / latest.name
+    assert graph_of(moved) == before - about(before, "Q21")
+    assert faults_of(farm) == []
 
 
 def holding(folder, text):
@@ -72,10 +75,10 @@ def holding(folder, text):
 
 
 @pytest.mark.parametrize("visibility", ["public", "internal"])
-def test_redact_withdraws_the_dumps_of_a_suppressed_entity_and_no_others(farm, visibility):
+def test_redact_changes_the_dumps_of_a_suppressed_entity_and_no_others(farm, visibility):
     farm.with_all_tables()
     farm.config["defaults"]["visibility"] = visibility
-    root = Project(farm.settings, "wikidata").store.root
+    root = farm.partition("rdf/all", "2026-10", WIKI).dumps.root
     farm.publish("all", month="2026-09")
     # The URL is one that the log quotes.
     revision = farm.edit("Q21", item("Q21", SECRET, claims=claims("Q21", snak("P7", SECRET))))
@@ -89,37 +92,35 @@ def test_redact_withdraws_the_dumps_of_a_suppressed_entity_and_no_others(farm, v
         f"""UPDATE archive SET ar_rev_id = {revision}, ar_deleted = 15 LIMIT 1;
         DELETE FROM revision WHERE rev_id = {revision}; DELETE FROM page WHERE page_title = 'Q21'"""
     )
-    task, shown = farm.task("2026-10", wikis=["wikidatawiki"]), []
-    assert redact_wiki(task, shown.extend) is None  # declined
-    assert shown == ["dump all of 20261101: withdrawn", "dump truthy of 20261101: withdrawn"]
+    assert farm.redact("dry run") == ["2026-10 all: 1 entity removed", CUT]
     assert holding(farm.folder, SECRET) == exposed
 
-    redact_wiki(task, lambda _: True)
+    farm.redact()
     assert holding(farm.folder, SECRET) == []
     assert {path: path.read_bytes() for path in others} == others
-    assert [link.name for link in root.glob("latest-*")] == ["latest-lexemes.nt.gz"]
+    assert [link.resolve().parent.name for link in root.glob("latest-*")] == ["20261101"] * 3
     farm.publish("all")
     assert not about(graph_of(farm.latest("all")), "Q21")
 
 
 def test_held_dumps_and_kept_parts_go_only_if_they_hold_a_hidden_revision(farm):
     def take_down(revision):
-        tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", np.array([revision]))
-        takedown.withdraw(farm.settings, "wikidatawiki", tainted)
-        return [(copy.date, copy.dump) for copy, *_ in tainted]
+        farm.hide(revision)
+        return farm.redact()
 
     farm.publish("truthy", "lexemes")
     revision = farm.edit("Q21", item("Q21", SECRET))
     farm.wikidata["min_bytes"] = {"truthy": 10**6}
     assert farm.run("truthy", refresh=True)["truthy"].state == "held"
     before = tree(farm.folder / "private/_held"), tree(farm.folder / "private/_reuse")
-    assert take_down(revision + 1) == []
+    assert take_down(revision + 100) == []
     assert (tree(farm.folder / "private/_held"), tree(farm.folder / "private/_reuse")) == before
-    assert take_down(revision) == [("20261101", "truthy")]
+    assert take_down(revision) == ["2026-10 truthy (held): 1 entity removed"]
     assert holding(farm.folder, SECRET) == []
     assert farm.latest("truthy").exists()
 
     # A plain run drops a held refresh, and leaves its parts.
+    farm.edit("Q21", item("Q21"))  # it takes the id that is hidden now
     revision = farm.edit("Q21", item("Q21", SECRET))
     farm.run("truthy", refresh=True)
     farm.publish("truthy")
@@ -132,8 +133,12 @@ def test_held_dumps_and_kept_parts_go_only_if_they_hold_a_hidden_revision(farm):
 def test_a_backup_brings_no_withdrawn_revision_back(farm):
     revision = farm.edit("Q21", item("Q21", SECRET))
     whole = farm.publish("truthy")["truthy"]["entities"]
-    tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", np.array([revision]))
-    takedown.withdraw(farm.settings, "wikidatawiki", tainted)
+    farm.sql(
+        "CREATE TABLE old_revision SELECT * FROM revision; CREATE TABLE old_archive SELECT * FROM archive"
+    )
+    farm.hide(revision)
+    assert farm.redact() == [CUT]
+    farm.sql("DROP TABLE revision, archive; RENAME TABLE old_revision TO revision, old_archive TO archive")
     for month in ("2026-09", "2026-10"):  # from a database in which it is still the latest
         manifest = farm.run("all", month=month)["all"].manifest
         assert (manifest.stats["entities"], manifest.stats["withheld"]) == (whole - 1, 1)
@@ -147,58 +152,64 @@ def test_a_backup_brings_no_withdrawn_revision_back(farm):
 def test_a_wiki_that_has_only_dumps_is_still_public_until_it_is_withdrawn(farm):
     farm.publish("truthy")
     farm.config["defaults"]["visibility"] = "internal"
-    [line] = still_public(farm.settings)
+    [line] = still_public(farm.task("2026-10").scope)
     assert line.endswith("redact --withdraw --wiki wikidatawiki")
     del farm.wikis["wikidatawiki"], farm.config["wikis"]["wikidatawiki"], farm.config["wikibase"]
     assert farm.cli("redact", "--withdraw", "--wiki", "wikidatawiki", "--yes").returncode == 0
     assert not farm.root().exists()
 
 
-def test_a_held_dump_with_a_damaged_manifest_is_searched_too(farm):
+@pytest.mark.parametrize("has_commit", [True, False])
+def test_a_held_dump_with_a_damaged_manifest_is_searched_too(farm, has_commit):
     revision = farm.edit("Q21", item("Q21", SECRET))
     farm.wikidata["min_bytes"] = {"truthy": 10**6}
     assert farm.run("truthy")["truthy"].state == "held"
     next((farm.folder / "private/_held").rglob("_manifest.json")).write_text("")
-    tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", np.array([revision]))
-    takedown.withdraw(farm.settings, "wikidatawiki", tainted)
+    if not has_commit:
+        lose_commits(farm)
+    farm.hide(revision)
+    farm.redact()
     assert holding(farm.folder, SECRET) == []
 
 
 def test_a_dump_on_its_way_out_is_searched_too(farm, monkeypatch):
-    def full_disk(*_):
-        raise OSError(28, "No space left on device")
-
     revision = farm.edit("Q21", item("Q21", SECRET))
     with monkeypatch.context() as patch:
-        patch.setattr("dumps_assets.lake.dumps.write_sums", full_disk)
+        full_disk_at(patch, "sums.txt")
         assert farm.run("truthy")["truthy"].state == "failed"
-    settings = farm.settings
+    farm.hide(revision)
+    lock = RDF_JOB.lock_of(farm.partition("rdf/truthy", "2026-10", WIKI).wiki_month)
     with ThreadPoolExecutor() as threads:
-        with locked([Project(settings, "wikidata").store.lock]):  # as a running dump does
-            search = threads.submit(takedown.tainted_dumps, settings, "wikidatawiki", np.array([revision]))
+        with locked([lock]):  # as a running dump does
+            takedown = threads.submit(farm.redact)
             with pytest.raises(TimeoutError):
-                search.result(0.3)
-        takedown.withdraw(settings, "wikidatawiki", search.result())
-    assert tree(farm.folder / "dumps") == []
+                takedown.result(0.3)
+        assert takedown.result() == [CUT]
+    assert holding(farm.folder, SECRET) == []
 
 
+@pytest.mark.parametrize("has_commit", [True, False])
 @pytest.mark.parametrize("harm", ["manifest gone", "manifest cut", "file cut"])
-def test_a_damaged_dump_is_withdrawn_too(farm, harm):
-    farm.wikidata |= {"formats": ["nt"], "compressions": ["gz"]}
-    secret = farm.edit("Q21", item("Q21", "a home address"))
+def test_a_dump_that_is_too_damaged_to_cut_is_withdrawn(farm, harm, has_commit):
+    secret = farm.edit("Q21", item("Q21", SECRET))
     farm.publish("truthy", "lexemes")
-    path = farm.latest("truthy", "nt.gz") if harm == "file cut" else farm.dated("2026-10") / "_manifest.json"
+    path = farm.latest("truthy") if harm == "file cut" else farm.dated("2026-10") / "_manifest.json"
     if harm == "manifest gone":
         path.unlink()
     else:
         path.write_bytes(path.read_bytes()[:-20])
-    tainted = takedown.tainted_dumps(farm.settings, "wikidatawiki", np.array([secret]))
-    assert [(each.copy.dump, each.revisions) for each in tainted] == [
-        ("truthy", () if harm == "file cut" else (secret,))
-    ]
-    takedown.withdraw(farm.settings, "wikidatawiki", tainted)
-    assert [name for name in tree(farm.folder) if "truthy" in name] == []
-    assert farm.latest("lexemes", "nt.gz").exists()
+    if not has_commit:
+        lose_commits(farm)
+    farm.hide(secret)
+    [line] = farm.redact("dry run")
+    assert farm.redact() == [line]
+    if has_commit and harm != "file cut":
+        assert (line, faults_of(farm)) == (CUT, [])
+    else:
+        assert line.startswith("2026-10 truthy: withdrawn")
+        assert [name for name in tree(farm.folder) if "truthy" in name] == []
+    assert holding(farm.folder, SECRET) == []
+    assert farm.latest("lexemes").exists()
 
 
 @pytest.mark.parametrize("listed", [True, False])
@@ -207,7 +218,11 @@ def test_an_emptied_file_does_not_clear_the_other_files_of_its_dump(farm, listed
     secret = farm.edit("Q21", item("Q21", "a home address"))
     farm.publish("truthy")
     farm.latest("truthy", "nt.gz").write_bytes(b"")
+    shutil.rmtree(farm.folder / "private/_revisions")
     if not listed:
         (farm.dated("2026-10") / "_manifest.json").unlink()
-    [tainted] = takedown.tainted_dumps(farm.settings, "wikidatawiki", np.array([secret]))
-    assert tainted.revisions == (secret,)
+        lose_commits(farm)
+    farm.hide(secret)
+    [line] = farm.redact()
+    assert line.startswith("2026-10 truthy: withdrawn")
+    assert tree(farm.root()) == []

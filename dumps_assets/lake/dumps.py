@@ -1,6 +1,4 @@
-"""The layout of Wikibase dumps: dated folders, whose manifest, checksum files and `latest-` links are
-views.
-"""
+"""The layout of Wikibase dumps: dated folders. Their manifest, checksum files and links are views."""
 
 import re
 from contextlib import suppress
@@ -165,9 +163,9 @@ class DumpPartition(Partition):
         text = self.store.read(self.folder / MANIFEST)
         return unsealed(_Dated, text, self.folder / MANIFEST).dumps if text is not None else {}
 
-    def file_names(self) -> list[str]:
-        """Of the files at the published place, whatever the commit says."""
-        return self._data_names(self.folder)
+    def file_names(self, folder: Path | None = None) -> list[str]:
+        """The dump's files in a folder, by default the published one, whatever the commit says."""
+        return self._data_names(folder or self.folder)
 
     def viewed_manifest(self) -> Manifest | None:
         if not self.is_present():

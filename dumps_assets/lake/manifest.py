@@ -2,7 +2,7 @@
 
 import hashlib
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -114,10 +114,10 @@ class Manifest:
     def shown(self) -> dict[str, Any]:
         """As `_manifest.json` has it."""
         findings = [
-            {key: value for key, value in vars(each).items() if key != "remedy" or value}
+            {key: value for key, value in _as_dict(each).items() if key != "remedy" or value}
             for each in self.findings
         ]
-        content = vars(self) | {"findings": findings}
+        content = _as_dict(self) | {"findings": findings}
         left_out = ("private_stats", *(key for key in ("schema", "rules") if content[key] is None))
         return {key: value for key, value in content.items() if key not in left_out}
 
@@ -140,6 +140,11 @@ class Baseline:
     def warnings(self, check: str) -> list[Finding]:
         message = "is no baseline, as its manifest is damaged or missing; run: dumps-assets verify --snapshot"
         return [Finding(check, "warning", f"{month} {message} {month}") for month in self.damaged]
+
+
+def _as_dict(record: Finding | Manifest) -> dict[str, Any]:
+    """Unlike `vars`, it has the defaults of a record that was decoded without them."""
+    return {each.name: getattr(record, each.name) for each in fields(record)}
 
 
 def part_name(number: int) -> str:

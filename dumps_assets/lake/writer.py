@@ -1,5 +1,4 @@
-"""The one way to change what is stored: stage files, commit, then bring files and views in line with
-the commit.
+"""The one way to change what is stored: stage files, commit, then put the files and views in place.
 
 A kill at any point leaves the old commit or the new one, and `mend` carries out whichever it finds.
 """
@@ -34,17 +33,16 @@ class Writer:
         self.commit = wiki_month.commits().of(job)
 
     def adopt(self, partitions: Iterable[Partition]) -> None:
-        """Take into the commit what only manifests describe: data of format 1, or of a commit that was
-        lost.
-        """
+        """Take into the commit what only manifests describe: data of format 1, or of a lost commit."""
         commits, entries = self.wiki_month.commits(), {}
         for partition in partitions:
             entry = self.commit.entries.get(partition.dataset)
             if entry and (entry.published or entry.removed):
                 continue
             self._store.recover(partition.folder)
+            if not (held := entry.held if entry else partition.held_manifest(commits)):
+                self._store.delete(partition.held)  # no takedown could vouch for files without a manifest
             with suppress(Damaged):  # its status says so, and only a refresh replaces it
-                held = entry.held if entry else partition.held_manifest(commits)
                 if (published := partition.viewed_manifest()) or (held and not entry):
                     entries[partition.dataset] = replace(
                         entry or Entry(partition.layout), published=published, held=held

@@ -55,7 +55,9 @@ class _Verify(Piece[tuple[int, list[str]]]):
 def _wrong_views(partition: Partition, commits: Commits) -> Iterator[str]:
     """A run sees at a glance only that a view is gone or has another size."""
     plain = partition.wrong_views(commits, thorough=False)
-    for path in partition.wrong_views(commits, thorough=True):
+    for path, due in partition.wrong_views(commits, thorough=True).items():
+        if due is None and not partition.store.info(path):
+            continue  # a link to a missing file, which is named itself
         state = "differs from its commit" if partition.store.info(path) else "is missing"
         yield (
             f"{path} {state}; {'' if path in plain else 'remove it, and '}a run without --refresh mends that"
@@ -72,8 +74,7 @@ def verify(
             for wiki_month in stored if wikis is None or name in wikis else ():
                 if snapshot not in (None, wiki_month.snapshot):
                     continue
-                # A wiki that has a month in both zones has one folder of private reports, from its present
-                # zone.
+                # A month that is in both zones has one folder of private reports: its present zone's.
                 twin = wiki_month.in_zone("internal" if wiki_month.zone == "public" else "public")
                 has_reports = (
                     private

@@ -19,11 +19,13 @@ from dumps_assets.lake.work_folder import WorkFolder
 from dumps_assets.privacy.hiding import Takedown
 from dumps_assets.settings.wikibase import DumpName
 from dumps_assets.wikibase.batch import Batch
+from dumps_assets.wikibase.catalog import RDF_JOB
 from dumps_assets.wikibase.dcat import CATALOG, DumpFile, catalog
 from dumps_assets.wikibase.finishing import Dump
 from dumps_assets.wikibase.parts import BatchResult
 from dumps_assets.wikibase.plan import DumpPlan, PlanDumps
 from dumps_assets.wikibase.project import Project, projects
+from dumps_assets.wikibase.revisions import keep_lists_of
 from dumps_assets.wikibase.takedown import StoredDumps
 from dumps_assets.work.pieces import attempt
 from dumps_assets.work.runner import Flow, outcomes_of
@@ -110,6 +112,8 @@ class RdfBuilder(Builder):
         for name in build.datasets.keys() - build.writer.commit.failures.keys():
             remove(build.partition(name).work)
         dumps = _dumps(build)
+        if build.changed:
+            keep_lists_of(dumps, _stored_versions(dumps))
         for project in projects(self.task.settings, [build.wiki.name]):
             publisher = project.config.publisher or project.settings.rdf.publisher
             files = _published_files(dumps, build.datasets) if publisher and dumps.zone == "public" else []
@@ -130,6 +134,14 @@ class RdfBuilder(Builder):
 
 def _dumps(build: Build) -> WikiDumps:
     return WikiDumps(build.wiki_month.lake, build.wiki_month.zone, build.wiki.name)
+
+
+def _stored_versions(dumps: WikiDumps) -> set[str]:
+    commits = (
+        each.commits().of(RDF_JOB.name) for each in dumps.lake.committed_months(dumps.zone, dumps.wiki)
+    )
+    entries = (entry for commit in commits for entry in commit.entries.values())
+    return {each.version for entry in entries for each in (entry.published, entry.held) if each}
 
 
 def _published_files(dumps: WikiDumps, datasets: Iterable[str]) -> list[DumpFile]:

@@ -1,7 +1,7 @@
 """Which revisions a dump holds. Its writer lists them; a dump that has no list is searched once."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -22,6 +22,7 @@ from dumps_assets.work.pieces import Piece
 
 # In a literal every quote is escaped, so wiki text cannot imitate this.
 _VERSION = re.compile(rb'version>? "(\d+)"\^\^')
+_IN_LOG = re.compile(rb", revision (\d{1,18})\)")
 _OVERLAP = 40
 _IDS_AT_ONCE = 250_000
 
@@ -36,6 +37,34 @@ def keep_list(dumps: WikiDumps, version: str, chunks: Iterable[bytes]) -> Stored
     lists = dumps.revision_lists
     lists.save(f"{version}.written", written := lists.write(f"{version}.ids", chunks))
     return written
+
+
+def _intact_list(lists: WorkFolder, version: str) -> Stored | None:
+    written = lists.load(f"{version}.written", Stored)
+    return written if written and lists.is_intact(written) else None
+
+
+def keep_list_without(dumps: WikiDumps, version: str, cut_version: str, revisions: Ids) -> None:
+    """The list of a dump that these revisions were cut out of, so that it need not be decompressed."""
+    if version != cut_version and (written := _intact_list(dumps.revision_lists, version)):
+        lists = (np.frombuffer(chunk, np.int64) for chunk in dumps.revision_lists.chunks(written.name))
+        keep_list(dumps, cut_version, (ids[~among(ids, [revisions])].tobytes() for ids in lists))
+
+
+def keep_lists_of(dumps: WikiDumps, versions: Collection[str]) -> None:
+    """Remove the lists of all other dumps."""
+    for name in dumps.revision_lists.names():
+        if name.lstrip(".").partition(".")[0] not in versions:
+            dumps.revision_lists.remove(name)
+
+
+def is_quoted_in(logs: WorkFolder, name: str, hidden: Ids) -> bool:
+    """Whether a dump's log has a line about one of these revisions."""
+    if name not in logs.names():
+        return False
+    with logs.open(name) as lines:
+        named = (int(rev_id) for line in lines for rev_id in _IN_LOG.findall(line))
+        return bool(among(np.fromiter(named, np.int64), [hidden]).any())
 
 
 def hidden_in(folder: WorkFolder, name: str, hidden: Ids) -> Ids:
@@ -61,9 +90,9 @@ class SearchDump(Piece[Ids | str]):
         partition, manifest, lists = self.partition, self.manifest, self.partition.dumps.revision_lists
         try:
             if not manifest:
-                return distinct(ids[among(ids, [self.hidden])] for ids in self._read(partition.file_names()))
-            written = lists.load(f"{manifest.version}.written", Stored)
-            if not written or not lists.is_intact(written):
+                found = self._read(partition.file_names(self.folder))
+                return distinct(ids[among(ids, [self.hidden])] for ids in found)
+            if not (written := _intact_list(lists, manifest.version)):
                 quickest = sorted(manifest.files, key=lambda file: (".bz2" in file.name, ".nt." in file.name))
                 # A file that is cut short may still decompress.
                 intact = (

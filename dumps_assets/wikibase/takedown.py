@@ -18,7 +18,13 @@ from dumps_assets.wikibase.compression import Codecs
 from dumps_assets.wikibase.excision import Excised, excise
 from dumps_assets.wikibase.parts import parts_of, receipt_ranges
 from dumps_assets.wikibase.plan import codecs
-from dumps_assets.wikibase.revisions import SearchDump, hidden_in, hidden_revisions
+from dumps_assets.wikibase.revisions import (
+    SearchDump,
+    hidden_in,
+    hidden_revisions,
+    is_quoted_in,
+    keep_list_without,
+)
 from dumps_assets.work.pieces import Piece
 from dumps_assets.work.receipts import digest
 from dumps_assets.work.runner import Flow, values_of
@@ -68,8 +74,8 @@ class StoredDumps:
                 found += [(partition.folder, partition.manifest(commits))] if partition.is_present() else []
             except Damaged:
                 found.append((partition.folder, None))
-            if held := partition.held_manifest(commits):
-                found.append((partition.held, held))
+            if partition.store.names(partition.held):
+                found.append((partition.held, partition.held_manifest(commits)))
             proven = self._build.entry(partition.dataset).redacted_for.split()
             for folder, manifest in found:
                 if len(hidden := self._hidden(manifest)) and _stamp(hidden) not in proven:
@@ -77,8 +83,17 @@ class StoredDumps:
         return copies
 
     def plan(self) -> Flow[TakedownPlan]:
-        copies = self.unproven()
-        found = list(zip(copies, (yield from values_of(copies)), strict=True))
+        wiki_month, job = self._build.wiki_month, self._build.job.name
+        before, copies = wiki_month.commits().of(job).entries, self.unproven()
+        results = yield from values_of(copies)
+        # A dry run holds no lock, so another run may have replaced a dump under it. That is no damage.
+        after = wiki_month.commits().of(job).entries
+        found = [
+            (copy, result)
+            for copy, result in zip(copies, results, strict=True)
+            if not isinstance(result, str)
+            or before.get(copy.partition.dataset) == after.get(copy.partition.dataset)
+        ]
         changes = []
         for copy, result in found:
             change = Change(copy.partition.dataset, noun="entity", is_held=copy.folder == copy.partition.held)
@@ -93,7 +108,7 @@ class StoredDumps:
         for copy, result in found:
             partition, is_held = copy.partition, copy.folder == copy.partition.held
             entry = entries.get(partition.dataset) or replace(build.entry(partition.dataset), redacted_for="")
-            self._forget_parts(copy, always=bool(len(result)))
+            self._forget_parts(copy, is_changed=bool(len(result)))
             if len(result):
                 manifest = None if isinstance(result, str) else (yield from self._without(copy, result))
                 if is_held:
@@ -130,11 +145,12 @@ class StoredDumps:
         files = [
             DataFile(name, each.triples, each.bytes, each.digests["sha256"]) for name, each in cut.items()
         ]
-        manifest = replace(manifest, files=files, stats=stats, version="")
+        version, manifest = manifest.version, replace(manifest, files=files, stats=stats, version="")
+        keep_list_without(copy.partition.dumps, version, manifest.version, revisions)
         self._build.writer.stage(copy.partition.dataset, folder, manifest, copy.folder == copy.partition.held)
         return manifest
 
-    def _forget_parts(self, copy: SearchDump, always: bool) -> None:
+    def _forget_parts(self, copy: SearchDump, is_changed: bool) -> None:
         """Kept parts hold entities too, and the dump's log may quote them."""
         partition = copy.partition
         for folder in (partition.dumps.reusable(partition.dump), parts_of(partition)):
@@ -142,8 +158,7 @@ class StoredDumps:
             unlisted = len(lists) < len(receipt_ranges(folder))
             if unlisted or any(len(hidden_in(folder, name, copy.hidden)) for name in lists):
                 remove(folder.path)
-                always |= not unlisted
-        if always:
+        if is_changed or is_quoted_in(partition.dumps.logs, partition.log_name, copy.hidden):
             partition.dumps.logs.remove(partition.log_name)
 
 

@@ -1,15 +1,29 @@
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tomllib
+from contextlib import closing
 
 import pytest
 
 from dumps_assets.cli import main
+from dumps_assets.datasets.status import wiki_statuses
 from dumps_assets.lake.manifest import is_intact
 from dumps_assets.lake.partition import manifest_in
+from dumps_assets.operations.run import run_month
+from dumps_assets_tests.faults.month import monthly_datasets
 from dumps_assets_tests.rdf.support import damage_in, graph_of
-from dumps_assets_tests.support.project import FARM, Project, contents
+from dumps_assets_tests.support.project import FARM, OCTOBER, Project, contents
+
+# As MediaWiki suppresses a page: its revisions move to `archive`, with every bit set.
+SUPPRESSED_LEXEME = """
+INSERT INTO archive (ar_namespace, ar_title, ar_comment_id, ar_actor, ar_timestamp, ar_rev_id, ar_deleted, ar_page_id)
+    SELECT page_namespace, page_title, rev_comment_id, rev_actor, rev_timestamp, rev_id, 15, page_id
+    FROM revision JOIN page ON page_id = rev_page WHERE page_title = 'L1';
+DELETE FROM revision WHERE rev_page IN (SELECT page_id FROM page WHERE page_title = 'L1');
+DELETE FROM page WHERE page_title = 'L1'
+"""
 
 
 def cut(path):
@@ -26,6 +40,7 @@ class Sample(Project):
     """Two sample wikis: one that is read whole and has RDF dumps, and one that is read in ranges."""
 
     def __init__(self, folder, template):
+        self.template = template
         sample = tomllib.loads((template / "dumps.toml").read_text())
         defaults = {
             key: value.replace("wikis/", f"{template}/wikis/") for key, value in sample["defaults"].items()
@@ -40,6 +55,24 @@ class Sample(Project):
             wikibase={"wikidata": wikidata},
             pieces={"whole_wiki_rows": 10_000, "batch_rows": 10_000},
         )
+
+    def run(self, month=OCTOBER, datasets=None):
+        """A run in this process, with its takedown. Returns the causes of what is not published."""
+        task = self.task(month)
+        datasets = datasets or monthly_datasets(task.scope.registry)
+        with closing(task.api):
+            outcome = run_month(task, datasets)
+        assert outcome.refusals == []
+        assert [line for each in outcome.takedowns for line in (*each.faults(), *each.unbuilt)] == []
+        found = (each for wiki in task.wikis for each in wiki_statuses(task.scope, wiki, datasets))
+        return {f"{each.wiki}:{each.dataset}": each.cause for each in found if each.state != "published"}
+
+    def change(self, wiki, statements, month=OCTOBER):
+        """Run SQL on a copy of a wiki's month, which the project reads from now on."""
+        copy = shutil.copy(self.template / "wikis" / month / f"{wiki}.sqlite", self.folder)
+        self.config["wikis"].setdefault(wiki, {})["database"] = f"sqlite:///{copy}"
+        with closing(sqlite3.connect(copy)) as database:
+            database.executescript(statements)
 
     def start(self, *wrapper):
         command = [*wrapper, sys.executable, "-m", "dumps_assets_tests.faults.month", str(self.write())]

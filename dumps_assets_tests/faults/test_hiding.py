@@ -1,7 +1,6 @@
 """Damage must keep nothing public that a wiki has hidden, and cost no sound month."""
 
 import shutil
-import sqlite3
 from datetime import timedelta
 from pathlib import Path
 
@@ -16,20 +15,13 @@ from dumps_assets_tests.support.jobs import build_history, reconcile
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER
 
 
-def editable(project, template):
-    """A connection to a copy of November's enwiki, which the project reads from now on."""
-    today = shutil.copy(template / "wikis" / NOVEMBER / "enwiki.sqlite", project.folder)
-    project.config["wikis"]["enwiki"] = {"database": f"sqlite:///{today}"}
-    return sqlite3.connect(today)
-
-
 @pytest.fixture
-def hidden(finished, template):
+def hidden(finished):
     """Two months of a wiki that has hidden every author since."""
     assert list(finished.snapshot(NOVEMBER, wikis=["enwiki"])) == []
-    with editable(finished, template) as database:
-        database.execute("UPDATE revision SET rev_deleted = 4")
-        database.execute("UPDATE archive SET ar_deleted = 4")
+    finished.change(
+        "enwiki", "UPDATE revision SET rev_deleted = 4; UPDATE archive SET ar_deleted = 4", NOVEMBER
+    )
     return finished
 
 
@@ -83,11 +75,10 @@ def test_a_damaged_month_supersedes_no_other(finished):
     assert any(str(path) in line for line in finished.messages.lines)
 
 
-def test_a_month_that_is_stale_supersedes_no_other(finished, template):
+def test_a_month_that_is_stale_supersedes_no_other(finished):
     assert list(finished.snapshot(NOVEMBER)) == []
     build_history(finished.task(NOVEMBER))
-    with editable(finished, template) as database:
-        database.execute("UPDATE page SET page_len = page_len + 1")
+    finished.change("enwiki", "UPDATE page SET page_len = page_len + 1", NOVEMBER)
     finished.snapshot(NOVEMBER, ["page"], wikis=["enwiki"], refresh=True)
     finished.config["keep_snapshots"] = 1
     keep_house(finished.task(NOVEMBER))

@@ -72,7 +72,9 @@ def test_a_kill_costs_only_time(clean, sample, seed):
 def test_a_killed_command_blocks_no_later_run_and_dagsters_database_can_go(finished):
     command = ["run", "--snapshot", OCTOBER, "--select", "tables/page"]
     before = file_bytes(finished.folder / "lake")
-    with locked([TABLES_JOB.lock_of(finished.partition("page", OCTOBER, "enwiki").wiki_month)]):
+    partition = finished.partition("page", OCTOBER, "enwiki")
+    (partition.folder / "_manifest.json").unlink()  # a run with nothing to do takes no lock
+    with locked([TABLES_JOB.lock_of(partition.wiki_month)]):
         run = subprocess.Popen(finished.command(*command), stderr=subprocess.PIPE, text=True)
         assert any("waiting for another run" in line for line in run.stderr)
         run.kill()

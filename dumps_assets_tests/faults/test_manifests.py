@@ -25,6 +25,40 @@ def unpublished(project, month, wiki="enwiki"):
     return {each.dataset: each.cause for each in found if each.state != "published"}
 
 
+def without_databases(project):
+    project.config["defaults"]["database"] = "sqlite:///absent.sqlite"
+    project.config["wikis"]["wikidatawiki"].pop("database", None)
+    project.config["auto_redact"] = False
+
+
+@pytest.mark.parametrize("harm", [cut, alter, Path.unlink])
+def test_a_plain_run_writes_views_again_without_reading_the_wiki(finished, harm):
+    def public():
+        return file_bytes(finished.folder / "lake"), file_bytes(finished.folder / "dumps/wikibase")
+
+    before = public()
+    for path in (*finished.folder.glob(f"lake/**/{MANIFEST}"), finished.folder / DATED / MANIFEST):
+        harm(path)
+    for pattern in ("lake/**/_SUCCESS", "dumps/**/*sums.txt", "dumps/**/latest-*"):
+        for path in list(finished.folder.glob(pattern)):
+            path.unlink()
+    without_databases(finished)
+    assert finished.run() == {}
+    assert (public(), finished.engine.ran) == (before, [])
+
+
+@pytest.mark.parametrize("harm", [cut, alter, Path.unlink])
+def test_a_lost_commit_is_made_again_from_the_manifests(finished, harm):
+    commits = list(finished.settings.lake.commits.rglob("*.json"))
+    before = file_bytes(finished.folder / "lake"), file_bytes(finished.folder / DATED)
+    for path in commits:
+        harm(path)
+    without_databases(finished)
+    assert finished.run() == {}
+    assert (file_bytes(finished.folder / "lake"), file_bytes(finished.folder / DATED)) == before
+    assert (faults_of(finished), [path for path in commits if not path.exists()]) == ([], [])
+
+
 @pytest.mark.parametrize("harm", [cut, alter, Path.unlink])
 @pytest.mark.parametrize("dataset", ["tables/redirect", "tables/revision", "history/history_stats"])
 def test_a_refresh_alone_replaces_what_has_a_damaged_manifest(finished, clean, dataset, harm):

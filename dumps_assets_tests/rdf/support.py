@@ -39,7 +39,7 @@ _READERS = {".gz": "zcat", ".bz2": "bzcat"}
 _COPIED = (
     "page revision slots slot_roles content content_models text blobs_cluster1 blobs_cluster2 "
     "wb_property_info sites image redirect archive logging "
-    "actor user comment filearchive oldimage"
+    "actor user ipblocks pagelinks change_tag_def comment filearchive oldimage"
 )
 
 
@@ -142,7 +142,7 @@ class Farm(Project):
     def redact(self, mode="manual"):
         """What a takedown of wikidatawiki changes, as lines."""
         report = redact_wiki(self.task("2026-11", wikis=["wikidatawiki"]), mode)
-        assert report.faults() == []
+        assert report.faults() == [], report.faults()
         return report.lines()
 
     def root(self, dump="all"):

@@ -11,7 +11,7 @@ from dumps_assets.datasets.status import statuses
 from dumps_assets.datasets.task import Task
 from dumps_assets.errors import Fault, describe
 from dumps_assets.lake.commit import RUNNING, Failure
-from dumps_assets.lake.files import remove, remove_empty
+from dumps_assets.lake.files import names_in, remove, remove_empty
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.locks import holding
 from dumps_assets.settings.wiki import Wiki
@@ -47,7 +47,7 @@ def _may_have_work(builder: Builder, job: Job, wiki_month: WikiMonth, asked: Col
     datasets = [each for each in job.datasets_for(task.settings, wiki_month) if each.name in asked]
     if not datasets:
         return False
-    if task.refresh or builder.always_visits or wiki_month.work.exists():
+    if task.refresh or builder.always_visits or names_in(wiki_month.work):
         return True
     commits = wiki_month.commits()
     try:

@@ -188,7 +188,7 @@ class WikiTakedown:
 
     def _take_down(self, found: Build, takedown: Takedown) -> Flow[None]:
         job, wiki_month, store = found.job, found.wiki_month, self._lake.store
-        if not job.has_stored(wiki_month):
+        if not (job.has_stored(wiki_month) or found.writer.commit.failures):  # a failed run leaves parts
             return
         builder = self._builders(job)
         interrupted = self._mode != "dry run" and store.names(wiki_month.staging(job.name))

@@ -60,9 +60,9 @@ class ParquetFile:
     def __exit__(self, *_: object) -> None:
         self._writer.close()
 
-    def write(self, batch: pa.Table) -> None:
+    def write(self, batch: pa.Table | pa.RecordBatch) -> None:
         if batch.num_rows:
-            self._writer.write_table(batch, row_group_size=250_000)
+            self._writer.write(batch, row_group_size=250_000)
             self._rows += batch.num_rows
 
     def entry(self) -> DataFile:

@@ -126,7 +126,8 @@ class RdfBuilder(Builder):
                 store.write(path, text)
 
     def needs_takedown(self, build: Build, takedown: Takedown) -> bool:
-        return bool(StoredDumps(self.task.settings, build, takedown).unproven())
+        stored = StoredDumps(self.task.settings, build, takedown)
+        return bool(stored.unproven() or stored.with_leftovers())
 
     def plan_takedown(self, build: Build, takedown: Takedown) -> Flow[TakedownPlan]:
         return StoredDumps(self.task.settings, build, takedown).plan()

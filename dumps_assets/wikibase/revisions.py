@@ -14,7 +14,7 @@ from dumps_assets.lake.id_sets import Ids, among, distinct
 from dumps_assets.lake.manifest import Manifest
 from dumps_assets.lake.partition import file_damage
 from dumps_assets.lake.work_folder import Stored, WorkFolder
-from dumps_assets.privacy.hiding import Hiding
+from dumps_assets.privacy.hiding import Hiding, counted
 from dumps_assets.privacy.policies import PrivacySettings
 from dumps_assets.settings.wiki import Wiki
 from dumps_assets.wikibase.compression import read_text
@@ -75,34 +75,43 @@ def hidden_in(folder: WorkFolder, name: str, hidden: Ids) -> Ids:
 
 @dataclass(frozen=True, eq=False)
 class SearchDump(Piece[Ids | str]):
-    """Gives the hidden revisions in one copy of a dump, or the damage that keeps it from being searched."""
+    """Gives the hidden revisions in one copy of a dump, or the damage for which it must go whole."""
 
     partition: DumpPartition
     folder: Path
     manifest: Manifest | None
     hidden: Ids
+    is_arriving: bool = False  # it is committed, but its files may not be in place yet
 
     @property
     def family(self) -> str:
         return f"{self.partition.wiki_month.wiki}:{self.partition.dump}"
 
     def run(self) -> Ids | str:
-        partition, manifest, lists = self.partition, self.manifest, self.partition.dumps.revision_lists
         try:
-            if not manifest:
-                found = self._read(partition.file_names(self.folder))
-                return distinct(ids[among(ids, [self.hidden])] for ids in found)
-            if not (written := _intact_list(lists, manifest.version)):
-                quickest = sorted(manifest.files, key=lambda file: (".bz2" in file.name, ".nt." in file.name))
-                # A file that is cut short may still decompress.
-                intact = (
-                    file.name for file in quickest if not file_damage(partition.store, self.folder, file)
-                )
-                chunks = (ids.tobytes() for ids in self._read(list(islice(intact, 1))))
-                written = keep_list(partition.dumps, manifest.version, chunks)
-            return hidden_in(lists, written.name, self.hidden)
+            found = self._search()
         except (Fault, FileNotFoundError) as error:
-            return describe(error)
+            return f"it cannot be searched: {describe(error)}"
+        if len(found) and not self.is_arriving:
+            damage = (
+                self.partition.damage(self.manifest, self.folder) if self.manifest else ["it has no manifest"]
+            )
+            if damage:
+                return f"it holds {counted(len(found), 'hidden entity')}, and cannot be cut: {damage[0]}"
+        return found
+
+    def _search(self) -> Ids:
+        partition, manifest, lists = self.partition, self.manifest, self.partition.dumps.revision_lists
+        if not manifest:
+            found = self._read(partition.file_names(self.folder))
+            return distinct(ids[among(ids, [self.hidden])] for ids in found)
+        if not (written := _intact_list(lists, manifest.version)):
+            quickest = sorted(manifest.files, key=lambda file: (".bz2" in file.name, ".nt." in file.name))
+            # A file that is cut short may still decompress.
+            intact = (file.name for file in quickest if not file_damage(partition.store, self.folder, file))
+            chunks = (ids.tobytes() for ids in self._read(list(islice(intact, 1))))
+            written = keep_list(partition.dumps, manifest.version, chunks)
+        return hidden_in(lists, written.name, self.hidden)
 
     def _read(self, names: list[str]) -> Iterator[Ids]:
         if not names:

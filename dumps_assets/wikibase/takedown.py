@@ -12,6 +12,7 @@ from dumps_assets.lake.files import fresh_folder, remove
 from dumps_assets.lake.id_sets import Ids
 from dumps_assets.lake.manifest import Damaged, DataFile, Manifest
 from dumps_assets.lake.partition import file_damage
+from dumps_assets.lake.work_folder import WorkFolder
 from dumps_assets.privacy.hiding import Change, Takedown
 from dumps_assets.settings.model import Settings
 from dumps_assets.wikibase.compression import Codecs
@@ -67,11 +68,14 @@ class StoredDumps:
 
     def unproven(self) -> list[SearchDump]:
         """The copies that are not known to lack what is hidden."""
-        commits, copies = self._build.wiki_month.commits(), []
+        wiki_month, copies = self._build.wiki_month, []
+        commits = wiki_month.commits()
+        is_arriving = bool(wiki_month.lake.store.names(wiki_month.staging(self._build.job.name)))
         for partition in self._partitions:
             found: list[tuple[Path, Manifest | None]] = []
             try:
-                found += [(partition.folder, partition.manifest(commits))] if partition.is_present() else []
+                if partition.is_present() or (is_arriving and partition.manifest(commits)):
+                    found.append((partition.folder, partition.manifest(commits)))
             except Damaged:
                 found.append((partition.folder, None))
             if partition.store.names(partition.held):
@@ -79,8 +83,20 @@ class StoredDumps:
             proven = self._build.entry(partition.dataset).redacted_for.split()
             for folder, manifest in found:
                 if len(hidden := self._hidden(manifest)) and _stamp(hidden) not in proven:
-                    copies.append(SearchDump(partition, folder, manifest, hidden))
+                    copies.append(SearchDump(partition, folder, manifest, hidden, is_arriving))
         return copies
+
+    def with_leftovers(self) -> list[DumpPartition]:
+        """The dumps that have no copy in this month, but whose kept parts may hold what is hidden."""
+        hidden, entry = self._hidden(None), self._build.entry
+        return [
+            each
+            for each in self._partitions
+            if not (entry(each.dataset).published or entry(each.dataset).held)
+            and entry(each.dataset).removed != "deleted"
+            and len(hidden)
+            and _tainted_parts(each, hidden)
+        ]
 
     def plan(self) -> Flow[TakedownPlan]:
         wiki_month, job = self._build.wiki_month, self._build.job.name
@@ -98,17 +114,19 @@ class StoredDumps:
         for copy, result in found:
             change = Change(copy.partition.dataset, noun="entity", is_held=copy.folder == copy.partition.held)
             if isinstance(result, str):
-                changes.append(replace(change, withdrawal=f"withdrawn, as it cannot be searched: {result}"))
+                changes.append(replace(change, withdrawal=f"withdrawn, as {result}"))
             elif len(result):
                 changes.append(replace(change, removed=len(result)))
         return TakedownPlan(changes, partial(self._carry_out, found))
 
     def _carry_out(self, found: list[tuple[SearchDump, Ids | str]]) -> Flow[None]:
         build, entries = self._build, dict[str, Entry]()
+        for partition in self.with_leftovers():
+            _forget_parts(partition, self._hidden(None), is_changed=False)
         for copy, result in found:
             partition, is_held = copy.partition, copy.folder == copy.partition.held
             entry = entries.get(partition.dataset) or replace(build.entry(partition.dataset), redacted_for="")
-            self._forget_parts(copy, is_changed=bool(len(result)))
+            _forget_parts(partition, copy.hidden, is_changed=bool(len(result)))
             if len(result):
                 manifest = None if isinstance(result, str) else (yield from self._without(copy, result))
                 if is_held:
@@ -150,16 +168,24 @@ class StoredDumps:
         self._build.writer.stage(copy.partition.dataset, folder, manifest, copy.folder == copy.partition.held)
         return manifest
 
-    def _forget_parts(self, copy: SearchDump, is_changed: bool) -> None:
-        """Kept parts hold entities too, and the dump's log may quote them."""
-        partition = copy.partition
-        for folder in (partition.dumps.reusable(partition.dump), parts_of(partition)):
-            lists = [name for name in folder.names() if name.endswith(".revisions")]
-            unlisted = len(lists) < len(receipt_ranges(folder))
-            if unlisted or any(len(hidden_in(folder, name, copy.hidden)) for name in lists):
-                remove(folder.path)
-        if is_changed or is_quoted_in(partition.dumps.logs, partition.log_name, copy.hidden):
-            partition.dumps.logs.remove(partition.log_name)
+
+def _tainted_parts(partition: DumpPartition, hidden: Ids) -> list[WorkFolder]:
+    """Finished parts are kept for the next dump, and unfinished ones for the next run. Format 1 had no lists."""
+    found = []
+    for folder in (partition.dumps.reusable(partition.dump), parts_of(partition)):
+        lists = [name for name in folder.names() if name.endswith(".revisions")]
+        is_unlisted = len(lists) < len(receipt_ranges(folder))
+        if is_unlisted or any(len(hidden_in(folder, name, hidden)) for name in lists):
+            found.append(folder)
+    return found
+
+
+def _forget_parts(partition: DumpPartition, hidden: Ids, is_changed: bool) -> None:
+    """The dump's log goes too if it may quote a hidden entity."""
+    if is_changed or is_quoted_in(partition.dumps.logs, partition.log_name, hidden):
+        partition.dumps.logs.remove(partition.log_name)
+    for folder in _tainted_parts(partition, hidden):
+        remove(folder.path)
 
 
 def _stamp(hidden: Ids) -> str:

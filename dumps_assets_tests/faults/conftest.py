@@ -18,8 +18,10 @@ from dumps_assets_tests.support.project import FARM, OCTOBER, Project, contents
 
 # As MediaWiki suppresses a page: its revisions move to `archive`, with every bit set.
 SUPPRESSED_LEXEME = """
-INSERT INTO archive (ar_namespace, ar_title, ar_comment_id, ar_actor, ar_timestamp, ar_rev_id, ar_deleted, ar_page_id)
-    SELECT page_namespace, page_title, rev_comment_id, rev_actor, rev_timestamp, rev_id, 15, page_id
+INSERT INTO archive (ar_id, ar_namespace, ar_title, ar_comment_id, ar_actor, ar_timestamp, ar_minor_edit,
+        ar_rev_id, ar_deleted, ar_page_id, ar_sha1)
+    SELECT 10000 + rev_id, page_namespace, page_title, rev_comment_id, rev_actor, rev_timestamp, rev_minor_edit,
+        rev_id, 15, page_id, rev_sha1
     FROM revision JOIN page ON page_id = rev_page WHERE page_title = 'L1';
 DELETE FROM revision WHERE rev_page IN (SELECT page_id FROM page WHERE page_title = 'L1');
 DELETE FROM page WHERE page_title = 'L1'

@@ -3,13 +3,11 @@
 `lake-format-1` is October as 0.2.0 published it. `lake-format-1-held` adds two refreshes that it held.
 """
 
-import json
 import tarfile
 from itertools import count
 
 import pytest
 
-from dumps_assets.lake.manifest import FORMAT
 from dumps_assets.operations.accept import accept
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.declaration import S, versioned
@@ -38,7 +36,9 @@ def old(sample):
 
 def data_files(project):
     paths = (path for root in ("lake", "dumps") for path in (project.folder / root).rglob("*"))
-    return {path: (path.stat().st_ino, path.read_bytes()) for path in paths if path.suffix in (".parquet", ".gz")}
+    return {
+        path: (path.stat().st_ino, path.read_bytes()) for path in paths if path.suffix in (".parquet", ".gz")
+    }
 
 
 def states(project, datasets):
@@ -73,8 +73,14 @@ def test_the_upgrade_rewrites_no_data_file_and_narrows_nothing(old, policy):
 def test_a_kill_at_any_step_of_the_upgrade_costs_nothing(old, tmp_path, monkeypatch):
     old.wikis, old.config["auto_redact"] = {WIKI: "1"}, False
     files = file_bytes(old.folder)
-    before = {str(old.folder / path): (content, f"old-{n}") for n, (path, content) in enumerate(files.items())}
-    data = {key: value for key, value in before.items() if key.endswith((".parquet", ".gz")) and "/_held/" not in key}
+    before = {
+        str(old.folder / path): (content, f"old-{n}") for n, (path, content) in enumerate(files.items())
+    }
+    data = {
+        key: value
+        for key, value in before.items()
+        if key.endswith((".parquet", ".gz")) and "/_held/" not in key
+    }
     for moment in count(1):
         store = MemoryStore(tmp_path / "downloads", before).install(monkeypatch)
         store.dies_at = moment
@@ -96,7 +102,11 @@ def test_a_month_of_format_1_can_be_redacted(old, monkeypatch, has_new_column):
     page, dump = (old.partition(name, OCTOBER, WIKI) for name in HELD)
 
     def shows_it():
-        tables = [page.folder, page.held, old.partition("history/mediawiki_page_history", OCTOBER, WIKI).folder]
+        tables = [
+            page.folder,
+            page.held,
+            old.partition("history/mediawiki_page_history", OCTOBER, WIKI).folder,
+        ]
         dumps = [next(folder.glob("*lexemes*")) for folder in (dump.folder, dump.held)]
         return [
             *(any(row["page_title"] == "L1" for row in rows_in(folder)) for folder in tables),

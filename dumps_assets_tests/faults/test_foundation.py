@@ -22,6 +22,7 @@ MAY_TOUCH_FILES = {
     "spark/probe.py": "it hashes the package's code",
     "wikibase/plan.py": "it hashes the package's code",
     "wikibase/units_file.py": "it reads a file that the settings name",
+    "wikibase/excision.py": "it works on local files, in a scratch folder",
     "wikibase/doctor.py": "it writes to the null device",
 }
 _METHODS = (
@@ -80,7 +81,9 @@ def test_only_the_lake_package_touches_files():
         for path in PACKAGE.rglob("*.py")
         for line in file_access(path.read_text())
     ]
-    assert [place for place in found if not place.startswith(tuple(MAY_TOUCH_FILES))] == []
+    assert [place for place in found if not place.startswith(tuple(MAY_TOUCH_FILES))] == [], (
+        "use dumps_assets.lake"
+    )
     assert [name for name in MAY_TOUCH_FILES if not any(place.startswith(name) for place in found)] == []
 
 

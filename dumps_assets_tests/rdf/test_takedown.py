@@ -22,6 +22,7 @@ from dumps_assets_tests.rdf.support import (
     text_of,
     tree,
 )
+from dumps_assets_tests.rdf.test_faults import interrupted
 
 SECRET = "a-home-address"
 WIKI = "wikidatawiki"
@@ -172,6 +173,15 @@ def test_a_held_dump_with_a_damaged_manifest_is_searched_too(farm, has_commit):
     assert holding(farm.folder, SECRET) == []
 
 
+def test_the_finished_batches_of_a_failed_dump_are_searched_too(farm):
+    revision = farm.edit("Q21", item("Q21", SECRET))
+    interrupted(farm)
+    assert holding(farm.folder, SECRET) != []
+    farm.hide(revision)
+    farm.redact()
+    assert holding(farm.folder, SECRET) == []
+
+
 def test_a_dump_on_its_way_out_is_searched_too(farm, monkeypatch):
     revision = farm.edit("Q21", item("Q21", SECRET))
     with monkeypatch.context() as patch:
@@ -224,5 +234,5 @@ def test_an_emptied_file_does_not_clear_the_other_files_of_its_dump(farm, listed
         lose_commits(farm)
     farm.hide(secret)
     [line] = farm.redact()
-    assert line.startswith("2026-10 truthy: withdrawn")
+    assert line.startswith("2026-10 truthy: withdrawn, as it holds 1 hidden entity")
     assert tree(farm.root()) == []

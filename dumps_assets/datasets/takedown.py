@@ -17,7 +17,7 @@ from dumps_assets.datasets.status import outdated_inputs, status_lines, wiki_sta
 from dumps_assets.datasets.task import Task, mark_success
 from dumps_assets.errors import Fault, describe
 from dumps_assets.lake.files import remove, remove_empty
-from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.lake.layout import Month, WikiMonth
 from dumps_assets.lake.locks import holding
 from dumps_assets.lake.manifest import Damaged
 from dumps_assets.privacy.hiding import Change, Hiding, Takedown, counted
@@ -78,6 +78,9 @@ def take_down(task: Task, stored: Mapping[str, Sequence[WikiMonth]], mode: Mode)
     reports = [each.report for each in takedowns]
     if mode != "dry run":
         _rebuild(task, reports)
+        # Also where nothing was rebuilt, as the last takedown may have been killed just before this.
+        for month in {month for each in takedowns for month in each.visited}:
+            mark_success(task.settings, month, task.scope.registry.datasets())
     return reports
 
 
@@ -103,7 +106,6 @@ def _rebuild(task: Task, reports: Sequence[TakedownReport]) -> None:
             for report, wiki in zip(alike, wikis, strict=True):
                 stopped = [each for each in wiki_statuses(scope, wiki, datasets) if each.state != "published"]
                 report.unbuilt += [f"{month.snapshot}: {line}" for line in status_lines(stopped)]
-        mark_success(task.settings, month, scope.registry.datasets())
 
 
 class WikiTakedown:
@@ -116,6 +118,7 @@ class WikiTakedown:
         mode: Mode,
     ) -> None:
         self.report = TakedownReport(wiki)
+        self.visited: set[Month] = set()
         self._task, self._builders, self._wiki, self._stored, self._mode = task, builders, wiki, stored, mode
         self._lake, self._record = task.settings.lake, HidingRecord()
         self._jobs = [job for job in task.scope.registry.jobs.values() if job.is_monthly]
@@ -132,6 +135,7 @@ class WikiTakedown:
             yield from self._ask(hidden_elsewhere)
             if self._record.settled != self._situation():
                 for wiki_month in filter(searched, self._stored):
+                    self.visited.add(wiki_month.month)
                     for job in (each for each in self._jobs if each.reads_wiki):
                         yield from self._on_its_own(wiki_month, job)
                 if self._mode == "automatic" and not (
@@ -245,9 +249,12 @@ class WikiTakedown:
                 continue
             sources.update(each.name for each in job.datasets)
             stored, is_tainted = [], False
+            is_interrupted = bool(self._lake.store.names(wiki_month.staging(job.name)))
             for dataset in job.datasets:
                 partition, entry = dataset.of(wiki_month), commits.entry(dataset.name)
-                owed = entry is not None and entry.removed == "owed" and self._mode != "dry run"
+                # A kill may also come between a rebuilt copy's commit and its arrival.
+                is_lost = entry and entry.published and is_interrupted
+                owed = bool(entry and (entry.removed == "owed" or is_lost)) and self._mode != "dry run"
                 try:
                     copies = list(
                         filter(None, [partition.manifest(commits), partition.held_manifest(commits)])

@@ -170,7 +170,7 @@ class StoredDumps:
 
 
 def _tainted_parts(partition: DumpPartition, hidden: Ids) -> list[WorkFolder]:
-    """Finished parts are kept for the next dump, and unfinished ones for the next run. Format 1 had no lists."""
+    """Of those kept for the next dump or the next run. Parts of format 1 have no lists, and all count."""
     found = []
     for folder in (partition.dumps.reusable(partition.dump), parts_of(partition)):
         lists = [name for name in folder.names() if name.endswith(".revisions")]

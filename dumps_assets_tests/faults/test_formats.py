@@ -1,13 +1,16 @@
 """Projects that earlier releases stored. Never write their archives anew.
 
 `lake-format-1` is October as 0.2.0 published it. `lake-format-1-held` adds two refreshes that it held.
+`lake-format-2` is October of wikidatawiki, with its commits, after a takedown of the lexeme L1.
 """
 
+import json
 import tarfile
 from itertools import count
 
 import pytest
 
+from dumps_assets.datasets.life_cycle import materialize
 from dumps_assets.operations.accept import accept
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.declaration import S, versioned
@@ -120,3 +123,24 @@ def test_a_month_of_format_1_can_be_redacted(old, monkeypatch, has_new_column):
     assert shows_it() == [False] * 5
     assert not any(b"/L1>" in text_of(path) for path in old.folder.glob("private/_reuse/**/*.gz"))
     assert faults_of(old) == []
+
+
+def test_a_lake_of_format_2_opens_whole_and_remembers_its_takedown(sample):
+    unpack(sample, "lake-format-2")
+    sample.wikis = {WIKI: "1"}
+    status = json.loads(sample.cli("status", "--json").stdout)
+    assert (status["snapshot"], status["complete"], faults_of(sample)) == (OCTOBER, True, [])
+    page = sample.partition("page", OCTOBER, WIKI)
+    assert page.wiki_month.commits().entry(page.dataset).published.rows == 147
+    before = data_files(sample)
+    assert sample.run() == {}
+    assert data_files(sample) == before
+
+    # The sample's database still shows L1, as a backup would.
+    materialize(sample.task(OCTOBER, refresh=True), HELD)
+    assert states(sample, HELD) == ["published", "published"]
+    assert {"L1", "L2"} & {row["page_title"] for row in rows_in(page.folder)} == {"L2"}
+    lexemes = graph_of(sample.folder / "dumps/wikibase" / WIKI / "latest-lexemes.nt.gz")
+    assert about(lexemes, "L2") and not about(lexemes, "L1")
+    assert sample.run(NOVEMBER) == {}
+    assert sample.partition("revision", NOVEMBER, WIKI).manifest().baseline == OCTOBER

@@ -72,7 +72,7 @@ class Sample(Project):
     def change(self, wiki, statements, month=OCTOBER):
         """Run SQL on a copy of a wiki's month, which the project reads from now on."""
         copy = shutil.copy(self.template / "wikis" / month / f"{wiki}.sqlite", self.folder)
-        self.config["wikis"].setdefault(wiki, {})["database"] = f"sqlite:///{copy}"
+        self.config["wikis"].setdefault(wiki, {})["database"] = f"sqlite:///{wiki}.sqlite"
         with closing(sqlite3.connect(copy)) as database:
             database.executescript(statements)
 

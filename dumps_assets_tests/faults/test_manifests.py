@@ -60,7 +60,7 @@ def test_a_lost_commit_is_made_again_from_the_manifests(finished, harm):
 
 
 @pytest.mark.parametrize("harm", [cut, alter, Path.unlink])
-@pytest.mark.parametrize("dataset", ["tables/redirect", "tables/revision", "history/history_stats"])
+@pytest.mark.parametrize("dataset", ["tables/redirect", "tables/revision"])
 def test_a_refresh_alone_replaces_what_has_a_damaged_manifest(finished, clean, dataset, harm):
     harm(path := finished.partition(dataset, OCTOBER, "enwiki").folder / MANIFEST)
     lose_commits(finished)
@@ -75,6 +75,16 @@ def test_a_refresh_alone_replaces_what_has_a_damaged_manifest(finished, clean, d
     build_history(finished.task(OCTOBER, wikis=["enwiki"], refresh=True))
     assert unpublished(finished, OCTOBER) == {}
     assert finished.data() == clean.expected
+
+
+@pytest.mark.parametrize("harm", [cut, alter, Path.unlink])
+def test_a_plain_run_rebuilds_derived_data_that_has_a_damaged_manifest(finished, clean, harm):
+    harm(path := finished.partition("history/history_stats", OCTOBER, "enwiki").folder / MANIFEST)
+    lose_commits(finished)
+    assert str(path) in unpublished(finished, OCTOBER)["history/history_stats"]
+    without_databases(finished)
+    assert finished.run() == {}
+    assert (finished.data(), faults_of(finished)) == (clean.expected, [])
 
 
 @pytest.mark.parametrize("harm", [cut, alter, Path.unlink])

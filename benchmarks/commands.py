@@ -1,5 +1,6 @@
 """Every command, and a backfill from the UI, on a small and a large input. All sources are SQLite."""
 
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -8,12 +9,11 @@ from functools import partial
 from pathlib import Path
 
 import httpx
-from dumps_assets.lake.inventory import stored_partitions
 
 from benchmarks import sqlite_wiki
 from benchmarks.harness import Bench, Cost
-from dumps_assets.datasets.task import Scope
-from dumps_assets.project import month_dataset_names
+from dumps_assets.lake.partition import FilePartition, Partition
+from dumps_assets.project import registry_of, scope_of
 from dumps_assets_tests.support.project import OCTOBER, Project
 from dumps_assets_tests.support.ui import running_ui, wait_until
 
@@ -24,16 +24,26 @@ _LOAD = "from dumps_assets.definitions import defs; defs().get_repository_def().
 Action = Callable[[Project], object]
 
 
+def _place(partition: Partition) -> Path:
+    return (
+        partition.folder / partition.file_name if isinstance(partition, FilePartition) else partition.folder
+    )
+
+
 def _widened(small: Project, folder: Path, wikis: int) -> Project:
     """A farm whose lake links to the small wiki's folders under many names."""
     farm = sqlite_wiki.project(folder)
     farm.wikis |= {f"wiki{number}": "1" for number in range(1, wikis)}
-    scope = Scope(farm.settings, OCTOBER)
-    for partition in stored_partitions(small.settings.lake):
-        for wiki in scope.settings.wikis.values():
-            link = scope.wiki_month(wiki).partition(partition.dataset).folder
+    scope = scope_of(farm.settings, OCTOBER)
+    source = small.partition("page", OCTOBER, sqlite_wiki.WIKI).wiki_month
+    stored = [each for each in scope.registry.datasets() if each.of(source).is_present()]
+    farm.settings.lake.prepare()
+    for wiki_month in map(scope.wiki_month, scope.settings.wikis.values()):
+        shutil.copytree(source.commit_folder, wiki_month.commit_folder)
+        for dataset in stored:
+            link, target = (_place(dataset.of(each)) for each in (wiki_month, source))
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(partition.folder)
+            link.symlink_to(target)
     scope.enrol()
     return farm
 
@@ -48,7 +58,7 @@ def _command(*arguments: str) -> Action:
     return _python("-m", "dumps_assets", "--quiet", *arguments)
 
 
-def _backfill(url: str) -> None:
+def _backfill(project: Project, url: str) -> None:
     """Materializes the month's assets again, and waits for the run."""
 
     def ask(query: str, **variables: object) -> dict:
@@ -61,7 +71,9 @@ def _backfill(url: str) -> None:
         return ask(query)["runsOrError"]["results"]
 
     parameters = {
-        "assetSelection": [{"path": name.split("/")} for name in month_dataset_names()],
+        "assetSelection": [
+            {"path": each.name.split("/")} for each in registry_of(project.settings).tabular()
+        ],
         "partitionNames": [f"{OCTOBER}|1"],
         "tags": [{"key": "benchmark", "value": "1"}],
     }
@@ -76,7 +88,7 @@ def _in_the_ui(bench: Bench, project: Project) -> tuple[Cost, Cost]:
     with ExitStack() as stack:
         urls = []
         start = bench.measure(lambda: urls.append(stack.enter_context(running_ui(project))))
-        return start, bench.measure(partial(_backfill, *urls))
+        return start, bench.measure(partial(_backfill, project, *urls))
 
 
 def _cell(cost: Cost) -> str:

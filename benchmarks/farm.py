@@ -29,7 +29,11 @@ def _traffic(bench: Bench, wikis: list[str], **pieces: int) -> Proxy:
     """What a first run on two workers sends to the server. Each round trip costs the network's delay once."""
     with Proxy(bench.mariadb.port) as proxy:
         project = Project(
-            bench.folder / "traffic", proxy.url("{wiki}"), dict.fromkeys(wikis, "1"), pieces=pieces
+            bench.folder / "traffic",
+            proxy.url("{wiki}"),
+            dict.fromkeys(wikis, "1"),
+            pieces=pieces,
+            auto_redact=False,
         )
         snapshot_cost(bench, project, "group:tables")
     return proxy
@@ -56,7 +60,13 @@ def rows(bench: Bench) -> Iterator[Row]:
     connections = _traffic(bench, list(tables)[:3], whole_wiki_rows=0).connections
     print_figure("Connections for three small wikis, read in pieces", "", str(connections), "under 30")
     farm, alone = (
-        Project(bench.folder / name, mariadb.url(), dict.fromkeys(wikis, "1"), workers=os.cpu_count())
+        Project(
+            bench.folder / name,
+            mariadb.url(),
+            dict.fromkeys(wikis, "1"),
+            workers=os.cpu_count(),
+            auto_redact=False,
+        )
         for name, wikis in (("farm", tables), ("alone", ["wiki0"]))
     )
     sample = dict(list(tables.items())[:SAMPLE])

@@ -3,15 +3,12 @@
 import subprocess
 import sys
 
-import pyarrow.parquet as pq
-from dumps_assets.lake.publish import Staged, settle
-
 from benchmarks.harness import Row
 from benchmarks.history_wiki import generate
 from dumps_assets.history.catalog import HISTORY_DATASETS
-from dumps_assets.lake.files import fresh_folder, remove
-from dumps_assets.lake.manifest import Manifest, describe_file
+from dumps_assets.lake.files import remove
 from dumps_assets.lake.scratch_database import PARQUET_OPTIONS
+from dumps_assets_tests.support.planting import plant
 from dumps_assets_tests.support.project import OCTOBER, Project
 
 WIKI = "benchwiki"
@@ -28,15 +25,10 @@ for folder in folders:
 
 def prepare(folder, revisions, **options):
     """A project whose lake holds the generated wiki's tables. History reads no database."""
-    project = Project(folder, "sqlite:///unused.sqlite", {WIKI: "1"})
-    project.settings.lake.prepare()
-    for table, path in generate(folder / "generated", revisions, **options).items():
-        partition = project.partition(table, OCTOBER, WIKI)
-        moved = path.rename(fresh_folder(partition.work) / "part-00000.parquet")
-        manifest = Manifest(
-            "2026-11-01T03:00:00+00:00", [describe_file(moved, pq.read_metadata(moved).num_rows)]
-        )
-        settle([Staged(partition, partition.work, manifest)])
+    project = Project(folder, "sqlite:///unused.sqlite", {WIKI: "1"}, auto_redact=False)
+    generated = generate(folder / "generated", revisions, **options)
+    files = {project.partition(table, OCTOBER, WIKI).dataset: [path] for table, path in generated.items()}
+    plant(project.partition("page", OCTOBER, WIKI).wiki_month, files, "2026-11-01T03:00:00+00:00")
     return project
 
 

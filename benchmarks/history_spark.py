@@ -21,7 +21,9 @@ def costs(bench, revisions):
     local = prepare(bench.folder / f"local-{revisions}", revisions)
     folder = bench.folder / f"spark-{revisions}"
     shutil.copytree(local.folder, folder)
-    spark = Project(folder, "sqlite:///unused.sqlite", local.wikis, engine="spark", spark=SPARK)
+    spark = Project(
+        folder, "sqlite:///unused.sqlite", local.wikis, engine="spark", spark=SPARK, auto_redact=False
+    )
     arguments = "--snapshot", OCTOBER, "--select", "group:history", "--refresh"
     measured = bench.in_turns(lambda: bench.run(local, *arguments), lambda: bench.run(spark, *arguments))
     for dataset in HISTORY_DATASETS:

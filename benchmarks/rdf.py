@@ -31,7 +31,9 @@ class Dumper:
         self.bench, self.wiki, self.items = bench, wiki, items
         self.entities = rdf_wiki.create(bench.mariadb, wiki, items)
         store = {wiki: {"external_store": {"cluster1": {"table": "blobs_cluster1"}}}}
-        self.project = Project(bench.folder / wiki, bench.mariadb.url(), {wiki: "1"}, overrides=store)
+        self.project = Project(
+            bench.folder / wiki, bench.mariadb.url(), {wiki: "1"}, overrides=store, auto_redact=False
+        )
         self.reusable = self.project.folder / "private/_reuse"
 
     def latest(self, name):

@@ -39,7 +39,13 @@ def rows(bench: Bench) -> Iterator[Row]:
     for name, count in (("big", bench.size(ROWS)), ("tiny", 100)):
         generate(bench.mariadb, name, count, ("revision",))
         projects.append(
-            Project(bench.folder / name, bench.mariadb.url(name), {"wiki": "1"}, workers=os.cpu_count())
+            Project(
+                bench.folder / name,
+                bench.mariadb.url(name),
+                {"wiki": "1"},
+                workers=os.cpu_count(),
+                auto_redact=False,
+            )
         )
         bench.run(projects[-1], "--snapshot", OCTOBER, "--select", "tables/revision")
         bench.mariadb.sql(_DRIFT, name)
@@ -52,7 +58,7 @@ def rows(bench: Bench) -> Iterator[Row]:
             partial(_ours, bench, tiny),
             partial(bench.measure, partial(_spark, peer, big, theirs)),
         )
-    findings = big.settings.lake.findings(OCTOBER).wiki("wiki").partition("revision_mismatches")
+    findings = big.partition("revision_mismatches", OCTOBER, "wiki")
     assert {row["revision_id"] for row in rows_in(findings.folder)} == theirs
     yield Row(
         f"Reconciliation, {bench.size(ROWS):,} revisions",

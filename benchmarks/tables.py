@@ -126,6 +126,7 @@ def rows(bench: Bench) -> Iterator[Row]:
             bench.mariadb.url(name),
             {"wiki": "1"},
             workers=os.cpu_count(),
+            auto_redact=False,
             pieces={"whole_wiki_rows": 0},
         )
         for name in ("big", "tiny")

@@ -21,7 +21,7 @@ def _row(bench, job, cost, large, tiny):
 
 def rows(bench):
     def tables(project, workers):
-        project.config["workers"] = workers
+        project.config |= {"workers": workers, "auto_redact": False}
         return snapshot_cost(bench, project, "group:tables")
 
     def rebuilt(project, workers):

@@ -1,19 +1,23 @@
 """The sample with internal and held wikis: what the UI, the mail and the terminal show of it."""
 
+import csv
+import io
+import json
+import shlex
 import sqlite3
 import tomllib
 from types import SimpleNamespace
 
 import pytest
-from dumps_assets.definitions.run_events import troubles_in
 
 from dumps_assets.cli import main
 from dumps_assets.cli.instance import open_instance
 from dumps_assets.definitions.graph import build_definitions
+from dumps_assets.definitions.run_report import report_of
 from dumps_assets.definitions.sensors import compose
 from dumps_assets.history.catalog import CHECK_ERRORS, COUNTS
-from dumps_assets.lake.manifest import read_manifest, write_manifest
-from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project
+from dumps_assets_tests.support.jobs import recommit
+from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project, file_bytes
 
 INTERNAL, HELD = ("simplewiki", "commonswiki"), ("dewiki", "arwiki")
 
@@ -24,11 +28,6 @@ def latest(project):
     with open_instance(project.settings) as instance:
         events = instance.get_latest_materialization_events(keys)
     return {key.to_user_string(): event.asset_materialization.metadata for key, event in events.items()}
-
-
-def shown_wikis(metadata):
-    preview = metadata["preview"]
-    return {record.data["wiki_db"] for record in getattr(preview, "records", ())}
 
 
 @pytest.fixture(scope="module")
@@ -54,62 +53,66 @@ def sample(tmp_path_factory):
     run = project.cli("run", "--snapshot", NOVEMBER, "--select", "tables/revision")
     with open_instance(project.settings) as instance:
         held_run = instance.get_runs(limit=1)[0].run_id
-    return SimpleNamespace(
-        project=project, october=october, november=latest(project), told=run.stderr, held_run=held_run
-    )
+    return SimpleNamespace(project=project, october=october, told=run.stderr, held_run=held_run)
 
 
-def test_every_asset_describes_itself_and_previews_public_rows_only(sample):
+def test_every_asset_describes_itself(sample):
     graph = build_definitions(sample.project.settings).resolve_asset_graph()
     for node in graph.asset_nodes:
         name, columns = node.key.to_user_string(), node.metadata["dagster/column_schema"].columns
-        metadata = sample.october[name]
         assert node.description and columns, name
         assert [column.name for column in columns if len(column.description.strip(". ")) < 3] == [], name
-        assert metadata.keys() & {"dagster/row_count", "rows"}, name
-        assert shown_wikis(metadata).isdisjoint(INTERNAL), name
-        if node.group_name in ("private", "reconciliation"):
-            assert metadata["preview"].text == "None: these rows are private.", name
-        elif shown_wikis(metadata):
-            assert {*metadata["preview"].records[0].data} <= {"wiki_db", *(each.name for each in columns)}
-        elif node.group_name in ("tables", "history") and name != "history_check_errors":
-            public = (*HELD, "wikidatawiki")
-            assert not any(sample.project.rows(name, OCTOBER, wiki) for wiki in public), name
-        else:
-            assert name in ("rdf/mediainfo", "history_check_errors")
-
-    assert shown_wikis(sample.october["snapshot_complete"]) == {*HELD, "wikidatawiki"}
-    for dump in ("rdf/all", "rdf/truthy", "rdf/lexemes"):
-        first = sample.october[dump]["preview"].records[0].data
-        assert (first["subject"][:5], first["predicate"], first["object"]) == (
-            "data:",
-            "rdf:type",
-            "schema:Dataset",
-        )
+        assert sample.october[name].keys() & {"dagster/row_count", "rows"}, name
+    summed_up = {record.data["wiki_db"] for record in sample.october["snapshot_complete"]["preview"].records}
+    assert summed_up == {*HELD, "wikidatawiki"}
     assert sample.october["rdf/mediainfo"]["dagster/row_count"].value > 0
-    assert shown_wikis(sample.october["tables/revision"]) == {HELD[0]}
-    assert shown_wikis(sample.november["tables/revision"]) == {"wikidatawiki"}
 
 
-def test_the_check_errors_of_an_internal_wiki_are_not_previewed(sample):
+@pytest.mark.parametrize("name", ["tables/page", "private/history/mediawiki_history", "revision_mismatches"])
+def test_a_preview_is_a_command_that_works(sample, capsys, name):
+    _, *arguments = shlex.split(sample.october[name]["preview"].md_str.strip("`"))
+    assert main(["--config", str(sample.project.write()), *arguments]) == 0
+    rows = list(csv.DictReader(io.StringIO(capsys.readouterr().out)))
+    assert len(rows) == min(20, sample.october[name]["dagster/row_count"].value)
+
+
+def test_dagsters_database_holds_no_wiki_text(sample):
+    stored = b"".join(file_bytes(sample.project.folder / "dagster_home").values())
+    assert b"dagster/row_count" in stored
+    texts = {
+        row[column]
+        for table, column in (("page", "page_title"), ("actor", "actor_name"), ("comment", "comment_text"))
+        for wiki in sample.project.wikis
+        for row in sample.project.rows(table, OCTOBER, wiki, private=True)
+    }
+    # Shorter ones are also words of the descriptions. JSON escapes what is not ASCII.
+    long = [json.dumps(text)[1:-1].encode() for text in sorted(texts) if len(text) > 12]
+    assert len(long) > 500
+    assert [text for text in long[::5] if text in stored] == []
+
+
+def test_check_errors_are_counted_and_not_shown(sample):
     line = {"event_entity": "revision", "event_type": "create", "growths": {}}
     for wiki in (INTERNAL[0], HELD[0]):
-        folder = sample.project.partition(COUNTS, OCTOBER, wiki).folder
-        ledger = read_manifest(folder)
-        ledger.stats["check_errors"] = [line | {"wiki_db": wiki}]
-        write_manifest(folder, ledger)
-    assert sample.project.cli("run", "--snapshot", OCTOBER, "--select", CHECK_ERRORS).returncode == 0
+        counts = sample.project.partition(COUNTS, OCTOBER, wiki)
+        recommit(
+            counts, "history", stats=counts.manifest().stats | {"check_errors": [line | {"wiki_db": wiki}]}
+        )
+    assert (
+        sample.project.cli("run", "--snapshot", OCTOBER, "--select", CHECK_ERRORS, "--refresh").returncode
+        == 0
+    )
     metadata = latest(sample.project)[CHECK_ERRORS]
-    assert (metadata["dagster/row_count"].value, shown_wikis(metadata)) == (2, {HELD[0]})
+    assert (metadata["dagster/row_count"].value, "preview" in metadata) == (2, False)
 
 
 def test_the_terminal_and_the_mail_give_the_command_for_each_held_wiki(sample):
     with open_instance(sample.project.settings) as instance:
         run = instance.get_run_by_id(sample.held_run)
         events = [each.dagster_event for each in instance.all_logs(run.run_id) if each.dagster_event]
-    _, body = compose(run, troubles_in(events), "")
+    _, body = compose(run, report_of(events), "")
     for wiki in HELD:
-        assert read_manifest(sample.project.partition("revision", NOVEMBER, wiki).held).errors
+        assert sample.project.partition("revision", NOVEMBER, wiki).held_manifest().errors
         command = f"dumps-assets accept --snapshot {NOVEMBER} --wiki {wiki} --reason TEXT"
         assert (body.count(command), sample.told.count(command)) == (1, 1)
 

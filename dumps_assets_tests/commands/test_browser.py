@@ -7,7 +7,7 @@ import httpx
 from playwright.sync_api import expect
 
 from dumps_assets.lake.locks import locked
-from dumps_assets.lake.manifest import read_manifest
+from dumps_assets.tables.catalog import TABLES_JOB
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project
 from dumps_assets_tests.support.ui import browser_page, running_ui, wait_until
 
@@ -76,7 +76,7 @@ def test_materialize_backfill_read_a_failed_check_cancel_and_accept(mariadb, scr
 
         wait_until(shows_failure)
         row = page.get_by_role("row", name=re.compile("^dewiki error")).first
-        (finding,) = read_manifest(november.held).errors
+        (finding,) = november.held_manifest().errors
         expect(row).to_contain_text(f"{OCTOBER}{finding.before}{finding.now}")
         expect(page.get_by_text("accept_reason").first).to_be_visible()
         page.screenshot(path=tmp_path / "check.png")
@@ -90,7 +90,7 @@ def test_materialize_backfill_read_a_failed_check_cancel_and_accept(mariadb, scr
 
         # The launchpad's options accept the hold. First the run is kept waiting, and cancelled.
         options = {"wikis": ["dewiki"], "accept_reason": "a purge", "accept_by": "Ada"}
-        with locked([november.wiki_month.lock]):
+        with locked([TABLES_JOB.lock_of(november.wiki_month)]):
             page.goto(f"{url}/runs/{launch(url, options)}")
             shows(page, "dewiki: waiting for another run")
             page.get_by_role("button", name="Terminate").click()

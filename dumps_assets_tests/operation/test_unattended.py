@@ -15,7 +15,6 @@ from playwright.sync_api import expect
 from dumps_assets.cli import main
 from dumps_assets.definitions.graph import build_definitions
 from dumps_assets.errors import Fault
-from dumps_assets.lake.manifest import read_manifest
 from dumps_assets.operations.mail import send_mail, send_waiting
 from dumps_assets.operations.status_page.board import update_pages
 from dumps_assets.operations.status_page.live import LivePage
@@ -59,7 +58,9 @@ def test_a_tick_takes_the_sample_through_a_month_and_a_fault_sends_one_mail(tmp_
         database.execute("DELETE FROM revision WHERE rev_id % 20 = 0")
 
     with mail_server() as (port, received):
-        quiet = dict.fromkeys(["rdf", "reconciliation", "recent_reconciliation", "housekeeping"], "")
+        quiet = dict.fromkeys(
+            ["rdf", "reconciliation", "recent_reconciliation", "takedown", "housekeeping"], ""
+        )
         project.config["schedules"] = quiet | {"snapshot": "* * * * *"}
         project.config["mail"] = {"to": "ops@wikis.example", "host": "127.0.0.1", "port": port}
         with running_ui(project), dg.DagsterInstance.from_config(str(tmp_path / "dagster_home")) as instance:
@@ -81,13 +82,13 @@ def test_a_tick_takes_the_sample_through_a_month_and_a_fault_sends_one_mail(tmp_
     assert run.tags["dagster/partition"] == f"{NOVEMBER}|1"
     assert project.rows("history/mediawiki_history", NOVEMBER, "simplewiki")
     (mail,) = received
-    held = project.partition("revision", NOVEMBER, "dewiki").held
-    (finding,) = read_manifest(held).errors
+    revision = project.partition("revision", NOVEMBER, "dewiki")
+    (finding,) = revision.held_manifest().errors
     assert (mail["To"], mail.get_content_type()) == ("ops@wikis.example", "text/plain")
     assert mail["Subject"] == f"[dumps-assets] {NOVEMBER}, group 1: look at dewiki"
     for part in (
         f"from {finding.before:,} in {OCTOBER} to {finding.now:,}",
-        str(held),
+        str(revision.held),
         f"dumps-assets accept --snapshot {NOVEMBER} --wiki dewiki",
     ):
         assert part in mail.get_content()
@@ -111,7 +112,13 @@ def test_schedules_ask_for_the_month_that_ended_and_the_sample_starts_none(farm,
     definitions = build_definitions(farm.settings).get_repository_def()
     assert {each.name: each.default_status.value for each in definitions.schedule_defs} == {
         f"{job}_schedule": "RUNNING"
-        for job in ("monthly_snapshot", "full_reconciliation", "recent_reconciliation", "housekeeping")
+        for job in (
+            "monthly_snapshot",
+            "full_reconciliation",
+            "recent_reconciliation",
+            "takedown",
+            "housekeeping",
+        )
     }
     with dg.build_schedule_context(
         None, datetime(2027, 1, 1, 3, tzinfo=UTC), repository_def=definitions
@@ -134,9 +141,11 @@ def test_the_status_page_in_a_browser(farm_copy):
         task = farm_copy.task(month)
         update_pages(task.scope, task.wikis, known_public=["lostwiki"])
     dumps = farm_copy.folder / "dumps"
-    live, progress = LivePage(lambda *_: True), Progress("secretwiki <script>", 40, Reporter())
-    progress.advance()
-    live.show(task.scope, farm_copy.task(NOVEMBER, "1").wikis, "history", progress)
+    live = LivePage(farm_copy.task(NOVEMBER, "1"))
+    for title in ("history", "secretwiki <script>"):
+        progress = Progress(title, 40, Reporter())
+        progress.advance()
+        live.show(progress)
     everything = b"".join(file_bytes(dumps).values()).decode()
     assert not [
         word

@@ -2,17 +2,13 @@
 
 import inspect
 
-import pyarrow.parquet as pq
-from dumps_assets.lake.publish import Staged, settle
-
-from dumps_assets.datasets.task import Scope
-from dumps_assets.lake.files import fresh_folder
-from dumps_assets.lake.manifest import Manifest, describe_file
+from dumps_assets.project import scope_of
 from dumps_assets.tables.catalog import table_names
 from dumps_assets_tests.history import test_odd_rows, test_pages, test_revisions, test_users
 from dumps_assets_tests.history.conftest import run_history
 from dumps_assets_tests.history.sketch import Sketch
 from dumps_assets_tests.support.farm import farm_project
+from dumps_assets_tests.support.planting import plant
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER
 
 WIKIS = ("enwiki", "jawiki", "simplewiki")
@@ -44,11 +40,8 @@ def prepare(project):
     for name, story in STORIES.items():
         next(story(sketch := Sketch()))
         source = sketch.source(project.folder / "sketches" / name)
-        wiki_month = Scope(settings, NOVEMBER).wiki_month(settings.wiki(name))
+        wiki_month = scope_of(settings, NOVEMBER).wiki_month(settings.wiki(name))
         datasets = {f"tables/{table}": source.tables.get(table, []) for table in table_names(False)}
-        for dataset, paths in (datasets | {"namespace_mapping": source.namespace_mapping}).items():
-            partition = wiki_month.partition(dataset)
-            fresh_folder(partition.work)
-            moved = [path.rename(partition.work / path.name) for path in paths]
-            files = [describe_file(path, pq.read_metadata(path).num_rows) for path in moved]
-            settle([Staged(partition, partition.work, Manifest(source.as_of.isoformat(), files))])
+        plant(
+            wiki_month, datasets | {"namespace_mapping": source.namespace_mapping}, source.as_of.isoformat()
+        )

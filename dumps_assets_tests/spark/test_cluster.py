@@ -22,25 +22,33 @@ from dumps_assets.history.columns import STATS
 from dumps_assets.history.steps import Write
 from dumps_assets.history.translate import Statement
 from dumps_assets.lake.exchange import markers
-from dumps_assets.project import month_datasets
-from dumps_assets.reconciliation.job import reconcile
+from dumps_assets.project import registry_of
 from dumps_assets.spark import doctor
 from dumps_assets.spark.cluster import Cluster
 from dumps_assets.spark.engine import SparkEngine
 from dumps_assets.spark.history_sql import SparkRun
 from dumps_assets.spark.probe import Probe, versions
-from dumps_assets.work.pieces import Retries, overhearing
+from dumps_assets.work.pieces import Retries
+from dumps_assets.work.runner import Runner
 from dumps_assets_tests.history.conftest import run_history
 from dumps_assets_tests.history.sketch import Sketch
 from dumps_assets_tests.rdf import support as rdf
 from dumps_assets_tests.spark.farm import STORIES, WIKIS, prepare, project_at
 from dumps_assets_tests.spark.pieces import HoldConnection, Scripted
 from dumps_assets_tests.spark.standalone import Standalone
+from dumps_assets_tests.support.jobs import reconcile
 from dumps_assets_tests.support.mariadb import PASSWORD
-from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Inline, Project, contents, rows_in
+from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Inline, Messages, Project, contents, rows_in
 from dumps_assets_tests.support.ui import wait_until
 
 PATIENCE = Retries(3, 0)
+
+
+def outcomes(engine, pieces, at_once=None, reporter=None):
+    """Each piece's outcome, as it ends."""
+    runner = Runner(engine, PATIENCE, reporter or Messages())
+    with closing(runner.run(pieces, runner.progress("test"), at_once)) as ended:
+        yield from (outcome for _, outcome in ended)
 
 
 @pytest.fixture(scope="module")
@@ -185,31 +193,30 @@ class TestEngine:
         scripts = {"a": ("blip", "ok"), "b": ("die", "ok"), "c": ("fault",), "d": ("bug",), "e": ("die",) * 9}
         pieces = [Scripted(name, script, tmp_path / name) for name, script in scripts.items()]
         pieces.append(Scripted("c", ("ok",), tmp_path / "never"))
-        outcomes = [outcome for _, outcome in engine.execute(pieces, PATIENCE, 1)]
-        assert [each.value for each in outcomes] == ["a", "b", None, None, None, None]
-        assert outcomes[0].notes == ("blip",)
-        assert outcomes[2].error == outcomes[5].error == "fault" and pieces[5].tries == []
-        assert "KeyError" in outcomes[3].trace
-        assert outcomes[4].error.startswith("Spark gave up the task: ")
+        a, b, c, skipped, d, e = outcomes(engine, pieces, 1)
+        assert [each.value for each in (a, b, c, skipped, d, e)] == ["a", "b", None, None, None, None]
+        assert a.notes == ("blip",)
+        assert c.error == skipped.error == "fault" and pieces[5].tries == []
+        assert "KeyError" in d.trace
+        assert e.error.startswith("Spark gave up the task: ")
         # A process that has seen a failure may hold a stalled connection, so it gets no other piece.
         assert not psutil.pid_exists(int(pieces[2].tries[0]))
 
     def test_what_a_piece_logs_reaches_the_driver(self, engine, tmp_path):
-        heard = []
-        with overhearing(heard.append):
-            list(engine.execute([Scripted("a", ("talk",), tmp_path / "log")], PATIENCE, None))
-        assert heard == ["waiting for the replica"]
+        heard = Messages()
+        list(outcomes(engine, [Scripted("a", ("talk",), tmp_path / "log")], reporter=heard))
+        assert heard.lines == ["waiting for the replica"]
 
     def test_the_connection_limit_holds_across_executors(self, engine, project):
-        pieces = [HoldConnection(project.settings.wiki("dewiki").source(OCTOBER))] * 6
-        held = sorted((each.value for _, each in engine.execute(pieces, PATIENCE, None)), key=lambda v: v[1])
+        pieces = [HoldConnection(project.settings.wiki("dewiki").source(OCTOBER)) for _ in range(6)]
+        held = sorted((each.value for each in outcomes(engine, pieces)), key=lambda v: v[1])
         assert len({executor for executor, _, _ in held}) == 2
         assert all(end <= start for (_, _, end), (_, start, _) in pairwise(held))
 
     def test_an_abandoned_run_stops_its_pieces(self, engine, tmp_path):
         pieces = [Scripted(step, (step,), tmp_path / step) for step in ("hang", "ok")]
-        with closing(engine.execute(pieces, PATIENCE, None)) as outcomes:
-            assert next(outcomes)[1].value == "ok"
+        with closing(outcomes(engine, pieces)) as ended:
+            assert next(ended).value == "ok"
             wait_until(lambda: pieces[0].tries)
         wait_until(lambda: not psutil.pid_exists(int(pieces[0].tries[0])))
         assert list(engine.cluster.exchange.glob("*/arguments")) == []
@@ -287,7 +294,7 @@ class TestEngine:
         options = ["--database", lake, "--dialect", dialect, "--location", f"file://{tmp_path}"]
         assert main(["--config", str(project.write()), "ddl", *options]) == 0
         create, *statements = capsys.readouterr().out.split(";\n")[:-1]
-        assert len(statements) == 2 * len(month_datasets())
+        assert len(statements) == 2 * len(registry_of(project.settings).tabular())
         session.sql(create)
         for statement in statements:
             if any(f"`{table}`" in statement for table in tables.values()):
@@ -301,7 +308,7 @@ class TestEngine:
 
     def test_a_piece_that_outlives_its_executor_is_not_run_again(self, engine, tmp_path):
         piece = Scripted("survivor", ("outlive", "ok"), tmp_path / "log")
-        [(_, outcome)] = engine.execute([piece], PATIENCE, None)
+        [outcome] = outcomes(engine, [piece])
         assert outcome.value == "survivor" and len(piece.tries) == 1
 
 
@@ -322,7 +329,7 @@ def test_a_run_ends_when_its_workers_have_gone(standalone, tmp_path):
         engine.cluster.config["spark.dumps_assets.executor_wait"] = "2"
         for worker in standalone.processes[1:]:
             os.killpg(worker.pid, signal.SIGKILL)
-        [(_, outcome)] = engine.execute([Scripted("late", ("ok",), tmp_path / "log")], PATIENCE, None)
+        [outcome] = outcomes(engine, [Scripted("late", ("ok",), tmp_path / "log")])
     assert "has had no executor for 2 s" in outcome.error
 
 

@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from dumps_assets.cli.choices import chosen_snapshot, chosen_wikis
+from dumps_assets.cli.status import missing_wikis
 from dumps_assets.cli.terminal import Terminal
 from dumps_assets.datasets.status import status_lines, wiki_statuses
 from dumps_assets.datasets.task import Scope
@@ -119,11 +120,16 @@ def _storage(settings: Settings) -> Iterator[str]:
 
 
 def _lake(scope: Scope, wikis: list[Wiki]) -> Iterator[str]:
-    """What is due and missing, and what of the newest month has failed or is damaged."""
+    """What is due and missing, and what of the newest month has failed, is held or is damaged."""
     if taken := taken_months(scope.settings.lake):
         newest = replace(scope, snapshot=taken[-1].snapshot)
-        failed = (each for wiki in wikis for each in wiki_statuses(newest, wiki) if each.state == "failed")
-        yield from (f"{newest.snapshot}: {line}" for line in status_lines(failed))
+        unrun = []
+        for wiki in wikis:
+            found = wiki_statuses(newest, wiki)
+            unrun += [wiki.name] if all(each.state == "missing" for each in found) else []
+            stopped = (each for each in found if each.state in ("failed", "held"))
+            yield from (f"{newest.snapshot}: {line}" for line in status_lines(stopped))
+        yield from missing_wikis(newest, unrun)
     yield from missing_months(scope)
     yield from still_public(scope)
 

@@ -2,12 +2,15 @@
 
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
 from dumps_assets.cli.choices import chosen_wikis
 from dumps_assets.datasets.status import Status, status_lines, warning_lines, wiki_statuses
+from dumps_assets.datasets.task import Scope
+from dumps_assets.lake.roster import taken_months
 from dumps_assets.operations.overview import missing_months, newest_month, still_public
 from dumps_assets.project import load_settings, scope_of
 
@@ -26,11 +29,16 @@ def run(arguments: Namespace) -> int:
             each["state"] == "published" for assets in by_wiki.values() for each in assets.values()
         )
         report: dict[str, Any] = {"snapshot": scope.snapshot, "complete": complete, "wikis": by_wiki}
-        report["notes"] = [*missing_months(scope), *still_public(scope)]
+        unrun = [
+            name
+            for name, assets in by_wiki.items()
+            if {each["state"] for each in assets.values()} == {"missing"}
+        ]
+        report["notes"] = [*missing_wikis(scope, unrun), *missing_months(scope), *still_public(scope)]
         print(orjson.dumps(report, option=orjson.OPT_INDENT_2).decode())
         return 0
     width = max((len(wiki.name) for wiki in wikis), default=0)
-    done, lines, warnings = 0, [], []
+    done, lines, warnings, unrun = 0, [], [], []
     problems: list[Status] = []
     for wiki, assets in found:
         counts = Counter(each.state for each in assets)
@@ -38,14 +46,26 @@ def run(arguments: Namespace) -> int:
         states = ", ".join(f"{count} {state}" for state, count in counts.most_common())
         lines.append(f"  {wiki.name:{width}}  group {wiki.group}, {wiki.visibility}: {states}")
         warnings += [f"warning: {line}" for line in warning_lines(assets)]
+        unrun += [wiki.name] if counts.keys() == {"missing"} else []
         begun = any(each.manifest for each in assets)
         untold = ("published", "running") if begun else ("published", "running", "missing")
         problems += [each for each in assets if each.state not in untold]
     month = f"{scope.snapshot} (private)" if scope.private else scope.snapshot
     print(f"{month}: {done} of {len(wikis)} wikis are complete")
-    for line in (*lines, *status_lines(problems), *warnings, *missing_months(scope), *still_public(scope)):
+    notes = [*missing_wikis(scope, unrun), *missing_months(scope), *still_public(scope)]
+    for line in (*lines, *status_lines(problems), *warnings, *notes):
         print(line)
     return 0
+
+
+def missing_wikis(scope: Scope, unrun: Sequence[str]) -> list[str]:
+    """A line for the wikis that have nothing yet of a month that was run for others."""
+    taken = {month.snapshot for month in taken_months(scope.settings.lake, scope.private)}
+    if not unrun or scope.snapshot not in taken:
+        return []
+    named = ", ".join(unrun[:10]) + (f" and {len(unrun) - 10} more" if unrun[10:] else "")
+    command = f"dumps-assets run{' --private' if scope.private else ''} --snapshot {scope.snapshot}"
+    return [f"{scope.snapshot} is due and missing for {named}; run: {command}"]
 
 
 def _facts(status: Status) -> dict[str, Any]:

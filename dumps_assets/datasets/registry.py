@@ -74,6 +74,8 @@ class Job:
     command: str = "run"  # what runs it from the command line
     # For a job that not every wiki has: the names of a wiki's datasets.
     applies: Callable[[Settings, str], Collection[str]] | None = None
+    # For a project's own job: raises `UsageError` if it does not fit beside the others.
+    validate: "Callable[[Registry], None] | None" = None
 
     def datasets_in(self, private: bool) -> list[Dataset]:
         if private:
@@ -120,6 +122,9 @@ class Registry:
                     raise UsageError(
                         f"{dataset.name}: its input {name} is no dataset that is declared before it"
                     )
+        for job in self.jobs.values():
+            if job.validate:
+                job.validate(self)
 
     @cached_property
     def _by_name(self) -> dict[str, Dataset]:

@@ -125,7 +125,9 @@ class WikiTakedown:
         self, hidden_elsewhere: Hiding | Fault, searched: Callable[[WikiMonth], bool] = lambda _: True
     ) -> Flow[None]:
         """If the database does not answer, the record and the settings are applied all the same."""
-        if not self._stored:
+        # A wiki whose every read has failed is in a month's list, but has nothing to take down.
+        has_data = (job.has_stored(each) for each in reversed(self._stored) for job in self._jobs)
+        if not self._stored or (self._mode == "automatic" and not any(has_data)):
             return
         try:
             self._record = load_record(self._lake, self._wiki.name)

@@ -99,7 +99,8 @@ def check_results(
         findings = [
             (each, one) for each in found for one in _findings(each, name, not place, each.wiki in asked)
         ]
-        if has_data or any(finding.level != "ok" for _, finding in findings):
+        compared_nothing = dataset.is_report and {(one.now, one.before) for _, one in findings} == {(0, 0)}
+        if (has_data and not compared_nothing) or any(finding.level != "ok" for _, finding in findings):
             yield _check(key, name, findings, len(found), task)
 
 

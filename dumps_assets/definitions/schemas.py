@@ -44,7 +44,7 @@ def asset_specs(
     summary = dg.AssetSpec(
         asset_key(SUMMARY, private),
         description="Materializes once every wiki of the group has all its tables and its history. "
-        "Until then it fails, and names what is lacking. A row of its preview sums up a wiki.",
+        "Until then it fails. A row of its preview sums up a public wiki.",
         group_name=PRIVATE if private else "summary",
         deps=[asset_key(name, private) for name in summed_up(registry, private)],
         skippable=True,

@@ -18,7 +18,7 @@ from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, file_bytes
 
 
 def test_a_loss_is_named_held_and_accepted(farm_server, tmp_path):
-    project = farm_project(farm_server, tmp_path)
+    project = farm_project(farm_server, tmp_path, auto_redact=False)  # so that October stays as it is
     project.wikis = {"dewiki": "2", "arwiki": "2"}
     project.config["wikis"] = {}
     assert project.cli("run", "--snapshot", OCTOBER, "--quiet").stderr == ""

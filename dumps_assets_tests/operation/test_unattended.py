@@ -13,7 +13,9 @@ from aiosmtpd.controller import Controller
 from playwright.sync_api import expect
 
 from dumps_assets.cli import main
+from dumps_assets.cli.instance import open_instance
 from dumps_assets.definitions.graph import build_definitions
+from dumps_assets.definitions.run_report import report_of
 from dumps_assets.errors import Fault
 from dumps_assets.operations.mail import send_mail, send_waiting
 from dumps_assets.operations.status_page.board import update_pages
@@ -21,6 +23,7 @@ from dumps_assets.operations.status_page.live import LivePage
 from dumps_assets.project import load_settings
 from dumps_assets.settings.operations import Mail
 from dumps_assets.work.progress import Progress, Reporter
+from dumps_assets_tests.commands.sample import Sample
 from dumps_assets_tests.support.mariadb import free_port
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project, file_bytes
 from dumps_assets_tests.support.ui import browser_page, running_ui, wait_until
@@ -52,6 +55,7 @@ def test_a_tick_takes_the_sample_through_a_month_and_a_fault_sends_one_mail(tmp_
         {"simplewiki": "1", "dewiki": "1"},
         last_snapshot=NOVEMBER,
         defaults=sample,
+        auto_redact=False,  # a takedown would send a mail of its own
     )
     assert project.snapshot(OCTOBER) == {}
     with sqlite3.connect(tmp_path / "wikis" / NOVEMBER / "dewiki.sqlite") as database:
@@ -93,6 +97,50 @@ def test_a_tick_takes_the_sample_through_a_month_and_a_fault_sends_one_mail(tmp_
     ):
         assert part in mail.get_content()
     assert 'class="state held"' in (tmp_path / "dumps" / "index.html").read_text()
+
+
+def test_the_daily_takedown_leaves_events_and_mails_what_it_did(tmp_path, monkeypatch):
+    monkeypatch.delenv("DAGSTER_HOME", raising=False)
+    project, secret = Sample(tmp_path, {"simplewiki": "1"}), "Ada lives at 12 Quill Lane"
+    assets = ("tables/comment", "history/mediawiki_history", "tables/page")
+    project.change(
+        "simplewiki",
+        OCTOBER,
+        f"INSERT INTO comment VALUES (99999, 0, '{secret}', NULL);"
+        "UPDATE revision SET rev_comment_id = 99999 WHERE rev_id = 12",
+    )
+    assert project.run("+history/mediawiki_history") == 0
+    assert secret in repr(project.rows(assets[1], OCTOBER, "simplewiki"))
+
+    def takedown():
+        job = build_definitions(project.settings).resolve_job_def("takedown")
+        with open_instance(project.settings) as instance:
+            return job.execute_in_process(instance=instance, raise_on_error=False)
+
+    with mail_server() as (port, received):
+        project.config["mail"] = {"to": "ops@wikis.example", "host": "127.0.0.1", "port": port}
+        project.change("simplewiki", OCTOBER, "UPDATE revision SET rev_deleted = 2 WHERE rev_id = 12")
+        first, second = takedown(), takedown()
+        project.database("simplewiki").unlink()
+        blind = takedown()
+    assert (first.success, second.success, blind.success) == (True, True, False)
+    assert "simplewiki: cannot learn what it hides" in report_of(blind.all_events).errors[0]
+    assert secret not in repr(project.rows(assets[1], OCTOBER, "simplewiki"))
+    assert [(len(found), len(set(found))) for found in map(project.versions, assets)] == [
+        (2, 2),
+        (2, 2),
+        (1, 1),
+    ]
+    event = project.materializations(assets[1])[-1]
+    assert (event.partition, event.description) == (f"{OCTOBER}|1", "Changed by a takedown.")
+    assert {project.shown(asset) for asset in assets} == {"MATERIALIZED"}
+    (mail,) = received
+    assert mail["Subject"] == "[dumps-assets] takedown: simplewiki"
+    assert (
+        f"simplewiki: {OCTOBER} revision: 1 revision blanked" in mail.get_content() and first.run_id in mail.get_content()
+    )
+    assert secret not in mail.get_content()
+    assert not any(secret.encode() in each for each in file_bytes(tmp_path / "dagster_home").values())
 
 
 def test_text_stays_text_and_a_refused_mail_is_kept(tmp_path):

@@ -9,7 +9,8 @@ from pathlib import Path
 from pyspark.sql import DataFrame, SparkSession
 
 from benchmarks.harness import Bench, Cost
-from dumps_assets.privacy.policies import WIKIMEDIA_LOG_TYPES, Mask
+from dumps_assets.privacy.policies import WIKIMEDIA_LOG_TYPES
+from dumps_assets.privacy.rules import Mask, Under
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets_tests.support.mariadb import PASSWORD
 
@@ -21,7 +22,7 @@ class SparkPeer:
         self.bench, self.session, self.start_up = bench, session, start_up
 
     def read(self, database: str, table: str, partitions: int, only: tuple[str, ...] = ()) -> DataFrame:
-        """A table in the lake's columns and types, with its masks applied."""
+        """A table in the lake's columns and types, with the masks of the policy "wikimedia" applied."""
         mariadb, declared = self.bench.mariadb, TABLES[table]
         present = {row[0] for row in mariadb.sql(f"SHOW COLUMNS FROM `{table}`", database)}
         columns = {name: each for name, each in declared.columns.items() if not only or name in only}
@@ -57,7 +58,8 @@ class SparkPeer:
             name: each.bytes_of or name if (each.bytes_of or name) in read else "NULL"
             for name, each in columns.items()
         }
-        for rule in declared.rules:
+        for each in declared.rules:
+            rule = each.rule if isinstance(each, Under) and "wikimedia" in each.policies else each
             for name in set(rule.blanked).intersection(read) if isinstance(rule, Mask) else ():
                 blank = "NULL" if rule.value is None else rule.value
                 values[name] = f"IF(CAST({rule.column} AS INT) & {rule.bits} != 0, {blank}, {values[name]})"

@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 
 from dumps_assets.cli.instance import execute, open_instance
+from dumps_assets.cli.status import accept_hints
 from dumps_assets.cli.tasks import local_task
 from dumps_assets.cli.terminal import Terminal
 from dumps_assets.datasets.status import Status, status_lines, warning_lines, wiki_statuses
@@ -15,7 +16,6 @@ from dumps_assets.definitions.graph import build_definitions
 from dumps_assets.definitions.run_report import report_of
 from dumps_assets.definitions.schemas import PRIVATE, SUMMARY, asset_key
 from dumps_assets.errors import UsageError, suggestion
-from dumps_assets.operations.accept import accept_command
 from dumps_assets.operations.retention import keep_house
 
 _WARNINGS = 10
@@ -68,8 +68,8 @@ def launch(
             f"{snapshot}: not complete. Mend the causes and run again; only what is listed is redone."
         )
     for zone, statuses in found:
-        for wiki in dict.fromkeys(each.wiki for each in statuses if each.is_acceptable):
-            terminal.info(f"If a change in size is real: {accept_command(zone, wiki)}")
+        for line in accept_hints(zone, statuses):
+            terminal.info(line)
     return 1
 
 

@@ -11,7 +11,7 @@ from dumps_assets.datasets.task import Task
 from dumps_assets.definitions.partitions import partition_key
 from dumps_assets.definitions.report import as_event, materialization
 from dumps_assets.definitions.resources import Deployment
-from dumps_assets.definitions.schemas import asset_key
+from dumps_assets.definitions.schemas import SUMMARY, asset_key
 from dumps_assets.errors import Fault
 from dumps_assets.operations.mail import send_mail
 from dumps_assets.operations.takedown import follow_wikis
@@ -57,6 +57,8 @@ def tell_of_takedowns(
             reporter.info(f"{each.wiki.name}: takedown: {summary}")
         for fault in (*each.faults(), *each.unbuilt):
             reporter.warning(f"{each.wiki.name}: takedown: {fault}")
+        for note in each.notes:  # a wiki's withdrawal or return, which is of all its months
+            context.log_event(dg.AssetObservation(asset_key(SUMMARY), f"{each.wiki.name}: {note}"))
     changed: dict[tuple[str, str], set[str]] = {}
     for each in (report for report in reports if report.wiki.name in settings.wikis):
         for month in {*each.changes, *each.rebuilt}:

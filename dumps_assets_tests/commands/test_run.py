@@ -38,7 +38,8 @@ def test_a_loss_is_named_held_and_accepted(farm_server, tmp_path):
     assert (status["snapshot"], status["complete"]) == (NOVEMBER, False)
     assert status["wikis"]["dewiki"]["tables/revision"]["state"] == "held"
     assert {each["state"] for each in status["wikis"]["arwiki"].values()} == {"published"}
-    assert "dewiki:revision held" in project.cli("status").stdout
+    shown = project.cli("status").stdout
+    assert "dewiki:revision held" in shown and f"accept --snapshot {NOVEMBER} --wiki dewiki" in shown
 
     farm_server.sql("DROP DATABASE damaged")
     accept = ["accept", "--snapshot", NOVEMBER, "--wiki", "dewiki", "--reason", "spam was purged"]

@@ -137,10 +137,23 @@ def test_the_daily_takedown_leaves_events_and_mails_what_it_did(tmp_path, monkey
     (mail,) = received
     assert mail["Subject"] == "[dumps-assets] takedown: simplewiki"
     assert (
-        f"simplewiki: {OCTOBER} revision: 1 revision blanked" in mail.get_content() and first.run_id in mail.get_content()
+        f"simplewiki: {OCTOBER} revision: 1 revision blanked" in mail.get_content()
+        and first.run_id in mail.get_content()
     )
     assert secret not in mail.get_content()
     assert not any(secret.encode() in each for each in file_bytes(tmp_path / "dagster_home").values())
+
+
+def test_the_daily_takedown_records_that_it_withdrew_a_wiki(tmp_path, monkeypatch):
+    monkeypatch.delenv("DAGSTER_HOME", raising=False)
+    project = Sample(tmp_path, {"simplewiki": "1"})
+    assert project.snapshot(OCTOBER, tables=["page"]) == {}
+    (tmp_path / "siteinfo" / "simplewiki.json").write_text('{"error": {"code": "readapidenied"}}')
+    with open_instance(project.settings) as instance:
+        build_definitions(project.settings).resolve_job_def("takedown").execute_in_process(instance=instance)
+        [record] = instance.fetch_observations(dg.AssetKey("snapshot_complete"), 10).records
+    assert record.asset_observation.description.startswith("simplewiki: its API refuses anonymous readers")
+    assert list(tmp_path.glob("lake/**/*.parquet")) == []
 
 
 def test_text_stays_text_and_a_refused_mail_is_kept(tmp_path):

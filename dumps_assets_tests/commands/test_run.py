@@ -18,7 +18,7 @@ from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, file_bytes
 
 
 def test_a_loss_is_named_held_and_accepted(farm_server, tmp_path):
-    project = farm_project(farm_server, tmp_path)
+    project = farm_project(farm_server, tmp_path, auto_redact=False)  # so that October stays as it is
     project.wikis = {"dewiki": "2", "arwiki": "2"}
     project.config["wikis"] = {}
     assert project.cli("run", "--snapshot", OCTOBER, "--quiet").stderr == ""
@@ -38,7 +38,8 @@ def test_a_loss_is_named_held_and_accepted(farm_server, tmp_path):
     assert (status["snapshot"], status["complete"]) == (NOVEMBER, False)
     assert status["wikis"]["dewiki"]["tables/revision"]["state"] == "held"
     assert {each["state"] for each in status["wikis"]["arwiki"].values()} == {"published"}
-    assert "dewiki:revision held" in project.cli("status").stdout
+    shown = project.cli("status").stdout
+    assert "dewiki:revision held" in shown and f"accept --snapshot {NOVEMBER} --wiki dewiki" in shown
 
     farm_server.sql("DROP DATABASE damaged")
     accept = ["accept", "--snapshot", NOVEMBER, "--wiki", "dewiki", "--reason", "spam was purged"]

@@ -13,15 +13,17 @@ from aiosmtpd.controller import Controller
 from playwright.sync_api import expect
 
 from dumps_assets.cli import main
+from dumps_assets.cli.instance import open_instance
 from dumps_assets.definitions.graph import build_definitions
+from dumps_assets.definitions.run_report import report_of
 from dumps_assets.errors import Fault
-from dumps_assets.lake.manifest import read_manifest
 from dumps_assets.operations.mail import send_mail, send_waiting
 from dumps_assets.operations.status_page.board import update_pages
 from dumps_assets.operations.status_page.live import LivePage
 from dumps_assets.project import load_settings
 from dumps_assets.settings.operations import Mail
 from dumps_assets.work.progress import Progress, Reporter
+from dumps_assets_tests.commands.sample import Sample
 from dumps_assets_tests.support.mariadb import free_port
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project, file_bytes
 from dumps_assets_tests.support.ui import browser_page, running_ui, wait_until
@@ -53,13 +55,16 @@ def test_a_tick_takes_the_sample_through_a_month_and_a_fault_sends_one_mail(tmp_
         {"simplewiki": "1", "dewiki": "1"},
         last_snapshot=NOVEMBER,
         defaults=sample,
+        auto_redact=False,  # a takedown would send a mail of its own
     )
     assert project.snapshot(OCTOBER) == {}
     with sqlite3.connect(tmp_path / "wikis" / NOVEMBER / "dewiki.sqlite") as database:
         database.execute("DELETE FROM revision WHERE rev_id % 20 = 0")
 
     with mail_server() as (port, received):
-        quiet = dict.fromkeys(["rdf", "reconciliation", "recent_reconciliation", "housekeeping"], "")
+        quiet = dict.fromkeys(
+            ["rdf", "reconciliation", "recent_reconciliation", "takedown", "housekeeping"], ""
+        )
         project.config["schedules"] = quiet | {"snapshot": "* * * * *"}
         project.config["mail"] = {"to": "ops@wikis.example", "host": "127.0.0.1", "port": port}
         with running_ui(project), dg.DagsterInstance.from_config(str(tmp_path / "dagster_home")) as instance:
@@ -81,17 +86,74 @@ def test_a_tick_takes_the_sample_through_a_month_and_a_fault_sends_one_mail(tmp_
     assert run.tags["dagster/partition"] == f"{NOVEMBER}|1"
     assert project.rows("history/mediawiki_history", NOVEMBER, "simplewiki")
     (mail,) = received
-    held = project.partition("revision", NOVEMBER, "dewiki").held
-    (finding,) = read_manifest(held).errors
+    revision = project.partition("revision", NOVEMBER, "dewiki")
+    (finding,) = revision.held_manifest().errors
     assert (mail["To"], mail.get_content_type()) == ("ops@wikis.example", "text/plain")
     assert mail["Subject"] == f"[dumps-assets] {NOVEMBER}, group 1: look at dewiki"
     for part in (
         f"from {finding.before:,} in {OCTOBER} to {finding.now:,}",
-        str(held),
+        str(revision.held),
         f"dumps-assets accept --snapshot {NOVEMBER} --wiki dewiki",
     ):
         assert part in mail.get_content()
     assert 'class="state held"' in (tmp_path / "dumps" / "index.html").read_text()
+
+
+def test_the_daily_takedown_leaves_events_and_mails_what_it_did(tmp_path, monkeypatch):
+    monkeypatch.delenv("DAGSTER_HOME", raising=False)
+    project, secret = Sample(tmp_path, {"simplewiki": "1"}), "Ada lives at 12 Quill Lane"
+    assets = ("tables/comment", "history/mediawiki_history", "tables/page")
+    project.change(
+        "simplewiki",
+        OCTOBER,
+        f"INSERT INTO comment VALUES (99999, 0, '{secret}', NULL);"
+        "UPDATE revision SET rev_comment_id = 99999 WHERE rev_id = 12",
+    )
+    assert project.run("+history/mediawiki_history") == 0
+    assert secret in repr(project.rows(assets[1], OCTOBER, "simplewiki"))
+
+    def takedown():
+        job = build_definitions(project.settings).resolve_job_def("takedown")
+        with open_instance(project.settings) as instance:
+            return job.execute_in_process(instance=instance, raise_on_error=False)
+
+    with mail_server() as (port, received):
+        project.config["mail"] = {"to": "ops@wikis.example", "host": "127.0.0.1", "port": port}
+        project.change("simplewiki", OCTOBER, "UPDATE revision SET rev_deleted = 2 WHERE rev_id = 12")
+        first, second = takedown(), takedown()
+        project.database("simplewiki").unlink()
+        blind = takedown()
+    assert (first.success, second.success, blind.success) == (True, True, False)
+    assert "simplewiki: cannot learn what it hides" in report_of(blind.all_events).errors[0]
+    assert secret not in repr(project.rows(assets[1], OCTOBER, "simplewiki"))
+    assert [(len(found), len(set(found))) for found in map(project.versions, assets)] == [
+        (2, 2),
+        (2, 2),
+        (1, 1),
+    ]
+    event = project.materializations(assets[1])[-1]
+    assert (event.partition, event.description) == (f"{OCTOBER}|1", "Changed by a takedown.")
+    assert {project.shown(asset) for asset in assets} == {"MATERIALIZED"}
+    (mail,) = received
+    assert mail["Subject"] == "[dumps-assets] takedown: simplewiki"
+    assert (
+        f"simplewiki: {OCTOBER} revision: 1 revision blanked" in mail.get_content()
+        and first.run_id in mail.get_content()
+    )
+    assert secret not in mail.get_content()
+    assert not any(secret.encode() in each for each in file_bytes(tmp_path / "dagster_home").values())
+
+
+def test_the_daily_takedown_records_that_it_withdrew_a_wiki(tmp_path, monkeypatch):
+    monkeypatch.delenv("DAGSTER_HOME", raising=False)
+    project = Sample(tmp_path, {"simplewiki": "1"})
+    assert project.snapshot(OCTOBER, tables=["page"]) == {}
+    (tmp_path / "siteinfo" / "simplewiki.json").write_text('{"error": {"code": "readapidenied"}}')
+    with open_instance(project.settings) as instance:
+        build_definitions(project.settings).resolve_job_def("takedown").execute_in_process(instance=instance)
+        [record] = instance.fetch_observations(dg.AssetKey("snapshot_complete"), 10).records
+    assert record.asset_observation.description.startswith("simplewiki: its API refuses anonymous readers")
+    assert list(tmp_path.glob("lake/**/*.parquet")) == []
 
 
 def test_text_stays_text_and_a_refused_mail_is_kept(tmp_path):
@@ -111,7 +173,13 @@ def test_schedules_ask_for_the_month_that_ended_and_the_sample_starts_none(farm,
     definitions = build_definitions(farm.settings).get_repository_def()
     assert {each.name: each.default_status.value for each in definitions.schedule_defs} == {
         f"{job}_schedule": "RUNNING"
-        for job in ("monthly_snapshot", "full_reconciliation", "recent_reconciliation", "housekeeping")
+        for job in (
+            "monthly_snapshot",
+            "full_reconciliation",
+            "recent_reconciliation",
+            "takedown",
+            "housekeeping",
+        )
     }
     with dg.build_schedule_context(
         None, datetime(2027, 1, 1, 3, tzinfo=UTC), repository_def=definitions
@@ -134,9 +202,11 @@ def test_the_status_page_in_a_browser(farm_copy):
         task = farm_copy.task(month)
         update_pages(task.scope, task.wikis, known_public=["lostwiki"])
     dumps = farm_copy.folder / "dumps"
-    live, progress = LivePage(lambda *_: True), Progress("secretwiki <script>", 40, Reporter())
-    progress.advance()
-    live.show(task.scope, farm_copy.task(NOVEMBER, "1").wikis, "history", progress)
+    live = LivePage(farm_copy.task(NOVEMBER, "1"))
+    for title in ("history", "secretwiki <script>"):
+        progress = Progress(title, 40, Reporter())
+        progress.advance()
+        live.show(progress)
     everything = b"".join(file_bytes(dumps).values()).decode()
     assert not [
         word

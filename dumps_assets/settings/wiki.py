@@ -1,14 +1,19 @@
 """One wiki's settings: `[defaults]`, overridden by `[wikis.<name>]`."""
 
+import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from dumps_assets.errors import Fault
 from dumps_assets.settings.database import Address, Limits, Placement, Source, Tls, parse_address
 
 Prefix = Annotated[str, Field(pattern=r"^[\w$-]*$")]
 Share = Annotated[float, Field(ge=0, le=1)]
+_NO_DATABASE = "none:"  # of a wiki that is read from dump files
+_DUMP_CONNECTIONS = 2  # dump servers turn away clients that open many
 
 
 class Section(BaseModel):
@@ -16,8 +21,22 @@ class Section(BaseModel):
 
 
 def _valid_address(url: str) -> str:
-    parse_address(url, Path())
+    if url != _NO_DATABASE:
+        parse_address(url, Path())
     return url
+
+
+def is_url(place: str) -> bool:
+    return bool(re.match("https?://", place, re.I))
+
+
+def valid_dump_place(place: str) -> str:
+    place = place.strip()
+    if not place or "\0" in place or (re.match(r"[A-Za-z][\w+.-]+:/", place) and not is_url(place)):
+        raise ValueError("give a folder, an https address, or one XML file")
+    if is_url(place) and not re.fullmatch(r"\w+://([\w.{}-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[^?#]*)?", place):
+        raise ValueError("write the address as https://host/folder, with no account, password or query")
+    return place
 
 
 def _known_encoding(name: str) -> str:
@@ -62,6 +81,7 @@ class CheckOverrides(Section):
 
 class WikiSettings(Section):
     database: DatabaseUrl
+    dump_files: Annotated[str, AfterValidator(valid_dump_place)] | None = None  # in place of database and api
     password_file: str | None = None
     visibility: Literal["public", "internal"]
     policy: Literal["stock", "wikimedia"] = "stock"
@@ -98,6 +118,23 @@ class WikiSettings(Section):
     private_database: DatabaseUrl | None = None
     private_password_file: str | None = None
     private_emails: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_database(cls, raw: Any) -> Any:
+        """`dump_files` sets aside what `[defaults]` says of databases, and of the XML dumps that need one."""
+        if not isinstance(raw, dict) or not raw.get("dump_files"):
+            return raw
+        unused = (
+            "private_database",
+            "shared_database",
+            "shared_prefix",
+            "shared_tables",
+            "virtual_domains",
+            "xml",
+        )
+        kept = {key: value for key, value in raw.items() if key not in unused}
+        return {"max_connections": _DUMP_CONNECTIONS} | kept | {"database": _NO_DATABASE, "api": ""}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -137,8 +174,15 @@ class Wiki(WikiSettings):
     def fill(self, template: str, snapshot: str) -> str:
         return template.replace("{wiki}", self.name).replace("{snapshot}", snapshot)
 
+    def dump_place(self, snapshot: str) -> str:
+        """`dump_files`, as a URL or an absolute path."""
+        place = self.fill(self.dump_files or "", snapshot)
+        return place.rstrip("/") if is_url(place) else os.path.normpath(self.root / os.path.expanduser(place))
+
     def source(self, snapshot: str, private: bool = False) -> Source:
         """The database that holds this wiki for a month."""
+        if self.dump_files:
+            raise Fault(f"{self.name} is read from dump files, and this needs its database")
         url = (private and self.private_database) or self.database
         password_file = (private and self.private_password_file) or self.password_file
         address = parse_address(self.fill(url, snapshot), self.root)

@@ -1,25 +1,21 @@
 """A wiki's siteinfo, from its `api.php` or from a saved reply."""
 
 import ipaddress
-import ssl
 import time
-from email.utils import parsedate_to_datetime
-from importlib.metadata import version
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
 import orjson
 
-from dumps_assets import months
 from dumps_assets.errors import Fault, Transient, describe
 from dumps_assets.settings.model import Settings
-from dumps_assets.settings.wiki import Wiki
+from dumps_assets.settings.wiki import Wiki, is_url
 from dumps_assets.sources.doubts import other_wiki, restricted_reading
+from dumps_assets.sources.http import TIMEOUT_SECONDS, asked_wait, http_client, http_fault
 
 MAX_REPLY_BYTES = 20_000_000
 MAX_WAIT_SECONDS = 120
-_TIMEOUT_SECONDS = 30
 _SITEINFO = {
     "action": "query",
     "meta": "siteinfo",
@@ -45,7 +41,7 @@ class NotAsked(Fault):
 class _Busy(Transient):
     def __init__(self, message: str, retry_after: str | None) -> None:
         super().__init__(message)
-        self.seconds = _seconds(retry_after)
+        self.seconds = asked_wait(retry_after)
 
 
 class SiteApi:
@@ -78,6 +74,8 @@ class SiteApi:
 
         Raises `Refused` if the wiki turns anonymous readers away, and `NotAsked` for bad settings.
         """
+        if wiki.dump_files:  # it has no API to ask
+            return None
         try:
             siteinfo = self.siteinfo(wiki, snapshot)
             _require_shape(siteinfo)
@@ -101,7 +99,7 @@ class SiteApi:
 
     def ask(self, place: str, parameters: dict[str, str]) -> dict[str, Any]:
         """The reply of an API at a URL, or the saved reply at a path."""
-        if not place.lower().startswith(("http://", "https://")):
+        if not is_url(place):
             path = self._settings.root / place
             try:
                 with path.open("rb") as file:
@@ -131,15 +129,9 @@ class SiteApi:
                 f'{name}: set contact = "you@example.org", so that the site can tell who is asking'
             )
         if self._client is None:
-            agent = f"dumps-assets/{version('dumps-assets')} ({self._settings.contact or 'local'})"
-            self._client = httpx.Client(
-                headers={"User-Agent": agent},
-                timeout=_TIMEOUT_SECONDS,
-                follow_redirects=True,
-                verify=ssl.create_default_context(),  # the system's authorities, where httpx has its own list
-            )
+            self._client = http_client(self._settings.contact)
         body = bytearray()
-        deadline = time.monotonic() + 4 * _TIMEOUT_SECONDS
+        deadline = time.monotonic() + 4 * TIMEOUT_SECONDS
         try:
             query = parameters | {"format": "json", "formatversion": "2", "maxlag": "5"}
             with self._client.stream("GET", httpx.URL(url).copy_merge_params(query)) as response:
@@ -147,13 +139,8 @@ class SiteApi:
                     body += chunk
                     if len(body) > MAX_REPLY_BYTES or time.monotonic() > deadline:
                         break
-        except httpx.InvalidURL as error:
-            raise Fault(f"{name}: {error}") from None
-        except httpx.HTTPError as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                advice = "to trust an authority of your own, add it to the system's or set SSL_CERT_FILE"
-                raise Fault(f"{name}: {error}; {advice}") from None
-            raise Transient(f"{name}: {describe(error)}") from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise http_fault(name, error) from None
         status, retry_after = response.status_code, response.headers.get("Retry-After")
         if status in (401, 403):
             raise Refused(f"{name} refuses anonymous readers (HTTP {status})")
@@ -192,17 +179,6 @@ def _require_shape(siteinfo: Any) -> None:
             if isinstance(extensions, list) and all(isinstance(each, dict) for each in extensions):
                 return
     raise Fault(f"the reply is not a siteinfo with siprop={_SITEINFO['siprop']}")
-
-
-def _seconds(retry_after: str | None) -> float | None:
-    if retry_after is None:
-        return None
-    if retry_after.strip().isdecimal():
-        return float(retry_after)
-    try:
-        return max(0, (parsedate_to_datetime(retry_after) - months.now()).total_seconds())
-    except (TypeError, ValueError):
-        return None
 
 
 def _is_loopback(host: str) -> bool:

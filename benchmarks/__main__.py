@@ -12,6 +12,7 @@ from dumps_assets_tests.support.mariadb import MariaDB
 
 SUITES = (
     "tables",
+    "dump_files",
     "farm",
     "history",
     "history_skew",

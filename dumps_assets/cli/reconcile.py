@@ -26,6 +26,12 @@ def run(arguments: Namespace) -> int:
         options["against"] = str(arguments.against.absolute())
     dataset = (RECENT if arguments.since else ALL_TIME).name
     terminal = Terminal(arguments)
+    wikis = [each for each in chosen_wikis(settings, arguments.wiki) if each.group in groups]
+    if from_files := [each.name for each in wikis if each.dump_files]:
+        note = f"{', '.join(from_files[:10])}: read from dump files, so there is no database to compare with"
+        if len(from_files) == len(wikis):
+            raise UsageError(note)
+        terminal.info(note)
     scope = scope_of(settings, snapshot)
     status = launch(scope, terminal, groups, options, dataset)
     found = (

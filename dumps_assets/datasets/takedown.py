@@ -22,6 +22,7 @@ from dumps_assets.lake.locks import holding
 from dumps_assets.lake.manifest import Damaged
 from dumps_assets.privacy.hiding import Change, Hiding, Takedown, counted
 from dumps_assets.privacy.inquiry import AskHiding
+from dumps_assets.privacy.newest_dump import AskNewestDump
 from dumps_assets.privacy.record import HidingRecord, load_record, record_lock, save_record, withdrawn_months
 from dumps_assets.privacy.sharing import hidden_by_neighbours
 from dumps_assets.settings.wiki import Wiki
@@ -146,11 +147,15 @@ class WikiTakedown:
         try:
             if isinstance(hidden_elsewhere, Fault):
                 raise hidden_elsewhere
-            piece = AskHiding(
-                wiki, self._task.scope.snapshot, self._stored, hidden_elsewhere, self._record.last_seen
-            )
-            [(hiding, highest_ids)] = yield from values_of([piece])
-            self._update(lambda record: record.with_seen(hiding, highest_ids, self._stored[-1].snapshot))
+            if wiki.dump_files:
+                [(hiding, through)] = yield from values_of([AskNewestDump(wiki, self._stored)])
+                highest_ids = self._record.highest_ids
+            else:
+                piece = AskHiding(
+                    wiki, self._task.scope.snapshot, self._stored, hidden_elsewhere, self._record.last_seen
+                )
+                [(hiding, highest_ids)], through = (yield from values_of([piece])), self._stored[-1].snapshot
+            self._update(lambda record: record.with_seen(hiding, highest_ids, through))
         except Fault as fault:
             self.report.unasked = describe(fault)
         excluded = self._record.excluded_at_upgrade

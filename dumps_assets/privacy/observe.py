@@ -126,7 +126,7 @@ def _known(bits: Ids) -> Ids:
     return np.where(bits & ~ALL_BITS, ALL_BITS, bits)
 
 
-def _bit_set(ids: Ids, bits: Ids) -> Ids:
+def bit_set(ids: Ids, bits: Ids) -> Ids:
     return distinct(ids[_known(bits) & bit != 0] * 16 + bit for bit in (TEXT, COMMENT, USER, SUPPRESSED))
 
 
@@ -151,8 +151,8 @@ def _hidden_revisions(schema: Schema, with_deletions: bool) -> Hiding:
     pages = _suppressed_pages(schema, distinct([old_pages[page_gone & marked]]))
     texts = ids[(_known(bits) & TEXT != 0) & (ids != latest)], old_ids[gone & (_known(old_bits) & TEXT != 0)]
     return Hiding.of_ids(
-        revision_bits=distinct([_bit_set(ids, bits), _bit_set(old_ids[gone], old_bits[gone])]),
-        archive_bits=distinct([_bit_set(ids, bits), _bit_set(old_ids, old_bits)]),
+        revision_bits=distinct([bit_set(ids, bits), bit_set(old_ids[gone], old_bits[gone])]),
+        archive_bits=distinct([bit_set(ids, bits), bit_set(old_ids, old_bits)]),
         hidden_texts=distinct(texts),
         suppressed_pages=pages,
         suppressed_revisions=old_ids[gone & marked & among(old_pages, [pages])],
@@ -203,7 +203,7 @@ def _suppressed_titles(schema: Schema, hiding: Hiding) -> Hiding:
 def _hidden_log(schema: Schema) -> Hiding:
     schema.require("logging", "log_id", "log_type", "log_deleted", kind=Unsafe)
     rows = list(_scan(schema, "logging", "log_id", "log_id, log_deleted, log_type", "log_deleted <> 0"))
-    hiding = Hiding.of_ids(logging_bits=_bit_set(*_numbers((row[:2] for row in rows), 2)))
+    hiding = Hiding.of_ids(logging_bits=bit_set(*_numbers((row[:2] for row in rows), 2)))
     types = {kind for _, bits, kind in rows if bits & TEXT}
     return hiding | Hiding.of_names(
         moves=_hidden_moves(schema) if b"move" in types and schema.has("logging", "log_page") else (),
@@ -290,5 +290,5 @@ def _hidden_files(schema: Schema, with_deletions: bool) -> Hiding:
         )
     if schema.has("filerevision", "fr_id", "fr_deleted"):
         marked = _scan(schema, "filerevision", "fr_id", "fr_id, fr_deleted", "fr_deleted <> 0")
-        hiding |= Hiding.of_ids(filerevision_bits=_bit_set(*_numbers(marked, 2)))
+        hiding |= Hiding.of_ids(filerevision_bits=bit_set(*_numbers(marked, 2)))
     return hiding

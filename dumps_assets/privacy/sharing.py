@@ -18,7 +18,11 @@ def sharing(settings: Settings, snapshot: str) -> dict[str, dict[str, list[str]]
     """For each wiki, its shared tables, each with all the listed wikis that use that copy."""
     found: dict[str, dict[str, list[str]]] = {}
     tables = {table for wiki in settings.wikis.values() for table in wiki.shared_tables}
-    sources = {name: wiki.source(snapshot) for name, wiki in settings.wikis.items()} if tables else {}
+    sources = (
+        {name: wiki.source(snapshot) for name, wiki in settings.wikis.items() if not wiki.dump_files}
+        if tables
+        else {}
+    )
     for table in tables:
         users: dict[tuple[str, str, str], list[str]] = {}
         for name, source in sources.items():

@@ -1,6 +1,7 @@
 """The two datasets of findings. They reveal what was hidden, so they are private and hold no values."""
 
 from dumps_assets.datasets.registry import Dataset, Job
+from dumps_assets.settings.model import Settings
 
 COLUMNS = {
     "revision_id": "bigint",
@@ -50,6 +51,14 @@ RECENT = Dataset(
     is_report=True,
     figures=_FIGURES,
 )
+
+
+def _with_database(settings: Settings, wiki: str) -> list[str]:
+    """A wiki that is read from dump files has nothing to be compared with."""
+    is_from_files = wiki in settings.wikis and settings.wikis[wiki].dump_files
+    return [] if is_from_files else [ALL_TIME.name, RECENT.name]
+
+
 RECONCILIATION_JOBS = [
     Job(
         dataset.name,
@@ -60,6 +69,7 @@ RECONCILIATION_JOBS = [
         is_monthly=False,
         lock="own",
         command=command,
+        applies=_with_database,
     )
     for dataset, command in ((ALL_TIME, "reconcile"), (RECENT, "reconcile --since 24h"))
 ]

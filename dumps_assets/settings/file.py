@@ -59,6 +59,10 @@ def unlisted_wiki(settings: Settings, name: str, overrides: dict[str, Any]) -> W
 
 def _wiki(file: Path, slots: Path, name: str, group: str, defaults: dict[str, Any], overrides: Any) -> Wiki:
     own = _section(overrides, f"wikis.{name}", file)
+    if "database" in own:
+        if "dump_files" in own:
+            raise UsageError(f"{file}: wikis.{name}: set either database or dump_files, not both")
+        defaults = {key: value for key, value in defaults.items() if key != "dump_files"}
     stated = _validated(WikiSettings, _merged(defaults, own), file, "defaults", (f"wikis.{name}", own))
     return Wiki(**dict(stated), name=name, group=group, root=file.parent, slots=slots, overrides=own)
 

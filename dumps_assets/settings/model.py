@@ -92,6 +92,10 @@ class Settings(Section):
         for name, project in self.wikibase.items():
             if project.wiki not in self.wikis:
                 raise ValueError(f"wikibase.{name}.wiki: {project.wiki} is not in the wiki list")
+            if self.wikis[project.wiki].dump_files:
+                raise ValueError(
+                    f"wikibase.{name}.wiki: {project.wiki} has dump_files, and this needs its database"
+                )
         if self.last_snapshot and self.last_snapshot < self.first_snapshot:
             raise ValueError("last_snapshot is before first_snapshot")
         lake = self.lake

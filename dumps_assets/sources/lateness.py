@@ -28,13 +28,18 @@ def lateness(session: Session, snapshot: str, allow_late: bool) -> str | None:
         if _TIMES[name] in table.columns
     ]
     newest = max(filter(None, times), default=None)
-    if newest is None:
+    return None if newest is None else judge_lateness(newest, snapshot, allow_late, "database")
+
+
+def judge_lateness(newest: datetime, snapshot: str, allow_late: bool, setting: str) -> str | None:
+    """The same, from the time of the newest edit in what this setting names."""
+    if f"{newest:%Y-%m}" < months.shift(snapshot, 2):
         return None
-    late = f"the database has edits of {newest:%Y-%m-%d}"
+    late = f"the {'database' if setting == 'database' else 'file'} has edits of {newest:%Y-%m-%d}"
     if not allow_late:
         raise TooLate(
             f"{late}, too late to stand for {snapshot}; take a newer month, read a restored backup "
-            "through {snapshot} in `database`, or pass --allow-late"
+            f"through {{snapshot}} in `{setting}`, or pass --allow-late"
         )
     return f"taken late: {late}"
 

@@ -21,6 +21,7 @@ def examine(cluster: Cluster, settings: Settings) -> list[str]:
     sources = [
         wiki.source(settings.latest_snapshot, private)
         for wiki in settings.wikis.values()
+        if not wiki.dump_files
         for private in {False, settings.private_snapshots}
     ]
     files = {each.password_file for each in sources if each.address.engine == "mysql" and each.password_file}

@@ -62,7 +62,16 @@ def _parser() -> ArgumentParser:
 
     init = command("init", "write a new project: settings, wiki list, Dagster instance and workspace")
     init.add_argument("directory", type=Path, metavar="DIR")
-    init.add_argument("--sample", action="store_true", help="with an invented farm on SQLite, in two months")
+    source = init.add_mutually_exclusive_group()
+    source.add_argument(
+        "--sample", action="store_true", help="with an invented farm on SQLite, in two months"
+    )
+    source.add_argument(
+        "--from-dumps",
+        nargs="+",
+        metavar=("PLACE", "WIKI"),
+        help="read these wikis from an address or folder laid out as Wikimedia's dumps, or one XML file",
+    )
 
     doctor = command("doctor", "try each wiki's database, grants, schema and API")
     snapshot(doctor, help="the month to try; default: last month")

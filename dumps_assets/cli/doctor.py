@@ -13,7 +13,7 @@ from dumps_assets.datasets.task import Scope
 from dumps_assets.errors import Fault
 from dumps_assets.lake.roster import taken_months
 from dumps_assets.namespaces.mapping import namespace_rows
-from dumps_assets.operations.diagnosis import Diagnose, Diagnosis
+from dumps_assets.operations.diagnosis import Diagnose, DiagnoseDump, Diagnosis
 from dumps_assets.operations.overview import missing_months, still_public
 from dumps_assets.privacy.sharing import sharing
 from dumps_assets.project import load_settings, scope_of
@@ -22,9 +22,11 @@ from dumps_assets.settings.wiki import Wiki
 from dumps_assets.sources.doubts import other_wiki
 from dumps_assets.sources.site_api import SiteApi
 from dumps_assets.tables.catalog import table_names
+from dumps_assets.tables.from_files.fetching import cache_of, server_of
 from dumps_assets.tables.plan import ReadRequest
 from dumps_assets.tables.policy import TablePolicy
 from dumps_assets.wikibase import doctor as rdf_doctor
+from dumps_assets.work.pieces import Piece
 from dumps_assets.work.pool import local_runner
 
 
@@ -37,7 +39,8 @@ def run(arguments: Namespace) -> int:
     found = _databases(scope, wikis, terminal)
     with closing(SiteApi(settings)) as api:
         for wiki in wikis:
-            _api(api, wiki, snapshot, found[wiki.name])
+            if not wiki.dump_files:
+                _api(api, wiki, snapshot, found[wiki.name])
     for name, lines in rdf_doctor.problems(settings, snapshot).items():
         if name in found and not found[name].errors:
             found[name].errors += lines
@@ -53,8 +56,8 @@ def run(arguments: Namespace) -> int:
     warnings = list(dict.fromkeys([*warnings, *_lake(scope, wikis), *_passwords(snapshot, wikis)]))
     if not arguments.quiet:
         for wiki in wikis:
-            if not found[wiki.name].errors:
-                print(f"ok: {wiki.name}: {found[wiki.name].tables} tables and the API; {wiki.visibility}")
+            if not (each := found[wiki.name]).errors and each.source:
+                print(f"ok: {wiki.name}: {each.tables} tables {each.source}; {wiki.visibility}")
     for line in warnings:
         print(f"warning: {line}")
     for line in errors:
@@ -67,7 +70,7 @@ def run(arguments: Namespace) -> int:
 def _databases(scope: Scope, wikis: list[Wiki], terminal: Terminal) -> dict[str, Diagnosis]:
     settings, snapshot = scope.settings, scope.snapshot
     shared = sharing(settings, snapshot)
-    pieces = [
+    pieces: list[Piece[Diagnosis]] = [
         Diagnose(
             ReadRequest(
                 TablePolicy(wiki, snapshot, private, shared=frozenset(shared.get(wiki.name, ()))),
@@ -79,7 +82,13 @@ def _databases(scope: Scope, wikis: list[Wiki], terminal: Terminal) -> dict[str,
             )
         )
         for wiki in wikis
+        if not wiki.dump_files
         for private in ((False, True) if settings.private_snapshots or wiki.private_database else (False,))
+    ]
+    pieces += [
+        DiagnoseDump(TablePolicy(wiki, snapshot), server_of(settings, wiki), cache_of(settings, wiki))
+        for wiki in wikis
+        if wiki.dump_files
     ]
     found = {wiki.name: Diagnosis() for wiki in wikis}
     with (
@@ -92,6 +101,7 @@ def _databases(scope: Scope, wikis: list[Wiki], terminal: Terminal) -> dict[str,
             total.errors += [line for line in result.errors if line not in total.errors]
             total.warnings += result.warnings
             total.of_server += result.of_server
+            total.source = result.source
             total.tables = max(total.tables, result.tables)
     return found
 
@@ -129,7 +139,7 @@ def _lake(scope: Scope, wikis: list[Wiki]) -> Iterator[str]:
 
 
 def _passwords(snapshot: str, wikis: list[Wiki]) -> Iterator[str]:
-    for wiki in wikis:
+    for wiki in (each for each in wikis if not each.dump_files):
         source = wiki.source(snapshot)
         file = source.password_file
         if source.address.engine == "mysql" and file and file.exists() and file.stat().st_mode & 0o004:

@@ -59,7 +59,7 @@ def namespace_rows(wiki: Wiki, siteinfo: dict[str, Any]) -> list[dict[str, Any]]
         for alias in siteinfo["namespacealiases"]:
             aliases.setdefault(alias["id"], []).append(_text(alias, "alias"))
         site = {
-            "hostname": general.get("servername") or urlsplit(general["base"]).hostname,
+            "hostname": general.get("servername") or urlsplit(general["base"] or "").hostname,
             "language": general["lang"],
             "sitename": general["sitename"],
             "dbname": wiki.name,

@@ -1,5 +1,7 @@
 """Takes one wiki's namespace map from its API, and checks it."""
 
+from typing import Any
+
 import pyarrow as pa
 
 from dumps_assets import months
@@ -15,7 +17,7 @@ from dumps_assets.settings.wiki import Wiki
 from dumps_assets.sources.database import connect
 from dumps_assets.sources.doubts import other_wiki
 from dumps_assets.sources.lateness import TooLate, lateness
-from dumps_assets.sources.site_api import Refused, SiteApi
+from dumps_assets.sources.site_api import Refused
 
 _CORE_NAMESPACES = set(range(-2, 16))
 
@@ -30,7 +32,7 @@ def take_namespaces(task: Task, build: Build, on_time: bool) -> Built:
     if not on_time and not completes and task.scope.snapshot < months.last_month():
         _refuse_false_month(task, build.wiki)
     try:
-        return _take(partition, build.wiki, task.api)
+        return namespaces_from(partition, build.wiki, task.api.siteinfo(build.wiki, task.scope.snapshot))
     except Refused as refusal:
         advice = "; point `api` at a reply that you saved while logged in"
         raise Fault(f"{refusal}{advice if build.wiki.visibility == 'internal' else ''}") from None
@@ -46,9 +48,8 @@ def _refuse_false_month(task: Task, wiki: Wiki) -> None:
         return  # the tables report what is wrong with the database
 
 
-def _take(partition: Partition, wiki: Wiki, api: SiteApi) -> Built:
+def namespaces_from(partition: Partition, wiki: Wiki, siteinfo: dict[str, Any]) -> Built:
     read_at = months.now().isoformat()
-    siteinfo = api.siteinfo(wiki, partition.wiki_month.snapshot)
     rows = namespace_rows(wiki, siteinfo)
     try:
         table = pa.Table.from_pylist(rows, arrow_schema(COLUMNS))
@@ -57,7 +58,7 @@ def _take(partition: Partition, wiki: Wiki, api: SiteApi) -> Built:
     numbers = [row["namespace"] for row in rows]
     baseline = partition.baseline(read_at)
     before, findings = baseline.manifest, baseline.warnings("integrity")
-    if doubt := other_wiki(wiki, partition.wiki_month.snapshot, siteinfo):
+    if not wiki.dump_files and (doubt := other_wiki(wiki, partition.wiki_month.snapshot, siteinfo)):
         findings.append(Finding("integrity", "warning", doubt))
     if absent := sorted(_CORE_NAMESPACES.difference(numbers)):
         findings.append(

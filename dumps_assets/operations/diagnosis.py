@@ -1,15 +1,23 @@
 """What `doctor` tries on one wiki: its server, its account, and every query of a snapshot."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from dumps_assets.datasets.status import Status, status_lines
 from dumps_assets.errors import Fault, describe
 from dumps_assets.sources import mysql, sqlite
+from dumps_assets.sources.dump_files.contents import Unfinished
+from dumps_assets.sources.dump_files.runs import find_run
+from dumps_assets.sources.dump_files.web import DumpServer
+from dumps_assets.sources.dump_files.xml_header import xml_header
 from dumps_assets.sources.lateness import lateness
 from dumps_assets.sources.server_facts import server_warnings
 from dumps_assets.sources.session import Session
 from dumps_assets.tables.first_piece import make_plan
+from dumps_assets.tables.from_files.fetching import in_bytes
+from dumps_assets.tables.from_files.origins import origins_of
 from dumps_assets.tables.plan import ReadRequest
+from dumps_assets.tables.policy import TablePolicy
 from dumps_assets.tables.selection import schema_of
 from dumps_assets.work.pieces import Piece
 
@@ -20,6 +28,7 @@ class Diagnosis:
     warnings: list[str] = field(default_factory=list)
     of_server: list[str] = field(default_factory=list)  # warnings that many wikis may share
     tables: int = 0
+    source: str = "and the API"  # ends the line that says all is well; empty if nothing could be tried
 
 
 @dataclass(frozen=True)
@@ -71,3 +80,37 @@ class Diagnose(Piece[Diagnosis]):
             lateness(session, self.request.policy.snapshot, allow_late=False)
         except Fault as fault:
             found.warnings.append(f"{self.family}: {fault}")
+
+
+@dataclass(frozen=True)
+class DiagnoseDump(Piece[Diagnosis]):
+    """Finds the month's run and each table's files. It downloads none of them."""
+
+    policy: TablePolicy
+    server: DumpServer
+    cache: Path
+
+    @property
+    def family(self) -> str:
+        return self.policy.wiki.name
+
+    def run(self) -> Diagnosis:
+        policy, name = self.policy, self.family
+        try:
+            run = find_run(policy.wiki, policy.snapshot, self.server)
+        except Unfinished as unfinished:
+            return Diagnosis(warnings=[f"{name} {unfinished}"], source="")
+        tables = [table for table in policy.rules if not policy.excludes(table)]
+        origins = origins_of(run, tables, policy.wiki.absent_tables)
+        files = {file for table in tables for file in origins.files(table)}
+        size = sum(
+            file.size or self.server.size(file.place) or 0 for file in files if not file.is_here(self.cache)
+        )
+        found = Diagnosis(source=f"from {run.place}, with {in_bytes(size)} to download")
+        found.tables = len(origins.sql) + len(origins.from_xml)
+        for fault in origins.faults.values():
+            (found.warnings if isinstance(fault, Unfinished) else found.errors).append(f"{name}: {fault}")
+        for file in origins.xml.get("pages", ()):
+            if file.is_here(self.cache):
+                xml_header(file.local(self.cache))
+        return found

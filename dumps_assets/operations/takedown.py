@@ -70,6 +70,8 @@ def follow_wikis(task: Task) -> list[TakedownReport]:
 
 
 def _has_gone_private(task: Task, wiki: Wiki, stored: Sequence[WikiMonth]) -> bool:
+    if wiki.dump_files:
+        return False
     try:
         task.api.siteinfo(wiki, task.scope.snapshot)
     except Fault as fault:

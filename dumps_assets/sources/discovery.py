@@ -35,7 +35,9 @@ def discover(
         with suppress(Fault):  # a site matrix has no sizes, and the proposal can do without
             known = {each.name: each.size for each in _in_databases(settings, snapshot, sizes)}
             found = (replace(each, size=known.get(each.name)) for each in found)
-    named = {each.name: each for each in found if WIKI_NAME.fullmatch(each.name)}
+    # A dump server has many wikis that are not ours, so only the listed ones count.
+    from_files = (Found(wiki.name) for wiki in settings.wikis.values() if wiki.dump_files)
+    named = {each.name: each for each in (*from_files, *found) if WIKI_NAME.fullmatch(each.name)}
     return [each for name, each in named.items() if name not in settings.ignore_wikis]
 
 
@@ -64,8 +66,9 @@ def _flag(site: dict[str, Any], name: str) -> bool:
 
 def _in_databases(settings: Settings, snapshot: str, sizes: bool) -> Iterator[Found]:
     """Looks wherever a `database` setting could point, with any wiki's name and any table prefix."""
-    listed = {wiki.source(snapshot).identity("revision"): name for name, wiki in settings.wikis.items()}
-    for wiki in {wiki.database: wiki for wiki in settings.wikis.values()}.values():
+    wikis = [wiki for wiki in settings.wikis.values() if not wiki.dump_files]
+    listed = {wiki.source(snapshot).identity("revision"): wiki.name for wiki in wikis}
+    for wiki in {wiki.database: wiki for wiki in wikis}.values():
         template = wiki.model_copy(
             update={"name": _ANY_WIKI, "shared_tables": (), "virtual_domains": {}}
         ).source(snapshot)

@@ -1,18 +1,23 @@
 """The job: a month of a wiki's tables, and its namespace map."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 from dumps_assets.datasets.build import Build, Builder, Built, TakedownPlan
 from dumps_assets.datasets.task import Task
 from dumps_assets.errors import Fault
+from dumps_assets.lake.commit import Failure
 from dumps_assets.lake.files import remove
 from dumps_assets.namespaces.mapping import NAMESPACE_MAPPING
-from dumps_assets.namespaces.snapshot import take_namespaces
+from dumps_assets.namespaces.snapshot import namespaces_from, take_namespaces
 from dumps_assets.privacy.hiding import Hiding, Takedown
 from dumps_assets.privacy.sharing import hidden_by_neighbours, sharing
 from dumps_assets.settings.wiki import Wiki
+from dumps_assets.sources.dump_files.contents import Unfinished
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.first_piece import FirstPiece
+from dumps_assets.tables.from_files.fetching import Fetcher
+from dumps_assets.tables.from_files.read import DumpRead
 from dumps_assets.tables.large_wiki import LargeWiki
 from dumps_assets.tables.plan import ReadRequest
 from dumps_assets.tables.policy import TablePolicy
@@ -24,6 +29,15 @@ _NAMESPACES = NAMESPACE_MAPPING.name
 
 def _tables(datasets: Collection[str]) -> set[str]:
     return {name for name, table in TABLES.items() if table.dataset in datasets}
+
+
+@contextmanager
+def _waiting_for_dump(build: Build, datasets: Collection[str]) -> Iterator[None]:
+    with build.on_its_own(datasets):
+        try:
+            yield
+        except Unfinished as unfinished:
+            build.fail(datasets, Failure(str(unfinished), "waiting"))
 
 
 class TablesBuilder(Builder):
@@ -61,6 +75,9 @@ class TablesBuilder(Builder):
         return due | {TABLES[name].dataset for name in wanted}
 
     def build(self, build: Build) -> Flow[None]:
+        if build.wiki.dump_files:
+            yield from self._build_from_files(build)
+            return
         built: list[Built] = []
         if wanted := _tables(build.due):
             with build.on_its_own(build.due - {_NAMESPACES}):
@@ -83,6 +100,25 @@ class TablesBuilder(Builder):
         for table, failure in first.plan.failures.items():
             build.fail([TABLES[table].dataset], failure)
         return first.built or []
+
+    def _build_from_files(self, build: Build) -> Flow[None]:
+        task, policy = self.task, self._policy(build)
+        fetcher = Fetcher(task.settings, build.wiki, policy.snapshot, task.runner.reporter)
+        built: list[Built] = []
+        if wanted := frozenset(_tables(build.due)):
+            with _waiting_for_dump(build, build.due - {_NAMESPACES}):
+                request = ReadRequest(
+                    policy, build.wiki_month, wanted, task.settings.pieces, task.refresh, task.allow_late
+                )
+                read = DumpRead(request, (yield from fetcher.run()), fetcher, task.settings.workers)
+                built = yield from read.read()
+                for table, failure in read.plan.failures.items():
+                    build.fail([TABLES[table].dataset], failure)
+        if _NAMESPACES in build.due:
+            with _waiting_for_dump(build, [_NAMESPACES]):
+                siteinfo = yield from fetcher.siteinfo()
+                built.append(namespaces_from(build.partition(_NAMESPACES), build.wiki, siteinfo))
+        build.publish(built)
 
     def tidy(self, build: Build) -> None:
         """While a table has failed, the pieces that were read stay, for the next run to continue from."""

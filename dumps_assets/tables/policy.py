@@ -94,6 +94,8 @@ class TablePolicy:
                         each
                         for each in rule.references
                         if not (each.unless_shared and each.table in self.shared)
+                        # From dump files, actors and comments have invented ids, which `image` never names.
+                        and not (each.table == "image" and self.wiki.dump_files)
                     ),
                     or_accounts=rule.or_accounts and not self.shared & {"user", "actor"},
                 )

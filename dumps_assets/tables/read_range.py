@@ -109,19 +109,23 @@ class ReadRange(Piece[RangeResult | Unsafe]):
         context = RuleContext(
             self.hiding, self.log_types, lambda each: map(load_ids, self.id_files.get(each, ()))
         )
-        # Each try has files of its own, so one that lingers can spoil nothing.
-        stem = f"{self.name}-{uuid.uuid4().hex[:8]}"
-        parts = {}
-        for reading, batches in zip(self.readings, streams, strict=True):
-            table = reading.query.table
-            try:
-                delivery = deliver(reading, batches, context, self.folder / f"{table}-{stem}.parquet")
-            except Unsafe as unsafe:
-                return unsafe
-            id_files = {}
-            for reference, ids in delivery.ids.items():
-                if len(ids):
-                    id_files[reference.name] = f"{reference.name}-{stem}.ids"
-                    save_ids(self.folder / id_files[reference.name], ids)
-            parts[table] = Part(delivery.tally, delivery.file, id_files)
+        try:
+            parts = {
+                reading.query.table: deliver_part(reading, batches, context, self.folder)
+                for reading, batches in zip(self.readings, streams, strict=True)
+            }
+        except Unsafe as unsafe:
+            return unsafe
         return RangeResult(parts, rest)
+
+
+def deliver_part(reading: Reading, batches: Iterable[pa.Table], context: RuleContext, folder: Path) -> Part:
+    """Each try has files of its own, so one that lingers can spoil nothing."""
+    stem = uuid.uuid4().hex
+    delivery = deliver(reading, batches, context, folder / f"{reading.query.table}-{stem}.parquet")
+    id_files = {}
+    for reference, ids in delivery.ids.items():
+        if len(ids):
+            id_files[reference.name] = f"{reference.name}-{stem}.ids"
+            save_ids(folder / id_files[reference.name], ids)
+    return Part(delivery.tally, delivery.file, id_files)

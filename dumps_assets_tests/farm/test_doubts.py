@@ -27,7 +27,9 @@ def doubt(tmp_path):
         if not isinstance(api, str):
             with scripted_api(api) as (url, _):
                 return ask(url, database, **defaults)
-        settings = Project(tmp_path, database, {"dewiki": "1"}, defaults={"api": api, **defaults}).settings
+        settings = Project(
+            tmp_path, database, {"dewiki": "1"}, defaults={"api": api, "ignore_doubts": None, **defaults}
+        ).settings
         with closing(SiteApi(settings)) as site:
             found = site.doubt(settings.wiki("dewiki"), OCTOBER)
             assert site.may_be_named(settings.wiki("dewiki"), OCTOBER) == (found is None)

@@ -74,7 +74,7 @@ def test_a_busy_site_is_asked_again_when_it_says(tmp_path):
         ((200, {}, b'{"error": {"code": "badvalue"}}'), "answers with the error badvalue", 1),
         ((200, {}, b"<html>Main Page"), "is not a JSON reply", 1),
         ((200, {}, b"[" * 10_000 + b"]" * 10_000), "is not a JSON reply", 1),
-        ((200, {}, b'{"query": {"general": {}}}'), "lacks 'namespacealiases'", 1),
+        ((200, {}, b'{"query": {"general": {"sitename": "Wiki"}}}'), "lacks 'namespacealiases'", 1),
         (
             (200, {"Content-Encoding": "gzip"}, gzip.compress(b" " * 3 * MAX_REPLY_BYTES, 1)),
             "may hold at most",

@@ -28,7 +28,9 @@ class Site(Project):
     """One SQLite wiki under the default settings, whose API is a saved reply."""
 
     def __init__(self, folder):
-        super().__init__(folder, "sqlite:///simplewiki.sqlite", {"simplewiki": "1"}, defaults={"api": "api.json"})
+        super().__init__(
+            folder, "sqlite:///simplewiki.sqlite", {"simplewiki": "1"}, defaults={"api": "api.json"}
+        )
         del self.config["defaults"]["policy"], self.config["defaults"]["ignore_doubts"]
         self.database, self.lake = self.folder / "simplewiki.sqlite", self.folder / "lake"
 
@@ -43,7 +45,11 @@ class Site(Project):
         """What is not published afterwards, by dataset."""
         task = self.task(month, **options)
         self.engine.ran.clear()
-        monthly = [each.name for each in task.scope.registry.datasets() if each.has_asset and each.layout != "private"]
+        monthly = [
+            each.name
+            for each in task.scope.registry.datasets()
+            if each.has_asset and each.layout != "private"
+        ]
         self.takedowns = run_month(task, monthly).takedowns
         found = (each for wiki in task.wikis for each in wiki_statuses(task.scope, wiki))
         return {each.dataset: each for each in found if each.state != "published"}
@@ -96,7 +102,9 @@ def with_general(**facts):
         (None, "HTTP 503", None),
     ],
 )
-def test_in_doubt_a_wiki_is_read_but_held_and_then_published_without_another_read(new, reply, cause, overruled_by):
+def test_in_doubt_a_wiki_is_read_but_held_and_then_published_without_another_read(
+    new, reply, cause, overruled_by
+):
     with scripted_api((200, {}, json.dumps(reply).encode()) if reply else (503, {}, b"")) as (url, _):
         new.config["defaults"]["api"] = url
         for _ in range(2):
@@ -150,7 +158,11 @@ def test_a_backup_unhides_nothing_and_the_live_wiki_does_so_for_later_months(sit
     site.sql(f"UPDATE revision SET rev_deleted = 0 WHERE rev_id = {revision}; {log}")
     for month in (NOVEMBER, DECEMBER):
         assert site.run(month, refresh=True) == {}
-    assert [revision in site.authors(month) for month in (OCTOBER, NOVEMBER, DECEMBER)] == [False, False, True]
+    assert [revision in site.authors(month) for month in (OCTOBER, NOVEMBER, DECEMBER)] == [
+        False,
+        False,
+        True,
+    ]
 
 
 def test_another_wikis_database_erases_nothing(site):
@@ -220,7 +232,9 @@ def test_links_from_a_text_that_is_hidden_later_go_with_it(site):
     )
     site.follow()
     assert page not in {row["el_from"] for row in site.rows("externallinks", OCTOBER, "simplewiki")}
-    assert [row["page_len"] for row in site.rows("page", OCTOBER, "simplewiki") if row["page_id"] == page] == [None]
+    assert [
+        row["page_len"] for row in site.rows("page", OCTOBER, "simplewiki") if row["page_id"] == page
+    ] == [None]
 
 
 def test_a_tighter_policy_narrows_stored_months(new):
@@ -229,6 +243,11 @@ def test_a_tighter_policy_narrows_stored_months(new):
     assert any(row["revision_is_deleted_by_page_deletion"] for row in new.rows(EVENTS, OCTOBER, "simplewiki"))
     new.config["defaults"]["policy"] = "stock"
     assert new.run(NOVEMBER) == {}
-    assert not any(row["revision_is_deleted_by_page_deletion"] for row in new.rows(EVENTS, OCTOBER, "simplewiki"))
-    october, november = ({name: rows for name, rows in contents(new.lake / "tables").items() if month in name} for month in (OCTOBER, NOVEMBER))
+    assert not any(
+        row["revision_is_deleted_by_page_deletion"] for row in new.rows(EVENTS, OCTOBER, "simplewiki")
+    )
+    october, november = (
+        {name: rows for name, rows in contents(new.lake / "tables").items() if month in name}
+        for month in (OCTOBER, NOVEMBER)
+    )
     assert {name.replace(OCTOBER, NOVEMBER): rows for name, rows in october.items()} == november

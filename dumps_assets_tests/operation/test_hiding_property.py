@@ -40,15 +40,27 @@ class Wiki:
         self.database.execute(statement, values)
 
     def hide_revision(self):
-        (revision,) = self.pick("SELECT rev_id FROM revision WHERE rev_id NOT IN (SELECT page_latest FROM page)")
-        self.run("UPDATE revision SET rev_deleted = rev_deleted | ? WHERE rev_id = ?", self.chance.randrange(1, 16), revision)
+        (revision,) = self.pick(
+            "SELECT rev_id FROM revision WHERE rev_id NOT IN (SELECT page_latest FROM page)"
+        )
+        self.run(
+            "UPDATE revision SET rev_deleted = rev_deleted | ? WHERE rev_id = ?",
+            self.chance.randrange(1, 16),
+            revision,
+        )
 
     def hide_log_entry(self):
         (entry,) = self.pick("SELECT log_id FROM logging WHERE log_type NOT IN ('renameuser', 'move')")
-        self.run("UPDATE logging SET log_deleted = log_deleted | ? WHERE log_id = ?", self.chance.randrange(1, 16), entry)
+        self.run(
+            "UPDATE logging SET log_deleted = log_deleted | ? WHERE log_id = ?",
+            self.chance.randrange(1, 16),
+            entry,
+        )
 
     def hide_user(self):
-        user, name = self.pick("SELECT user_id, user_name FROM user WHERE user_name NOT IN (SELECT ipb_address FROM ipblocks)")
+        user, name = self.pick(
+            "SELECT user_id, user_name FROM user WHERE user_name NOT IN (SELECT ipb_address FROM ipblocks)"
+        )
         self.run(
             "INSERT INTO ipblocks (ipb_address, ipb_user, ipb_by_actor, ipb_reason_id, ipb_timestamp, ipb_expiry, "
             "ipb_range_start, ipb_range_end, ipb_deleted) VALUES (?, ?, 1, 1, '20261101000000', 'infinity', '', '', 1)",
@@ -77,7 +89,9 @@ class Wiki:
         )
 
     def remove_page(self, bits, page=None):
-        page, namespace, title = page or self.pick("SELECT page_id, page_namespace, page_title FROM page WHERE page_namespace <> 6")
+        page, namespace, title = page or self.pick(
+            "SELECT page_id, page_namespace, page_title FROM page WHERE page_namespace <> 6"
+        )
         self.run(
             "INSERT INTO archive (ar_namespace, ar_title, ar_comment_id, ar_actor, ar_timestamp, ar_minor_edit, ar_rev_id, "
             "ar_deleted, ar_len, ar_page_id, ar_parent_id, ar_sha1) SELECT ?, ?, rev_comment_id, rev_actor, rev_timestamp, "
@@ -95,7 +109,9 @@ class Wiki:
 
     def unlink(self, namespace, title):
         for table, prefix in (("pagelinks", "pl"), ("redirect", "rd")):
-            self.run(f"DELETE FROM {table} WHERE {prefix}_namespace = ? AND {prefix}_title = ?", namespace, title)
+            self.run(
+                f"DELETE FROM {table} WHERE {prefix}_namespace = ? AND {prefix}_title = ?", namespace, title
+            )
         targets = "SELECT lt_id FROM linktarget WHERE lt_namespace = ? AND lt_title = ?"
         self.run(f"DELETE FROM templatelinks WHERE tl_target_id IN ({targets})", namespace, title)
         self.run("DELETE FROM categorylinks WHERE ? = 14 AND cl_to = ?", namespace, title)
@@ -114,7 +130,9 @@ class Wiki:
             name,
         )
         self.run("DELETE FROM image WHERE img_name = ?", name)
-        page = self.database.execute("SELECT page_id, 6, page_title FROM page WHERE page_namespace = 6 AND page_title = ?", [name])
+        page = self.database.execute(
+            "SELECT page_id, 6, page_title FROM page WHERE page_namespace = 6 AND page_title = ?", [name]
+        )
         for each in page.fetchall():
             self.remove_page(15, each)
         self.unlink(6, name)
@@ -148,13 +166,21 @@ def test_a_takedown_equals_a_fresh_read(tmp_path, seed):
     before, files = tables(stored, OCTOBER), file_bytes(stored.folder / "lake")
 
     wiki = Wiki(database, chance)
-    kinds = [wiki.hide_revision, wiki.hide_log_entry, wiki.hide_user, wiki.hide_former_name, wiki.suppress_page]
+    kinds = [
+        wiki.hide_revision,
+        wiki.hide_log_entry,
+        wiki.hide_user,
+        wiki.hide_former_name,
+        wiki.suppress_page,
+    ]
     kinds += [wiki.suppress_file, wiki.make_tag_private, *([wiki.delete_page] if policy == "stock" else [])]
     with closing(wiki.database):
         for hide in kinds + chance.choices(kinds, k=8):
             hide()
     fresh = new_project(tmp_path / "fresh", database, policy, {})
-    tightened = chance.choice([{"publish_real_names": False}, {"remove_log_types": ["protect"]}, {"exclude_tables": ["langlinks"]}])
+    tightened = chance.choice(
+        [{"publish_real_names": False}, {"remove_log_types": ["protect"]}, {"exclude_tables": ["langlinks"]}]
+    )
     for project in (stored, fresh):
         project.config["defaults"] |= tightened
     assert fresh.snapshot(OCTOBER) == {}
@@ -179,6 +205,10 @@ def test_a_takedown_equals_a_fresh_read(tmp_path, seed):
         assert len(before[name]) - len(after[name]) == change.removed
         assert sum(row not in before[name] for row in after[name]) == change.blanked
     now = file_bytes(stored.folder / "lake")
-    rewritten = {path.parts[1] for path, data in files.items() if path.parts[0] == "tables" and path.suffix == ".parquet" and now[path] != data}
+    rewritten = {
+        path.parts[1]
+        for path, data in files.items()
+        if path.parts[0] == "tables" and path.suffix == ".parquet" and now[path] != data
+    }
     assert rewritten == listed.keys()
     assert redact_wiki(stored.task(NOVEMBER), "dry run").lines() == []

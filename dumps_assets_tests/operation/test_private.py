@@ -1,5 +1,6 @@
 """Private snapshots, and what housekeeping deletes."""
 
+import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -110,6 +111,7 @@ def test_checkuser_data_goes_whatever_its_manifest_says(one_wiki, today, harm):
     folder = project.partition("cu_changes", OCTOBER, "wiki", private=True).folder
     for path in (folder / "_manifest.json", project.folder / f"private/_months/private/{OCTOBER}.json"):
         harm(path)
+    shutil.rmtree(project.folder / "private/_commits")
     today(2027, 1, 30)
     keep_house(project.task(OCTOBER))
     assert not folder.exists()

@@ -131,7 +131,10 @@ def month(tmp_path_factory):
         wiki.run_jobs()
 
         def project(name, **defaults):
-            settings = {"first_snapshot": months.last_month(), "defaults": {"api": wiki.api, **defaults}}
+            settings = {
+                "first_snapshot": months.last_month(),
+                "defaults": {"api": wiki.api, "policy": None, "ignore_doubts": None, **defaults},
+            }
             return Project(folder / name, wiki.database, {wiki.name: "1"}, **settings)
 
         default, tables = project("default"), ("--select", "group:tables,group:history")

@@ -179,6 +179,7 @@ def test_a_damaged_lake_or_a_lost_database_is_named(one_wiki):
     project.snapshot(OCTOBER, ["revision", "logging"])
     manifest = project.partition("logging", OCTOBER, "wiki").folder / "_manifest.json"
     manifest.rename(project.folder / "away")
+    shutil.rmtree(project.folder / "private/_commits")
     assert f"{manifest} is missing" in result(project)["wiki"][1].manifest.errors[0].message
     (project.folder / "away").rename(manifest)
     project.sql("RENAME TABLE archive TO away")

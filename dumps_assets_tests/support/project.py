@@ -56,7 +56,10 @@ def _toml(value):
 
 
 class Project:
-    """`wikis` maps each wiki to its group, and `config` is the settings file as a dictionary."""
+    """`wikis` maps each wiki to its group, and `config` is the settings file as a dictionary.
+
+    Under `defaults`, None leaves a key to the product's own default.
+    """
 
     def __init__(self, folder, database, wikis, **config):
         self.folder = Path(folder)
@@ -75,7 +78,7 @@ class Project:
             "workers": 2,
             **config,
             "pieces": {"retry_wait": 0.05, **config.get("pieces", {})},
-            "defaults": defaults | config.get("defaults", {}),
+            "defaults": {k: v for k, v in (defaults | config.get("defaults", {})).items() if v is not None},
             "wikis": config.get("overrides", {}),
         }
         self.config.pop("overrides", None)

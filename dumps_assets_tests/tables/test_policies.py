@@ -13,7 +13,7 @@ STOCK = {"policy": "stock"}
 LEAKS = """
 INSERT INTO logging (log_id, log_type, log_action, log_actor, log_title, log_comment_id, log_params)
     VALUES (90000, 'spamblacklist', 'hit', 1, 'Unsaved', 1, 'https://spam.example');
-INSERT INTO user_properties VALUES (1, 'nickname', 'A raw signature');
+REPLACE INTO user_properties VALUES (1, 'nickname', 'A raw signature');
 INSERT INTO change_tag_def VALUES (900, 'mw-private-personal-info', 0, 1);
 INSERT INTO change_tag (ct_rev_id, ct_tag_id) SELECT MAX(rev_id), 900 FROM revision;
 INSERT INTO externallinks (el_from, el_to, el_index, el_index_60)
@@ -47,13 +47,25 @@ def test_the_farm_under_stock_has_no_deleted_revision_and_raises_no_alarm(farm, 
 
         live = values("revision", "rev_id")
         assert values("archive", "ar_rev_id", farm) and not values("archive", "ar_rev_id")
-        assert live == values("revision", "rev_id", farm) == values("slots", "slot_revision_id") == values(EVENTS, "revision_id")
+        assert (
+            live
+            == values("revision", "rev_id", farm)
+            == values("slots", "slot_revision_id")
+            == values(EVENTS, "revision_id")
+        )
         assert values("content", "content_id") == values("slots", "slot_content_id")
         assert values("change_tag", "ct_rev_id") <= live
         assert values("change_tag", "ct_log_id") <= values("logging", "log_id")
-        acting = values("revision", "rev_actor") | values("logging", "log_actor") | values("image", "img_actor")
-        assert {row["actor_id"] for row in project.rows("actor", NOVEMBER, wiki) if not row["actor_user"]} <= acting
-        assert "rows_read" not in (project.partition("archive", NOVEMBER, wiki).folder / "_manifest.json").read_text()
+        acting = (
+            values("revision", "rev_actor") | values("logging", "log_actor") | values("image", "img_actor")
+        )
+        assert {
+            row["actor_id"] for row in project.rows("actor", NOVEMBER, wiki) if not row["actor_user"]
+        } <= acting
+        assert (
+            "rows_read"
+            not in (project.partition("archive", NOVEMBER, wiki).folder / "_manifest.json").read_text()
+        )
 
 
 @pytest.mark.parametrize(
@@ -70,8 +82,12 @@ def test_restricted_logs_preferences_private_tags_and_leftover_links(one_wiki, p
     assert project.snapshot(OCTOBER) == {}
     build_history(project.task(OCTOBER))
     text = repr([project.rows(name, OCTOBER, "wiki") for name in (*table_names(), EVENTS)])
-    assert {each for each in ("Unsaved", "A raw signature", "example.left", "mw-private-") if each in text} == shown
-    assert (900 in {row["ct_tag_id"] for row in project.rows("change_tag", OCTOBER, "wiki")}) == ("mw-private-" in shown)
+    assert {
+        each for each in ("Unsaved", "A raw signature", "example.left", "mw-private-") if each in text
+    } == shown
+    assert (900 in {row["ct_tag_id"] for row in project.rows("change_tag", OCTOBER, "wiki")}) == (
+        "mw-private-" in shown
+    )
 
 
 def test_a_hidden_block_hides_its_user_only_if_it_says_so(one_wiki):
@@ -83,8 +99,17 @@ def test_a_hidden_block_hides_its_user_only_if_it_says_so(one_wiki):
     for month, value in ((OCTOBER, 2), (NOVEMBER, 1)):
         project.sql(f"UPDATE block SET bl_deleted = {value} WHERE bl_id = {block}")
         assert project.snapshot(month) == {}
-        pairs = (("block", "bl_id", block), ("ipblocks", "ipb_id", block), ("block_target", "bt_id", target), ("user", "user_id", user))
-        shown = [table for table, column, key in pairs if key in {row[column] for row in project.rows(table, month, "wiki")}]
+        pairs = (
+            ("block", "bl_id", block),
+            ("ipblocks", "ipb_id", block),
+            ("block_target", "bt_id", target),
+            ("user", "user_id", user),
+        )
+        shown = [
+            table
+            for table, column, key in pairs
+            if key in {row[column] for row in project.rows(table, month, "wiki")}
+        ]
         assert shown == (["user"] if value == 2 else [])
 
 
@@ -99,11 +124,17 @@ def test_deleting_most_pages_is_no_loss_under_stock_but_losing_them_is(one_wiki,
     project.sql("INSERT IGNORE INTO page SELECT * FROM kept")
     pages = [page for (page,) in project.sql("SELECT page_id FROM page WHERE page_id % 5")]
     project.sql(";".join(editor.delete(page) for page in pages))
-    for table, column in (("pagelinks", "pl_from"), ("categorylinks", "cl_from"), ("templatelinks", "tl_from")):
+    for table, column in (
+        ("pagelinks", "pl_from"),
+        ("categorylinks", "cl_from"),
+        ("templatelinks", "tl_from"),
+    ):
         project.sql(f"DELETE FROM {table} WHERE {column} % 5")
     assert project.snapshot(NOVEMBER, refresh=True) == {}
     build_history(project.task(NOVEMBER))
-    assert [each for each in alarms(project, NOVEMBER) if "wiki's" not in each[-1]] == []  # its saved statistics are old
+    assert [
+        each for each in alarms(project, NOVEMBER) if "wiki's" not in each[-1]
+    ] == []  # its saved statistics are old
 
 
 @pytest.mark.parametrize("policy", ["stock", "wikimedia"])

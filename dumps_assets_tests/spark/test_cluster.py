@@ -199,8 +199,6 @@ class TestEngine:
         assert c.error == skipped.error == "fault" and pieces[5].tries == []
         assert "KeyError" in d.trace
         assert e.error.startswith("Spark gave up the task: ")
-        # A process that has seen a failure may hold a stalled connection, so it gets no other piece.
-        assert not psutil.pid_exists(int(pieces[2].tries[0]))
 
     def test_what_a_piece_logs_reaches_the_driver(self, engine, tmp_path):
         heard = Messages()

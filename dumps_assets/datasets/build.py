@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 
-from dumps_assets import months
 from dumps_assets.datasets.registry import Job
 from dumps_assets.datasets.status import Status, published_status, short_names
 from dumps_assets.datasets.task import Task
@@ -60,6 +59,13 @@ class Build:
     def entry(self, dataset: str) -> Entry:
         return self.writer.commit.entries.get(dataset) or Entry(self.datasets[dataset].layout)
 
+    def former(self, dataset: str, read_at: str) -> Manifest | None:
+        """The manifest of the copy that a takedown removed, if a new one comes from the same read of
+        the wiki.
+        """
+        former = self.entry(dataset).former
+        return former if former and former.read_at == read_at else None
+
     def published(self, datasets: Iterable[str]) -> dict[str, Status]:
         commits = self.wiki_month.commits()
         return {name: published_status(self.partition(name), commits) for name in datasets}
@@ -107,11 +113,8 @@ class Build:
         manifests = {}
         for each in built:
             dataset, manifest = self.datasets[each.dataset], each.manifest
-            if self.entry(dataset.name).removed == "owed" and manifest.is_acceptable:
-                reason = "rebuilt after a takedown, in place of a copy that was published"
-                manifest = replace(
-                    manifest, accepted=Acceptance("takedown", months.now().isoformat(), reason)
-                )
+            if former := self.former(dataset.name, manifest.read_at):
+                manifest = _judged_as(former, manifest)
             inputs = {
                 name: version(name) for name in (dataset.inputs if each.inputs is None else each.inputs)
             }
@@ -171,7 +174,23 @@ class Build:
 
     def remove(self, datasets: Iterable[str], why: Removal) -> None:
         """Unpublish these, with their held copies."""
-        self.commit({name: Entry(self.datasets[name].layout, removed=why) for name in datasets})
+        entries = {name: Entry(self.datasets[name].layout, removed=why) for name in datasets}
+        if why == "owed":
+            for name, status in self.published(entries).items():
+                former = status.manifest if status.state == "published" else self.entry(name).former
+                entries[name] = replace(entries[name], former=former)
+        self.commit(entries)
+
+
+def _judged_as(former: Manifest, rebuilt: Manifest) -> Manifest:
+    """What a takedown removes is no loss, so a rebuilt copy gets no hold or warning that the former
+    lacked.
+    """
+    errors = [each for each in rebuilt.findings if each.level == "error" and not each.acceptable]
+    alarmed = {each.check for each in (*former.findings, *rebuilt.findings) if each.level != "ok"}
+    findings = [each for each in rebuilt.findings if each.check not in alarmed]
+    findings += [each for each in former.findings if each.check in alarmed]
+    return rebuilt if errors else replace(rebuilt, findings=findings, accepted=former.accepted)
 
 
 class Builder(ABC):

@@ -237,12 +237,7 @@ class WikiTakedown:
                 if job.lock_of(build.wiki_month) != build.job.lock_of(build.wiki_month):
                     stack.enter_context((yield from locking(self._task, job, [build.wiki_month])))
                 other = stack.enter_context(recovered(self._task, job, build.wiki, build.wiki_month))
-                # What was only held must pass its checks, or be accepted, like any new copy.
-                unpublished = [
-                    name for name in names if other.entry(name).held and not other.entry(name).published
-                ]
-                other.remove(set(names).difference(unpublished), "owed")
-                other.remove(unpublished, "withdrawn")
+                other.remove(names, "owed")
         yield from plan.carry_out()
 
     def _derived(self, build: Build, takedown: Takedown, changed: Sequence[str]) -> dict[Job, list[str]]:

@@ -158,6 +158,10 @@ class HistoryBuilder(Builder):
         before = pair.before if (pair := self._pairs.get(build.wiki.name)) else None
         found = findings(delivery.counts, before, verdicts, site_statistics, self.task.settings.history)
         lines = [line for verdict in verdicts.values() for line in verdict.lines]
+        stats = {"counts": vars(delivery.counts), "check_errors": lines}
+        # Next month is compared with the wiki as it was read, and not with what a takedown has left of it.
+        if former := build.former(COUNTS, request.read_at):
+            stats = former.stats
         built = {}
         for dataset in (*HISTORY_DATASETS, *ERROR_DATASETS):
             name = dataset.short_name
@@ -166,7 +170,7 @@ class HistoryBuilder(Builder):
                 delivery.files[name],
                 found.get(name, []) + (baseline.warnings("growth") if "growth" in dataset.checks else []),
                 baseline.month,
-                {"counts": vars(delivery.counts), "check_errors": lines} if dataset.name == COUNTS else {},
+                stats if dataset.name == COUNTS else {},
             )
             # Each table names the others as inputs, so that all are held, accepted and stale together.
             inputs = (

@@ -30,6 +30,9 @@ class Entry:
     held: Manifest | None = None
     doubt: str = ""  # why the held copy may not be published, although it may have passed its checks
     removed: Removal | None = None  # why there is no published copy, if there was one
+    former: Manifest | None = (
+        None  # of an owed copy that was up to date, whose checks stand for its successor
+    )
     redacted_for: str = ""  # a digest of the hiding and the rules that both copies are known to obey
 
 

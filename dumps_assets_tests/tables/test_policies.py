@@ -5,7 +5,7 @@ import pytest
 from dumps_assets.tables.catalog import table_names
 from dumps_assets_tests.support import editor
 from dumps_assets_tests.support.farm import GROUPS, farm_project
-from dumps_assets_tests.support.jobs import build_history, statuses_of
+from dumps_assets_tests.support.jobs import build_history, redact_wiki, statuses_of
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, canaries_in
 
 EVENTS = "history/mediawiki_history"
@@ -38,7 +38,7 @@ def test_the_farm_under_stock_has_no_deleted_revision_and_raises_no_alarm(farm, 
     for month in (OCTOBER, NOVEMBER):
         assert project.snapshot(month) == {}
         build_history(project.task(month))
-        assert alarms(project, month) == []
+    assert alarms(project, NOVEMBER) == []
     assert canaries_in(project.folder / "lake", "canaries.txt") == []
     for wiki in GROUPS:
 
@@ -113,28 +113,37 @@ def test_a_hidden_block_hides_its_user_only_if_it_says_so(one_wiki):
         assert shown == (["user"] if value == 2 else [])
 
 
-@pytest.mark.parametrize("first", ["stock", "wikimedia"])
-def test_deleting_most_pages_is_no_loss_under_stock_but_losing_them_is(one_wiki, first):
+@pytest.mark.parametrize(
+    ("first", "daily_takedown"), [("stock", False), ("stock", True), ("wikimedia", False)]
+)
+def test_deleting_most_pages_is_no_loss_under_stock_but_losing_them_is(one_wiki, first, daily_takedown):
     project = one_wiki("enwiki", defaults={"policy": first})
     assert project.snapshot(OCTOBER) == {}
     build_history(project.task(OCTOBER))
     project.config["defaults"] |= STOCK
     project.sql("CREATE TABLE kept SELECT * FROM page; DELETE FROM page WHERE page_id % 5")
-    assert "rows fell" in project.snapshot(NOVEMBER)["wiki:page"].cause
-    project.sql("INSERT IGNORE INTO page SELECT * FROM kept")
-    pages = [page for (page,) in project.sql("SELECT page_id FROM page WHERE page_id % 5")]
-    project.sql(";".join(editor.delete(page) for page in pages))
+    assert "rows fell" in project.snapshot(NOVEMBER, ["page"])["wiki:page"].cause
+    project.sql(
+        ";".join(editor.delete(page) for (page,) in project.sql("SELECT page_id FROM kept WHERE page_id % 5"))
+    )
+    project.sql(
+        """UPDATE archive JOIN kept ON page_id = ar_page_id AND page_id % 5
+            SET ar_namespace = page_namespace, ar_title = page_title;
+        INSERT INTO logging (log_type, log_action, log_timestamp, log_actor, log_namespace, log_title, log_page, log_comment_id, log_params)
+            SELECT 'delete', 'delete', '20261120000000', 1, page_namespace, page_title, page_id, 1, 'a:0:{}' FROM kept WHERE page_id % 5"""
+    )
     for table, column in (
         ("pagelinks", "pl_from"),
         ("categorylinks", "cl_from"),
         ("templatelinks", "tl_from"),
     ):
         project.sql(f"DELETE FROM {table} WHERE {column} % 5")
-    assert project.snapshot(NOVEMBER, refresh=True) == {}
+    if daily_takedown:
+        assert redact_wiki(project.task(NOVEMBER), "automatic").changes
+    assert project.snapshot(NOVEMBER) == {}
     build_history(project.task(NOVEMBER))
-    assert [
-        each for each in alarms(project, NOVEMBER) if "wiki's" not in each[-1]
-    ] == []  # its saved statistics are old
+    for month in (OCTOBER, NOVEMBER):  # the saved statistics are from before the deletions
+        assert [each for each in alarms(project, month) if "the wiki's" not in each[-1]] == []
 
 
 @pytest.mark.parametrize("policy", ["stock", "wikimedia"])

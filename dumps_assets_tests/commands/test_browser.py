@@ -57,6 +57,7 @@ def test_materialize_backfill_read_a_failed_check_cancel_and_accept(mariadb, scr
     scratch("dewiki", OCTOBER, f"ui_{OCTOBER}")
     mariadb.sql("DELETE FROM revision WHERE rev_id % 20 = 0", scratch("dewiki", NOVEMBER, f"ui_{NOVEMBER}"))
     project = Project(tmp_path, mariadb.url("ui_{snapshot}"), {"dewiki": "main"}, last_snapshot=NOVEMBER)
+    project.config["auto_redact"] = False  # so that October keeps its version
     october, november = (project.partition("revision", month, "dewiki") for month in (OCTOBER, NOVEMBER))
 
     with running_ui(project) as url, browser_page() as page:

@@ -52,9 +52,9 @@ def _may_have_work(builder: Builder, job: Job, wiki_month: WikiMonth, asked: Col
     commits = wiki_month.commits()
     try:
         return (
-            bool(wiki_month.lake.store.names(wiki_month.staging(job.name)))
+            any(each.name not in commits.of(job.name).entries for each in datasets)
+            or bool(wiki_month.lake.store.names(wiki_month.staging(job.name)))
             or any(each.state != "published" for each in statuses(wiki_month, job, datasets))
-            or any(each.name not in commits.of(job.name).entries for each in datasets)
             or bool(commits.of(job.name).failures.keys() & asked)
             or any(each.of(wiki_month).wrong_views(commits, thorough=False) for each in datasets)
         )
@@ -109,7 +109,9 @@ def _logged(task: Task, wiki: Wiki) -> Iterator[None]:
 
 
 def _recover(build: Build) -> None:
-    build.writer.adopt(map(build.partition, build.datasets))
+    needs_consent = build.job.reads_wiki and build.wiki_month.zone == "public"
+    doubt = "its commit was lost; run again, so that the wiki's API is asked" if needs_consent else ""
+    build.writer.adopt(map(build.partition, build.datasets), doubt)
     build.writer.mend()
 
 

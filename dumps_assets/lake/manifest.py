@@ -2,7 +2,7 @@
 
 import hashlib
 import zlib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -144,7 +144,7 @@ class Baseline:
 
 def _as_dict(record: Finding | Manifest) -> dict[str, Any]:
     """Unlike `vars`, it has the defaults of a record that was decoded without them."""
-    return {each.name: getattr(record, each.name) for each in fields(record)}
+    return {name: getattr(record, name) for name in record.__dataclass_fields__}
 
 
 def part_name(number: int) -> str:

@@ -32,8 +32,11 @@ class Writer:
         self._staging = wiki_month.staging(job)
         self.commit = wiki_month.commits().of(job)
 
-    def adopt(self, partitions: Iterable[Partition]) -> None:
-        """Take into the commit what only manifests describe: data of format 1, or of a lost commit."""
+    def adopt(self, partitions: Iterable[Partition], doubt: str = "") -> None:
+        """Take into the commit what only manifests describe: data of format 1, or of a lost commit.
+
+        A lost commit may have had a doubt about its held copies, so those get this one.
+        """
         commits, entries = self.wiki_month.commits(), {}
         for partition in partitions:
             entry = self.commit.entries.get(partition.dataset)
@@ -44,9 +47,8 @@ class Writer:
                 self._store.delete(partition.held)  # no takedown could vouch for files without a manifest
             with suppress(Damaged):  # its status says so, and only a refresh replaces it
                 if (published := partition.viewed_manifest()) or (held and not entry):
-                    entries[partition.dataset] = replace(
-                        entry or Entry(partition.layout), published=published, held=held
-                    )
+                    entry = entry or Entry(partition.layout, doubt=doubt if held and held.format > 1 else "")
+                    entries[partition.dataset] = replace(entry, published=published, held=held)
         if entries:
             self._save(Commit(self.commit.entries | entries, self.commit.failures))
 
@@ -95,11 +97,13 @@ class Writer:
         store, staged = self._store, set(self._store.names(self._staging))
         if staged and _UNFINISHED not in staged:
             store.write(self._staging / _UNFINISHED, b"")  # it outlasts the staged folders
-        to_view = []
+        to_view, any_held = [], bool(store.names(self.wiki_month.held))
         for name, entry in entries.items():
             partition = partition_in(self.wiki_month, name, entry.layout)
             if entry.published and (files := self._staged(name, entry.published, False)).name in staged:
                 partition.place(files)
+                if partition.layout == "hive" and not (entry.held or any_held):
+                    continue  # its manifest has come with its folder
             elif entry.removed:
                 partition.clear()
             if not entry.held:

@@ -6,13 +6,14 @@ from pathlib import Path
 from dumps_assets.datasets.registry import Job, Registry
 from dumps_assets.datasets.task import Scope
 from dumps_assets.errors import UsageError, describe
-from dumps_assets.history.catalog import HISTORY_JOB
+from dumps_assets.history.catalog import HISTORY_JOB, TSV_JOB
 from dumps_assets.reconciliation.catalog import RECONCILIATION_JOBS
 from dumps_assets.settings.file import read_settings
 from dumps_assets.settings.model import Settings
 from dumps_assets.tables.catalog import TABLES_JOB
 from dumps_assets.tables.policy import check_table_names
 from dumps_assets.wikibase.catalog import RDF_JOB
+from dumps_assets.xml.catalog import XML_JOB
 
 
 def load_settings(file: Path | None = None) -> Settings:
@@ -23,7 +24,7 @@ def load_settings(file: Path | None = None) -> Settings:
 
 def registry_of(settings: Settings) -> Registry:
     own = [job for path in settings.dataset_files for job in _jobs_in(settings.root / path)]
-    return Registry([TABLES_JOB, HISTORY_JOB, RDF_JOB, *own, *RECONCILIATION_JOBS])
+    return Registry([TABLES_JOB, HISTORY_JOB, TSV_JOB, XML_JOB, RDF_JOB, *own, *RECONCILIATION_JOBS])
 
 
 def scope_of(settings: Settings, snapshot: str, private: bool = False) -> Scope:

@@ -95,7 +95,10 @@ def _selected(
     graph = definitions.resolve_asset_graph()
     every = graph.get_all_asset_keys()
     if select is None:
-        monthly = {"summary", *(job.group for job in scope.registry.jobs.values() if job.is_monthly)}
+        monthly = {
+            "summary",
+            *(name for job in scope.registry.jobs.values() if job.is_monthly for name in job.groups),
+        }
         keys = {
             key for key in every if graph.get(key).group_name in ({PRIVATE} if scope.private else monthly)
         }

@@ -35,6 +35,7 @@ class Dataset:
     )
     has_asset: bool = True
     private_only: bool = False
+    group: str = ""  # of its asset, if not its job's
     first_month: str = ""  # earlier months are complete without it
     figures: Mapping[str, str] = field(
         default_factory=dict
@@ -76,6 +77,10 @@ class Job:
     applies: Callable[[Settings, str], Collection[str]] | None = None
     # For a project's own job: raises `UsageError` if it does not fit beside the others.
     validate: "Callable[[Registry], None] | None" = None
+
+    @property
+    def groups(self) -> set[str]:
+        return {each.group or self.group for each in self.datasets}
 
     def datasets_in(self, private: bool) -> list[Dataset]:
         if private:

@@ -239,6 +239,20 @@ class WikiTakedown:
                 other = stack.enter_context(recovered(self._task, job, build.wiki, build.wiki_month))
                 other.remove(names, "owed")
         yield from plan.carry_out()
+        # What jobs keep beside their datasets, such as page text, follows even if they are not rebuilt.
+        wiki_month = build.wiki_month
+        for job in self._jobs if plan.changes else ():
+            reads_it = any(not build.datasets.keys().isdisjoint(each.inputs) for each in job.datasets)
+            if (
+                reads_it
+                and job.name in wiki_month.commits().tags
+                and job.lock_of(wiki_month) != build.job.lock_of(wiki_month)
+            ):
+                with (
+                    (yield from locking(self._task, job, [wiki_month])),
+                    recovered(self._task, job, build.wiki, wiki_month) as other,
+                ):
+                    other.changed = True
 
     def _derived(self, build: Build, takedown: Takedown, changed: Sequence[str]) -> dict[Job, list[str]]:
         """The stored datasets that come from this job's, and may show what is hidden: by job, in

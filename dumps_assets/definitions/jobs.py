@@ -50,12 +50,19 @@ def jobs_and_schedules(
         (
             "monthly_snapshot",
             groups(*sorted(monthly), "summary"),
-            "One group's tables, namespaces and history.",
+            "One group's tables, namespaces, history and XML dumps.",
             crons.snapshot,
             ended,
             every,
         ),
-        ("monthly_rdf", groups("rdf"), "One group's Wikibase RDF dumps.", crons.rdf, ended, with_wikibase),
+        (
+            "monthly_rdf",
+            groups("rdf", "json"),
+            "One group's Wikibase dumps, as RDF and JSON.",
+            crons.rdf,
+            ended,
+            with_wikibase,
+        ),
         (
             "private_snapshot",
             groups("private"),

@@ -23,7 +23,7 @@ _IN_PATHS = [
     ("snapshot", "string", "The month, from the folder's name"),
     ("wiki_db", "string", "The wiki, from the folder's name"),
 ]
-_KINDS = {"file": {"json"}, "wikibase": {"python", "rdf"}}
+_KINDS = {"file": {"json"}, "tsv": {"python", "csv"}}
 
 
 def asset_key(dataset: str, private: bool = False) -> dg.AssetKey:
@@ -40,7 +40,7 @@ def asset_specs(
 ) -> list[dg.AssetSpec]:
     """In building order, with `snapshot_complete` last."""
     datasets = [each for each in registry.datasets(private) if each.has_asset]
-    specs = [_spec(each, registry.job_of(each.name).group, private) for each in datasets]
+    specs = [_spec(each, each.group or registry.job_of(each.name).group, private) for each in datasets]
     summary = dg.AssetSpec(
         asset_key(SUMMARY, private),
         description="Materializes once every wiki of the group has all its tables and its history. "
@@ -77,7 +77,7 @@ def _spec(dataset: Dataset, group: str, private: bool) -> dg.AssetSpec:
         description=("Private and unredacted. " if private else "") + dataset.description,
         group_name=PRIVATE if private else group,
         deps=[asset_key(name, private) for name in dataset.inputs],
-        kinds=_KINDS.get(dataset.layout, {"parquet" if dataset.is_parquet else "python"}),
+        kinds=_KINDS.get(dataset.layout, {"parquet"} if dataset.is_parquet else {"python", group}),
         skippable=True,
         metadata=_column_schema(columns + _IN_PATHS if dataset.is_parquet else columns),
     )

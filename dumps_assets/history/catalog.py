@@ -61,3 +61,31 @@ HISTORY_JOB = Job(
     "dumps_assets.history.job:HistoryBuilder",
     has_private_twin=True,
 )
+
+TSV_COLUMNS = (
+    columns.Column("wiki_db", columns.TEXT, "The wiki"),
+    *(each for each in columns.HISTORY.columns if each.name != "page_artificial_id"),
+)
+HISTORY_TSV = Dataset(
+    f"{FOLDER}/tsv",
+    "The events of `mediawiki_history` in the order of their time, as TSV files without a header.",
+    {column.name: _HIVE_TYPES[column.type] for column in TSV_COLUMNS},
+    {column.name: column.description for column in TSV_COLUMNS},
+    {
+        "integrity": "Every event is written, or left out for its time, and every file decompresses whole.",
+        "size": "The dump is not empty while the history has events.",
+        "growth": "Its rows have changed within bounds since the baseline month.",
+    },
+    (f"{FOLDER}/{columns.HISTORY.name}",),
+    "tsv",
+)
+TSV_JOB = Job(
+    "history_tsv",
+    "history",
+    "History as TSV",
+    (HISTORY_TSV,),
+    "dumps_assets.history.tsv:TsvBuilder",
+    applies=lambda settings, wiki: (
+        [HISTORY_TSV.name] * (wiki in settings.wikis and settings.wikis[wiki].history_tsv)
+    ),
+)

@@ -14,8 +14,9 @@ from dumps_assets.lake.manifest import FORMAT, Damaged, Manifest, sealed, unseal
 from dumps_assets.lake.store import Store
 
 # hive: a folder in the wiki's zone. private: the same, under the private root for a wiki of any zone.
-# file: one file for each wiki. wikibase: files in a dated folder under the dumps root.
-Layout = Literal["hive", "private", "file", "wikibase"]
+# file: one file for each wiki. wikibase and xml: files in a dated folder under the dumps root.
+# tsv: a folder under the dumps root.
+Layout = Literal["hive", "private", "file", "wikibase", "xml", "tsv"]
 # deleted: by retention, or moved to another zone. withdrawn: by a takedown. owed: by a takedown, to be
 # rebuilt.
 Removal = Literal["deleted", "withdrawn", "owed"]

@@ -1,28 +1,31 @@
 """The layout of Wikibase dumps: dated folders. Their manifest, checksum files and links are views."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import msgspec
 
 from dumps_assets import months
-from dumps_assets.lake.commit import Commits
+from dumps_assets.lake.checksums import DIGESTS
+from dumps_assets.lake.commit import Commit, Commits, Layout
 from dumps_assets.lake.files import remove, remove_if_empty
 from dumps_assets.lake.layout import Lake, WikiMonth, Zone
 from dumps_assets.lake.manifest import MANIFEST, Damaged, Manifest, sealed, unsealed
 from dumps_assets.lake.partition import Partition, Views, wrong_text
 from dumps_assets.lake.work_folder import WorkFolder
 
-DIGESTS = ("md5", "sha1")
-
-_ENDING = r"(?P<ending>(ttl|nt)\.(gz|bz2|zst))"
+_ENDING = r"(?P<ending>(?P<format>ttl|nt|json)\.(gz|bz2|zst))"
 _DUMP_FILE = re.compile(rf"(?P<project>.+)-\d{{8}}-(?P<dump>[a-z]+)[\w-]*\.{_ENDING}")
 _LINK = re.compile(rf"latest-(?P<dump>[a-z]+)\.{_ENDING}")
 _SUMS = re.compile(rf"(?P<project>.+)-\d{{8}}-(?P<digest>{'|'.join(DIGESTS)})sums\.txt")
 _OUTBOX = re.compile(r"\.+\d{8}-\w+.*")  # what format 1 kept of a dump that was killed as it was published
+
+_Sums = Mapping[str, Mapping[str, str] | None]  # by file and digest
 
 
 def date_of(snapshot: str) -> str:
@@ -36,6 +39,20 @@ def snapshot_of(date: str) -> str:
 
 def file_name(project: str, date: str, dump: str, suffix: str, ending: str) -> str:
     return f"{project}-{date}-{dump}{suffix}.{ending}"
+
+
+def dump_name(dataset: str) -> str:
+    """`rdf/all` is the dump `all`, and `json/all` is `all-json`."""
+    group, _, name = dataset.rpartition("/")
+    return f"{name}-json" if group == "json" else name
+
+
+def dataset_name(dump: str) -> str:
+    return f"json/{dump.removesuffix('-json')}" if dump.endswith("-json") else f"rdf/{dump}"
+
+
+def _dump_in(match: re.Match[str] | None) -> str | None:
+    return match and match["dump"] + ("-json" if match["format"] == "json" else "")
 
 
 class _Dated(msgspec.Struct):
@@ -113,7 +130,7 @@ class WikiDumps:
         return due
 
     def _is_withdrawn_later(self, link: str, snapshot: str) -> bool:
-        dataset = f"rdf/{link.removeprefix('latest-').partition('.')[0]}"
+        dataset = dataset_name(_dump_in(_LINK.fullmatch(link)) or "")
         later = (
             each for each in self.lake.committed_months(self.zone, self.wiki) if each.snapshot > snapshot
         )
@@ -129,7 +146,7 @@ def dumps_root(lake: Lake, zone: Zone) -> Path:
 class DumpPartition(Partition):
     """One dump, such as `rdf/all`, in all its formats. The dumps of a month share a folder."""
 
-    layout = "wikibase"
+    layout: ClassVar[Layout] = "wikibase"
     has_marker = False
 
     @cached_property
@@ -138,7 +155,12 @@ class DumpPartition(Partition):
 
     @property
     def dump(self) -> str:
-        return self.dataset.rpartition("/")[2]
+        return dump_name(self.dataset)
+
+    @staticmethod
+    def dump_of(name: str) -> str | None:
+        """The dump that a file of this name belongs to."""
+        return _dump_in(_DUMP_FILE.fullmatch(name))
 
     @cached_property
     def folder(self) -> Path:
@@ -178,8 +200,7 @@ class DumpPartition(Partition):
         return bool(self._data_names(self.folder))
 
     def _data_names(self, folder: Path) -> list[str]:
-        matches = filter(None, map(_DUMP_FILE.fullmatch, self.store.names(folder)))
-        return [match[0] for match in matches if match["dump"] == self.dump]
+        return [name for name in self.store.names(folder) if self.dump_of(name) == self.dump]
 
     def _snapshots(self, zone: Zone) -> list[str]:
         return self.dumps.snapshots() if zone == self.dumps.zone else []
@@ -205,23 +226,26 @@ class DumpPartition(Partition):
         commit = next((each for _, each in commits if self.dataset in each.entries), None)
         if commit is None:
             return {}
-        known = {
-            name.rpartition("/")[2]: entry.published
+        return self.wrong_lists(self.known_dumps(commit), thorough) | self.dumps.wrong_links()
+
+    def known_dumps(self, commit: Commit) -> dict[str, Manifest | None]:
+        """The folder's dumps that are published, or were."""
+        return {
+            dump_name(name): entry.published
             for name, entry in sorted(commit.entries.items())
             if entry.layout == self.layout and (entry.published or entry.removed)
         }
+
+    def wrong_lists(
+        self, known: dict[str, Manifest | None], thorough: bool, extra: _Sums | None = None
+    ) -> Views:
+        """The folder's manifest and checksum files. The latter list the `extra` files too."""
         if not (names := self.store.names(self.folder)):
-            return self.dumps.wrong_links()
+            return {}
         # What a kill left of a file that was being moved or deleted.
-        wrong: Views = {
-            self.folder / name: None for name in names if name[0] == "." and _DUMP_FILE.match(name)
-        }
-        return (
-            wrong
-            | self._wrong_manifest(known, thorough)
-            | self._wrong_sums(known, thorough)
-            | self.dumps.wrong_links()
-        )
+        strays = (name for name in names if name[0] == "." and self.dump_of(name.rpartition(".")[0]))
+        wrong: Views = {self.folder / name: None for name in strays}
+        return wrong | self._wrong_manifest(known, thorough) | self._wrong_sums(known, thorough, extra or {})
 
     def _wrong_manifest(self, known: dict[str, Manifest | None], thorough: bool) -> Views:
         path, dumps = self.folder / MANIFEST, {name: each for name, each in known.items() if each}
@@ -235,17 +259,19 @@ class DumpPartition(Partition):
             self.store, path, sealed(max(each.format for each in dumps.values()), content), thorough
         )
 
-    def _wrong_sums(self, known: dict[str, Manifest | None], thorough: bool) -> Views:
+    def _wrong_sums(self, known: dict[str, Manifest | None], thorough: bool, extra: _Sums) -> Views:
         """Lines about other files stay, as other tools may add their own."""
         ours: dict[str, dict[bytes, bytes]] = {
             name: {} for name in self.store.names(self.folder) if _SUMS.fullmatch(name)
         }
-        for manifest in filter(None, known.values()):
-            for digest in DIGESTS:
-                for name, value in manifest.stats[digest].items():
-                    project = name.rpartition(f"-{self.folder.name}-")[0]
-                    lines = ours.setdefault(f"{project}-{self.folder.name}-{digest}sums.txt", {})
-                    lines[name.encode()] = f"{value}  {name}\n".encode()
+        for digest in DIGESTS:
+            sums = {name: each[digest] for name, each in extra.items() if each}
+            for manifest in filter(None, known.values()):
+                sums |= manifest.stats[digest]
+            for name, value in sums.items():
+                project = name.rpartition(f"-{self.folder.name}-")[0]
+                lines = ours.setdefault(f"{project}-{self.folder.name}-{digest}sums.txt", {})
+                lines[name.encode()] = f"{value}  {name}\n".encode()
         wrong: Views = {}
         for name, lines in ours.items():
             path = self.folder / name
@@ -259,9 +285,7 @@ class DumpPartition(Partition):
             theirs = {
                 file: line
                 for file, line in stored.items()
-                if not (
-                    (match := _DUMP_FILE.fullmatch(file.decode(errors="replace"))) and match["dump"] in known
-                )
+                if (text := file.decode(errors="replace")) not in extra and self.dump_of(text) not in known
             }
             if theirs | lines != stored:
                 wrong[path] = b"".join(line for _, line in sorted((theirs | lines).items())) or None

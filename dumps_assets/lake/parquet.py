@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dumps_assets.lake.id_sets import Ids
 from dumps_assets.lake.manifest import DataFile, describe_file
 
 _TYPES = {
@@ -95,6 +97,35 @@ def read_batches(path: Path, rows: int, columns: Collection[str] | None = None) 
     with pq.ParquetFile(str(path)) as file:
         for batch in file.iter_batches(rows, columns=columns and list(columns), use_threads=False):
             yield pa.Table.from_batches([batch])
+
+
+def take_rows(path: Path, rows: Ids, columns: Collection[str] | None = None) -> pa.Table:
+    """The rows with these sorted numbers. Only the row groups that hold them are read, one at a time."""
+    parts, start = [], 0
+    with pq.ParquetFile(str(path), page_checksum_verification=True) as file:
+        for number in range(file.num_row_groups):
+            stop = start + file.metadata.row_group(number).num_rows
+            if len(wanted := rows[rows.searchsorted(start) : rows.searchsorted(stop)]):
+                group = file.read_row_group(number, columns and list(columns), use_threads=False)
+                parts.append(group if len(wanted) == len(group) else group.take(wanted - start))
+            start = stop
+    return pa.concat_tables(parts)
+
+
+def weighted_ranges(path: Path, total: int, continues: str | None = None) -> list[range]:
+    """Ranges of rows in which the column `weight` sums to about `total`.
+
+    A row with a value in the column `continues` stays with the row before it.
+    """
+    starts: list[int] = []
+    row, weight, last = 0, 0, -1
+    for rows in read_batches(path, 500_000, ["weight", *filter(None, [continues])]):
+        weights = rows["weight"].to_numpy()
+        allowed = np.flatnonzero(rows[continues].is_null().to_numpy()) if continues else np.arange(len(rows))
+        numbers = (weight + weights.cumsum() - weights)[allowed] // total
+        starts += (row + allowed[np.diff(numbers, prepend=last) > 0]).tolist()
+        row, weight, last = row + len(rows), weight + weights.sum(), numbers.max(initial=last)
+    return list(map(range, starts, [*starts[1:], row]))
 
 
 @dataclass(frozen=True)

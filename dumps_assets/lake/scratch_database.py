@@ -25,7 +25,7 @@ PRAGMA disable_checkpoint_on_shutdown;
 """
 
 
-def _literal(text: object) -> str:
+def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
@@ -48,7 +48,7 @@ def scratch_database(spill: Path, threads: int, large: bool = False) -> Iterator
         with duckdb.connect(config=config) as database:
             database.execute(_SESSION)
             if large:
-                file = _literal(spill / "scratch.duckdb")
+                file = literal(spill / "scratch.duckdb")
                 database.execute(f"ATTACH {file} AS scratch (RECOVERY_MODE no_wal_writes); USE scratch")
             yield database
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
@@ -59,7 +59,7 @@ def scratch_database(spill: Path, threads: int, large: bool = False) -> Iterator
 
 def read_files(files: Sequence[Path]) -> str:
     """A query for all rows and columns of these Parquet files."""
-    paths = ", ".join(_literal(glob.escape(str(file))) for file in files)
+    paths = ", ".join(literal(glob.escape(str(file))) for file in files)
     return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = FALSE)"
 
 
@@ -69,7 +69,7 @@ def scan(files_by_wiki: Sequence[Sequence[Path]], columns: Mapping[str, str]) ->
     if not owners:
         nulls = ", ".join(f"CAST(NULL AS {type}) AS {name}" for name, type in columns.items())
         return f"SELECT 0 AS wiki, {nulls} WHERE FALSE"
-    paths = ", ".join(_literal(glob.escape(str(file))) for files in files_by_wiki for file in files)
+    paths = ", ".join(literal(glob.escape(str(file))) for files in files_by_wiki for file in files)
     wiki = owners[0] if owners[0] == owners[-1] else f"{owners}[CAST(file_index AS BIGINT) + 1]"
     typed = ", ".join(f"CAST({name} AS {type}) AS {name}" for name, type in columns.items())
     return f"SELECT {wiki} AS wiki, {typed} FROM read_parquet([{paths}], hive_partitioning = FALSE)"
@@ -78,5 +78,5 @@ def scan(files_by_wiki: Sequence[Sequence[Path]], columns: Mapping[str, str]) ->
 def write_parquet(database: duckdb.DuckDBPyConnection, query: str, path: Path) -> int:
     """Write a query's rows to a file, and count them."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    [(rows,)] = database.execute(f"COPY ({query}) TO {_literal(path)} ({PARQUET_OPTIONS})").fetchall()
+    [(rows,)] = database.execute(f"COPY ({query}) TO {literal(path)} ({PARQUET_OPTIONS})").fetchall()
     return int(rows)

@@ -176,12 +176,13 @@ class LocalStore(Store):
 
     def alias(self, path: Path, target: Path) -> None:
         arriving, _ = _siblings(path)
+        _make_folder(path.parent)
         remove(arriving)
-        arriving.symlink_to(target.relative_to(path.parent))
+        arriving.symlink_to(os.path.relpath(target, path.parent))
         arriving.replace(path)
 
     def is_alias(self, path: Path, target: Path) -> bool:
-        return path.is_symlink() and path.parent / path.readlink() == target
+        return path.is_symlink() and os.readlink(path) == os.path.relpath(target, path.parent)
 
     def try_lock(self, path: Path) -> AbstractContextManager[object] | None:
         with suppress(Timeout):

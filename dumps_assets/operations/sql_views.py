@@ -15,6 +15,7 @@ from dumps_assets.lake.layout import Lake
 from dumps_assets.lake.parquet import lacks_columns
 from dumps_assets.operations.link_views import completed
 from dumps_assets.operations.wikimedia_names import wikimedia_database, wikimedia_table
+from dumps_assets.operations.wikitext_views import WIKITEXT_VIEWS, wikitext_view
 from dumps_assets.tables.catalog import TABLES
 
 _TYPES = {"array<string>": "VARCHAR[]", "map<string,string>": "MAP(VARCHAR, VARCHAR)"}
@@ -47,6 +48,13 @@ def lake_connection(lake: Lake, registry: Registry, query: str) -> Iterator[duck
                     view = _view(dataset, roots, datasets)
                     connection.execute(f'CREATE VIEW "{schema}"."{dataset.short_name}" AS {view}')
         _wikimedia_names(connection, lake, registry, words)
+        redacted = {each.short_name: each for each in registry.tabular()}
+        for name in (name for name in WIKITEXT_VIEWS if everything or name in words):
+            view = wikitext_view(
+                lake, name, lambda table: _scan(redacted[table], [lake.public, lake.root("internal")])
+            )
+            connection.execute(f"CREATE VIEW {name} AS {view}; CREATE SCHEMA IF NOT EXISTS wmf")
+            connection.execute(f"CREATE VIEW wmf.{name} AS FROM main.{name}")
         yield connection
 
 

@@ -16,6 +16,7 @@ from dumps_assets.settings.history import HistorySettings
 from dumps_assets.settings.operations import Mail, Schedules
 from dumps_assets.settings.wiki import Section, Wiki
 from dumps_assets.settings.wikibase import RdfSettings, WikibaseSettings, check_projects, with_preset
+from dumps_assets.settings.xml import XmlSettings
 
 
 def _month(text: str) -> str:
@@ -74,6 +75,7 @@ class Settings(Section):
     pieces: Pieces = Pieces()
     history: HistorySettings = HistorySettings()
     rdf: RdfSettings = RdfSettings()
+    xml: XmlSettings = XmlSettings()
     wikibase: dict[str, WikibaseSettings] = Field(default_factory=dict)
     spark: dict[str, Any] = Field(default_factory=dict)
 
@@ -89,6 +91,9 @@ class Settings(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         check_projects(self.wikibase)
+        for name in ("other", "status", "wikibase"):
+            if name in self.wikis and self.wikis[name].xml:
+                raise ValueError(f"wikis.{name}.xml: paths.dumps has a folder of this name; set xml = []")
         for name, project in self.wikibase.items():
             if project.wiki not in self.wikis:
                 raise ValueError(f"wikibase.{name}.wiki: {project.wiki} is not in the wiki list")

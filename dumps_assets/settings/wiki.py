@@ -115,6 +115,9 @@ class WikiSettings(Section):
     checks: dict[str, CheckOverrides] = {}
     move_log_page_since: str = Field("20140926000000", pattern=r"^\d{14}$")
 
+    xml: tuple[Literal["stubs", "history", "current", "articles", "logging"], ...] = ()
+    history_tsv: bool = False
+
     private_database: DatabaseUrl | None = None
     private_password_file: str | None = None
     private_emails: bool = False

@@ -21,6 +21,7 @@ DUMP_ENTITIES: dict[DumpName, tuple[EntityType, ...]] = {
     "lexemes": ("lexeme",),
     "mediainfo": ("mediainfo",),
 }
+JSON_DUMPS = ("all-json", "lexemes-json", "mediainfo-json")
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "wikidata": {
@@ -99,6 +100,7 @@ class WikibaseSettings(Section):
     dumps: tuple[DumpName, ...] | None = None
     formats: Annotated[tuple[Format, ...], AfterValidator(_distinct)] | None = None
     compressions: Annotated[tuple[Compression, ...], AfterValidator(_distinct)] = ("gz", "bz2")
+    with_json: bool = Field(False, alias="json")  # pydantic has a method of that name
     units_file: Path | None = None
     properties_from: str | None = None
     source_name: str | None = None
@@ -142,10 +144,22 @@ class WikibaseSettings(Section):
         listed = DUMP_ENTITIES if self.dumps is None else self.dumps
         return tuple(dump for dump in DUMP_ENTITIES if dump in listed and self.entity_types(dump))
 
-    def entity_types(self, dump: DumpName) -> tuple[EntityType, ...]:
-        return tuple(kind for kind in DUMP_ENTITIES[dump] if kind in self.namespaces)
+    @property
+    def rdf_and_json(self) -> list[str]:
+        """The RDF and JSON dumps to make. Those of the same entities stand together."""
+        json_dumps = [dump for dump in JSON_DUMPS if self.with_json and self.entity_types(dump)]
+        return sorted([*self.dump_names, *json_dumps], key=self.entity_types)
 
-    def formats_of(self, dump: DumpName) -> tuple[Format, ...]:
+    def entity_types(self, dump: str) -> tuple[EntityType, ...]:
+        kinds = next(kinds for name, kinds in DUMP_ENTITIES.items() if name == dump.removesuffix("-json"))
+        return tuple(kind for kind in kinds if kind in self.namespaces)
+
+    def compressions_of(self, dump: str) -> tuple[Compression, ...]:
+        return ("gz",) if dump in JSON_DUMPS else self.compressions
+
+    def formats_of(self, dump: str) -> tuple[str, ...]:
+        if dump in JSON_DUMPS:
+            return ("json",)
         return self.formats or (("nt",) if dump == "truthy" else ("ttl", "nt"))
 
 

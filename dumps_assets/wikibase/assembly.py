@@ -3,14 +3,15 @@
 import hashlib
 import uuid
 from dataclasses import dataclass
+from itertools import chain
 
 from zlib_ng import zlib_ng
 
 from dumps_assets.errors import Fault
 from dumps_assets.lake.work_folder import Stored, WorkFolder
-from dumps_assets.wikibase.compression import Codecs
 from dumps_assets.wikibase.members import MemberWriter
 from dumps_assets.wikibase.parts import finish_part
+from dumps_assets.work.compression import Codecs
 from dumps_assets.work.pieces import Piece
 
 
@@ -38,7 +39,10 @@ class Assembly(Piece[Assembled]):
     def run(self) -> Assembled:
         """Every part was decompressed when it was made. Here the whole file is read back against them."""
         stem = uuid.uuid4().hex
-        parts = [self._header_part(stem), *self.parts]
+        if self.name.endswith(".json.gz"):
+            parts = [*self._json_start(stem), self._part(f"{stem}.end", b"\n]\n")]
+        else:
+            parts = [self._part(stem, self.header), *self.parts]
         with self.folder.replacing(self.staging.path / self.name, stem) as file:
             for part in parts:
                 file.writelines(self.folder.chunks(part.name))
@@ -55,10 +59,27 @@ class Assembly(Piece[Assembled]):
         size = sum(part.bytes for part in parts)
         return Assembled(self.name, size, {digest.name: digest.hexdigest() for digest in digests})
 
-    def _header_part(self, stem: str) -> Stored:
+    def _json_start(self, stem: str) -> list[Stored]:
+        """Every entity was written after a comma. The member with the first is made again without it."""
+        for place, part in enumerate(self.parts):
+            if not self.folder.is_intact(part):
+                raise Fault(f"{self.name} would not decompress whole: a part has changed; run again")
+            chunks, rest = self.folder.chunks(part.name), b""
+            while rest := rest or next(chunks, b""):
+                member = zlib_ng.decompressobj(31)
+                text = member.decompress(rest)
+                while not member.eof:
+                    text += member.decompress(next(chunks))
+                rest = member.unused_data
+                if text:
+                    others = self.folder.write(f"{stem}.rest", chain([rest], chunks))
+                    return [self._part(stem, b"[" + text[1:]), others, *self.parts[place + 1 :]]
+        return [self._part(stem, b"[")]
+
+    def _part(self, stem: str, text: bytes) -> Stored:
         compression = self.name.rpartition(".")[2]
         with self.folder.create(f"{stem}.gz") as file:
             writer = MemberWriter(file, self.codecs)
-            writer.add("header", self.header)
+            writer.add("header", text)
             writer.flush()
         return finish_part(self.folder, stem, writer.members, [compression], self.codecs)[0][compression]

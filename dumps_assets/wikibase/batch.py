@@ -17,16 +17,17 @@ from dumps_assets.sources.database import connect
 from dumps_assets.sources.text import Texts, TextStore, UnreadableText
 from dumps_assets.sources.text.reader import ADDRESSES_PER_FETCH
 from dumps_assets.wikibase import gaps
-from dumps_assets.wikibase.compression import Codecs
 from dumps_assets.wikibase.dump_writer import DumpWriter, Output
+from dumps_assets.wikibase.entity_json import REDIRECT, EntityPage, JsonConverter
 from dumps_assets.wikibase.file_rows import FileRows
 from dumps_assets.wikibase.mapping.context import Context
 from dumps_assets.wikibase.mapping.entities import Converter, Revision, Unreadable
 from dumps_assets.wikibase.mapping.serialise import Serialiser, Turtle, ntriples
 from dumps_assets.wikibase.pages import Page, PageListing, list_pages
 from dumps_assets.wikibase.parts import BatchResult, receipt_name
+from dumps_assets.work.compression import Codecs
 from dumps_assets.work.pieces import Piece
-from dumps_assets.work.receipts import Receipts
+from dumps_assets.work.receipts import Receipts, digest
 
 _MISSING_ROWS = {
     "revision": "`page_latest` names no revision, and the page's newest one is missing or hidden",
@@ -37,12 +38,13 @@ _MISSING_ROWS = {
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """One walk over a wiki's pages. `all` and `truthy` share one."""
+    """One walk over a wiki's pages. `all`, `truthy` and `all-json` share one."""
 
     name: str
     source: Source
     texts: TextStore
     namespaces: dict[int, str]
+    prefixes: dict[int, str]  # of titles, by namespace
     withheld: Ids  # revisions that the wiki has hidden, which a backup may still show
     outputs: tuple[Output, ...]
     codecs: Codecs
@@ -52,11 +54,16 @@ class Scan:
     resume: bool
     reuse: bool
 
+    def mapping_of(self, output: Output) -> str:
+        """A digest of what every entity's text in this dump depends on."""
+        return digest(self.mapping, sorted(self.prefixes.items())) if output.is_json else self.mapping
+
 
 @dataclass(frozen=True)
 class Tools:
     context: Context
     converter: Converter
+    json_converter: JsonConverter
     serialisers: dict[str, Serialiser]
 
 
@@ -66,7 +73,12 @@ def tools(folder: WorkFolder, name: str) -> Tools:
     context = folder.load(name, Context)
     if context is None:
         raise Fault(f"{folder.path / name} is missing or damaged; every worker must see that folder")
-    return Tools(context, Converter(context), {"nt": ntriples, "ttl": Turtle(context.options.prefixes())})
+    return Tools(
+        context,
+        Converter(context),
+        JsonConverter(context),
+        {"nt": ntriples, "ttl": Turtle(context.options.prefixes())},
+    )
 
 
 @contextmanager
@@ -138,13 +150,13 @@ class Batch(Piece[dict[str, BatchResult]]):
             failures = []
             for page in _fetched(changed, texts):
                 lacking = [w for w in writers.values() if page.page_id not in w.records]
-                if cause := _convert(page, texts, kit.converter, lacking):
+                if cause := _convert(page, texts, kit, scan.prefixes, lacking):
                     failures.append(gaps.unreadable(page, cause))
             receipts = {}
             for output, writer in writers.items():
                 tally, files = writer.finish(pages, expected, len(listed) - len(pages), kit.context)
                 found = [
-                    *gaps.gaps_in(pages, writer.records, kit.context, sitelinks=output.dump != "truthy"),
+                    *gaps.gaps_in(pages, writer.records, kit.context, sitelinks=output.dump == "all"),
                     *(gaps.Gap(gaps.UNKNOWN_MEDIAINFO, page) for page in undecided),
                 ]
                 name = files["log"].name
@@ -160,7 +172,9 @@ class Batch(Piece[dict[str, BatchResult]]):
                 )
                 failed = [gap for gap in failures if gap.page.page_id not in writer.records]
                 tally.gaps = gaps.count_gaps(found + failed)
-                receipts[output.dump] = BatchResult(self.start, self.end, scan.mapping, read_at, tally, files)
+                receipts[output.dump] = BatchResult(
+                    self.start, self.end, scan.mapping_of(output), read_at, tally, files
+                )
             return receipts
 
     def _pages(self, context: Context, texts: Texts) -> PageListing:
@@ -180,7 +194,7 @@ class Batch(Piece[dict[str, BatchResult]]):
         kept, names = self.earlier[output.dump]
         earlier = ((kept, Receipts(kept, BatchResult).load(name, any_run=True)) for name in names)
         for folder, receipt in [(output.folder, own), *earlier]:
-            if receipt and receipt.mapping == self.scan.mapping:
+            if receipt and receipt.mapping == self.scan.mapping_of(output):
                 yield folder, receipt
 
 
@@ -192,15 +206,25 @@ def _fetched(pages: list[Page], texts: Texts) -> Iterator[Page]:
         yield from group
 
 
-def _convert(page: Page, texts: Texts, converter: Converter, writers: list[DumpWriter]) -> str | None:
-    """Give the writers a page's graph or its failure. Returns the kind of failure, if there is one."""
+def _convert(
+    page: Page, texts: Texts, kit: Tools, prefixes: dict[int, str], writers: list[DumpWriter]
+) -> str | None:
+    """Give the writers a page's entity or its failure. Returns the kind of failure, if there is one."""
     try:
         if page.missing_row:
             raise Unreadable(_MISSING_ROWS[page.missing_row])
         if not page.entity_id:
             raise Unreadable(f"the page's title is not the id of a {page.entity_type}")
         revision = Revision(page.entity_type, page.entity_id, page.rev_id, page.timestamp)
-        graph = converter.convert(revision, texts.read(page.address), page.file)
+        stored = texts.read(page.address)
+        as_rdf = not all(writer.is_json for writer in writers)
+        graph = kit.converter.convert(revision, stored, page.file) if as_rdf else None
+        line = None
+        if any(writer.is_json for writer in writers):
+            place = EntityPage(page.page_id, page.namespace, prefixes[page.namespace] + page.title)
+            line = (
+                REDIRECT if page.is_redirected_file else kit.json_converter.convert(revision, place, stored)
+            )
     except (Unreadable, UnreadableText) as error:
         for writer in writers:
             writer.fail(page, str(error))
@@ -210,5 +234,8 @@ def _convert(page: Page, texts: Texts, converter: Converter, writers: list[DumpW
     except Exception as error:
         raise Fault(f"{page}: {describe(error)}") from error
     for writer in writers:
-        writer.add(page, graph)
+        if line and writer.is_json:
+            writer.add_line(page, line)
+        elif graph:
+            writer.add(page, graph)
     return None

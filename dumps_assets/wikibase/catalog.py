@@ -1,6 +1,7 @@
-"""The RDF dumps as datasets."""
+"""The RDF and JSON dumps as datasets."""
 
 from dumps_assets.datasets.registry import Dataset, Job
+from dumps_assets.lake.dumps import dataset_name
 from dumps_assets.settings.model import Settings
 
 _DUMPS = {
@@ -28,18 +29,31 @@ _FIGURES = {
     "unparsable values": "broken_values",
     "terms that strict parsers reject": "strict_rejects",
 }
+_JSON_DUMPS = {
+    "all": "Items and properties",
+    "lexemes": "Lexemes",
+    "mediainfo": "The structured data of files",
+}
+_JSON_FIGURES = {
+    "dagster/row_count": "entities",
+    "reused entities": "reused",
+    "unreadable entities": "failures",
+}
 
 
 def _dumps_of(settings: Settings, wiki: str) -> list[str]:
     return [
-        f"rdf/{dump}" for each in settings.wikibase.values() if each.wiki == wiki for dump in each.dump_names
+        dataset_name(dump)
+        for each in settings.wikibase.values()
+        if each.wiki == wiki
+        for dump in each.rdf_and_json
     ]
 
 
 RDF_JOB = Job(
     "rdf",
     "rdf",
-    "RDF dumps",
+    "RDF and JSON dumps",
     tuple(
         Dataset(
             f"rdf/{dump}",
@@ -51,6 +65,19 @@ RDF_JOB = Job(
             figures=_FIGURES,
         )
         for dump, description in _DUMPS.items()
+    )
+    + tuple(
+        Dataset(
+            f"json/{dump}",
+            f"{entities} as JSON, one on each line. Read straight from the wiki's database.",
+            {"entity": "JSON object"},
+            {"entity": "Its terms, statements and sitelinks, with its page and revision"},
+            _CHECKS | {"growth": "Entities and bytes have changed within bounds since the last dump."},
+            layout="wikibase",
+            figures=_JSON_FIGURES,
+            group="json",
+        )
+        for dump, entities in _JSON_DUMPS.items()
     ),
     "dumps_assets.wikibase.job:RdfBuilder",
     reads_wiki=True,

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from dumps_assets.datasets.growth import compared
 from dumps_assets.lake.manifest import Finding
 from dumps_assets.settings.wikibase import RdfSettings
 from dumps_assets.wikibase import gaps
@@ -78,19 +79,16 @@ def growth(now: dict[str, Any], before: dict[str, Any] | None, limits: RdfSettin
     """Compare the `stats` of two manifests. Bytes are compared for each kind of file that both have."""
     if before is None:
         return [Finding("growth", "ok", "there is no earlier dump to compare with")]
-    measures = [(unit, unit, now[unit], before[unit]) for unit in ("entities", "triples")]
+    units: list[str] = [unit for unit in ("entities", "triples") if unit in now]  # JSON has no triples
+    measures = [(unit, unit, now[unit], before[unit]) for unit in units]
     measures += [
         (f"bytes as {ending}", "bytes", count, before["sizes"][ending])
         for ending, count in now["sizes"].items()
         if ending in before["sizes"]
     ]
-    findings = []
-    for name, unit, new, old in measures:
-        change = (new - old) / max(old, 1)
-        wrong = abs(new - old) > limits.growth_slack * _PER_ENTITY[unit] and not (
-            -limits.max_shrink <= change <= limits.max_growth
+    return [
+        compared(
+            name, new, old, limits.max_shrink, limits.max_growth, limits.growth_slack * _PER_ENTITY[unit]
         )
-        allowed = f"; -{limits.max_shrink:.0%} to +{limits.max_growth:.0%} is allowed" if wrong else ""
-        message = f"{name}: {old:,} to {new:,} ({change:+.1%}){allowed}"
-        findings.append(Finding("growth", "error" if wrong else "ok", message, new, old, acceptable=True))
-    return findings
+        for name, unit, new, old in measures
+    ]

@@ -22,7 +22,11 @@ _PREFIXES = {
     "vcard": "http://www.w3.org/2006/vcard/ns#",
 }
 _EUROVOC = "http://eurovoc.europa.eu/"
-_FORMATS = {"ttl": ("Turtle", "text/turtle"), "nt": ("N-Triples", "application/n-triples")}
+_FORMATS = {
+    "ttl": ("Turtle", "text/turtle"),
+    "nt": ("N-Triples", "application/n-triples"),
+    "json": ("JSON", "application/json"),
+}
 _COMPRESSIONS = {"gz": "gzip", "bz2": "bzip2", "zst": "zstd"}
 
 _Subject = NamedNode | BlankNode
@@ -128,7 +132,7 @@ class _Catalog:
         for date, group in groupby(files, lambda file: file.date):
             title = f"Dumps of {project}, {date[:4]}-{date[4:6]}-{date[6:]}"
             distributions = [self._file(file) for file in group]
-            datasets.append(self._dataset(f"dumpData{date}", title, "The entities as RDF.", distributions))
+            datasets.append(self._dataset(f"dumpData{date}", title, "All the entities.", distributions))
         self._add(
             "catalog",
             "dcat:Catalog",

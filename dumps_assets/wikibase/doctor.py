@@ -13,9 +13,9 @@ from dumps_assets.sources.text import TextStore, UnreadableText
 from dumps_assets.sources.text.addresses import parse_external
 from dumps_assets.sources.text.store import as_text
 from dumps_assets.wikibase.pages import ids_by_name
-from dumps_assets.wikibase.plan import codecs
 from dumps_assets.wikibase.project import Project, projects
 from dumps_assets.wikibase.side_tables import read_context
+from dumps_assets.work.compression import Codecs
 
 _SAMPLE = 500
 _TABLES = ("page", "revision", "slots", "slot_roles", "content", "content_models", "text")
@@ -48,7 +48,7 @@ def _side_tables(project: Project, snapshot: str) -> Iterator[str]:
 def _programs(project: Project, _: str) -> Iterator[str]:
     if "bz2" in project.config.compressions:
         with open(os.devnull, "wb") as nowhere:
-            codecs(project.settings).compress("bz2", [b"test"], nowhere)
+            Codecs.of(project.settings).compress("bz2", [b"test"], nowhere)
     return iter(())
 
 

@@ -7,12 +7,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from dumps_assets.lake.work_folder import Stored, WorkFolder
-from dumps_assets.wikibase.compression import Codecs
+from dumps_assets.wikibase.entity_json import EntityLine
 from dumps_assets.wikibase.mapping.context import Context, Graph
 from dumps_assets.wikibase.mapping.serialise import Serialiser
 from dumps_assets.wikibase.members import Index, MemberWriter, Record
 from dumps_assets.wikibase.pages import Page
 from dumps_assets.wikibase.parts import EXAMPLES, BatchResult, Tally, finish_part
+from dumps_assets.work.compression import Codecs
 
 _NOTE_TEXTS = {
     "datatype": "unknown datatype {}",
@@ -29,6 +30,10 @@ class Output:
     folder: WorkFolder
 
     @property
+    def is_json(self) -> bool:
+        return self.formats == ("json",)
+
+    @property
     def endings(self) -> list[str]:
         return [f"{form}.{compression}" for form in self.formats for compression in self.compressions]
 
@@ -38,6 +43,7 @@ class DumpWriter:
         self, output: Output, serialisers: Mapping[str, Serialiser], codecs: Codecs, files: ExitStack
     ) -> None:
         self.records: dict[int, Record] = {}
+        self.is_json = output.is_json
         self._output = output
         self._truthy = output.dump == "truthy"
         self._codecs = codecs
@@ -50,7 +56,9 @@ class DumpWriter:
             )
             for form in output.formats
         }
-        self._serialisers = [(serialisers[form], writer) for form, writer in self._writers.items()]
+        self._serialisers = [
+            (serialisers[form], writer) for form, writer in self._writers.items() if not self.is_json
+        ]
         self._facts: set[str] = set()
         self._failures: list[str] = []
         self._reused = 0
@@ -104,6 +112,11 @@ class DumpWriter:
         self.records[page.page_id] = Record(
             page.stamp, "\0".join(facts), " ".join(needs), graph.redirect, notes
         )
+
+    def add_line(self, page: Page, line: EntityLine) -> None:
+        self._writers["json"].add(page.page_id, line.text)
+        self._facts.update(line.properties)
+        self.records[page.page_id] = Record(page.stamp, "\0".join(line.properties), "", not line.text, [])
 
     def fail(self, page: Page, cause: str) -> None:
         self._failures.append(f"{page}: {cause}")

@@ -1,17 +1,17 @@
-"""Cutting entities out of a finished RDF file, from its text alone.
+"""Cutting entities out of a finished dump file, from its text alone.
 
-Both formats have one triple a line. An entity's triples run from its `schema:Dataset` node to the next
+JSON has one entity a line. Both RDF formats have one triple a line.
+There, an entity's triples run from its `schema:Dataset` node to the next
 one, with shared nodes (values, references and sites) in between, wherever a batch first needed them.
 One pass notes where everything is and what links to what, SQL chooses the byte ranges to drop, and a
 second pass copies the rest.
 """
 
-import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -19,9 +19,12 @@ from typing import IO
 import duckdb
 
 from dumps_assets.errors import Fault
+from dumps_assets.lake.checksums import file_digests
 from dumps_assets.lake.id_sets import Ids
-from dumps_assets.wikibase.compression import Codecs, read_text
+from dumps_assets.lake.scratch_database import scratch_database
+from dumps_assets.wikibase.entity_json import LAST_REVISION, SEPARATOR
 from dumps_assets.wikibase.mapping.vocabulary import T
+from dumps_assets.work.compression import Codecs, read_text
 
 
 def _spellings(*names: str) -> frozenset[bytes]:
@@ -64,13 +67,14 @@ WHERE node IS NULL OR node NOT IN (SELECT target FROM used)
 ORDER BY start
 """,
 )
+_JSON_TAIL = 100  # the bytes at the end of a line that hold its revision
 _TSV = "delim = '\t', quote = '', escape = '', header = false, auto_detect = false"
 
 
 @dataclass(frozen=True)
 class Excised:
     entities: int  # removed
-    triples: int  # left
+    triples: int  # left; in JSON, the entities that are left
     bytes: int
     digests: dict[str, str]
 
@@ -81,30 +85,62 @@ def excise(source: Path, target: Path, revisions: Ids, codecs: Codecs) -> Excise
     Working files go in the target's folder. A failure leaves no target.
     """
     *_, form, compression = "", *source.name.split(".")
-    if form not in ("nt", "ttl") or compression not in ("gz", "bz2", "zst"):
-        raise Fault(f"{source.name} is not an RDF dump: its name must end in nt or ttl, then gz, bz2 or zst")
+    if form not in ("nt", "ttl", "json") or compression not in ("gz", "bz2", "zst"):
+        raise Fault(f"{source.name} is not a dump: its name must end in nt, ttl or json, then gz, bz2 or zst")
+    removed: list[int] = []
     with TemporaryDirectory(dir=target.parent, prefix=".excision-") as name:
-        folder = Path(name)
-        with (folder / "spans").open("wb") as spans, (folder / "links").open("wb") as links:
-            try:
-                entities = _survey(_lines(_text(source, compression)), revisions, spans, links)
-            except ValueError:
-                raise Fault(f"{source.name} does not hold one whole triple on each line") from None
-        copy = folder / "copy"
-        with copy.open("wb") as file, closing(duckdb.connect(folder / "work.duckdb")) as database:
-            kept = _without(_text(source, compression), _cuts(database, folder))
-            if compression == "gz":
-                file.writelines(codecs.gzip(memoryview(chunk)) for chunk in kept)
-            else:
-                codecs.compress(compression, kept, file)
-        triples = sum(not line.startswith(b"@prefix") for line in _lines(_text(copy, compression)))
-        digests = [hashlib.new(each, usedforsecurity=False) for each in ("md5", "sha1", "sha256")]
-        with copy.open("rb") as written:
-            while chunk := written.read(2**20):
-                for digest in digests:
-                    digest.update(chunk)
+        copy = Path(name) / "copy"
+        text = partial(_text, source, compression)
+        kept = (
+            _json_without(text(), revisions, removed)
+            if form == "json"
+            else _rdf_without(text, revisions, removed, Path(name))
+        )
+        try:
+            with copy.open("wb") as file, closing(kept):
+                if compression == "gz":
+                    file.writelines(codecs.gzip(memoryview(chunk)) for chunk in kept)
+                else:
+                    codecs.compress(compression, kept, file)
+        except ValueError:
+            raise Fault(f"{source.name} does not hold one whole triple or entity on each line") from None
+        rows = sum(not line.startswith((b"@prefix", b"[", b"]")) for line in _lines(_text(copy, compression)))
+        digests = file_digests(copy)
         copy.replace(target)
-    return Excised(entities, triples, target.stat().st_size, {d.name: d.hexdigest() for d in digests})
+    return Excised(sum(removed), rows, target.stat().st_size, digests)
+
+
+def _is_among(revision: int, revisions: Ids) -> bool:
+    place = revisions.searchsorted(revision)
+    return bool(place < len(revisions) and revisions[place] == revision)
+
+
+def _json_without(text: Iterable[bytes], revisions: Ids, removed: list[int]) -> Generator[bytes, None, None]:
+    kept, separator, count = bytearray(b"["), b"\n", 0
+    for line in _lines(text):
+        if line in (b"[", b"]"):
+            continue
+        if not (match := LAST_REVISION.search(line[-_JSON_TAIL:])):
+            raise ValueError("the line has no revision")
+        if _is_among(int(match[1]), revisions):
+            count += 1
+            continue
+        kept += separator + line.removesuffix(b",")
+        separator = SEPARATOR
+        if len(kept) > 2**20:
+            yield bytes(kept)
+            kept.clear()
+    removed.append(count)
+    yield bytes(kept + b"\n]\n")
+
+
+def _rdf_without(
+    text: Callable[[], Iterable[bytes]], revisions: Ids, removed: list[int], folder: Path
+) -> Generator[bytes, None, None]:
+    with (folder / "spans").open("wb") as spans, (folder / "links").open("wb") as links:
+        removed.append(_survey(_lines(text()), revisions, spans, links))
+    with scratch_database(folder / "spill", threads=1, large=True) as database:
+        yield from _without(text(), _cuts(database, folder))
 
 
 def _text(path: Path, compression: str) -> Iterator[bytes]:
@@ -158,9 +194,7 @@ def _survey(lines: Iterable[bytes], revisions: Ids, spans: IO[bytes], links: IO[
                 node, converted = about if shared else b"", term if role == "conversion" else b""
                 unwanted &= not begins_entity
         if role == "version":
-            revision = int(term.partition(b"^")[0].strip(b'"'))
-            place = revisions.searchsorted(revision)
-            unwanted = bool(place < len(revisions) and revisions[place] == revision)
+            unwanted = _is_among(int(term.partition(b"^")[0].strip(b'"')), revisions)
             entities += unwanted
         elif role in ("link", "normalized") and (node or not unwanted):
             links.write(b"%b\t%b\t%d\n" % (node, term, role == "normalized"))
@@ -169,7 +203,6 @@ def _survey(lines: Iterable[bytes], revisions: Ids, spans: IO[bytes], links: IO[
 
 
 def _cuts(database: duckdb.DuckDBPyConnection, folder: Path) -> Iterator[tuple[int, int]]:
-    database.execute("SET memory_limit = '768MB'; SET threads = 1")
     for statement, name in zip(_CUTS, ("links", "spans"), strict=True):
         database.execute(statement.format(options=_TSV), {name: str(folder / name)})
     while rows := database.fetchmany(10_000):

@@ -4,31 +4,38 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 from dumps_assets.datasets.build import Built
-from dumps_assets.lake.dumps import DIGESTS, DumpPartition, file_name
+from dumps_assets.lake.checksums import DIGESTS
+from dumps_assets.lake.dumps import DumpPartition, file_name
 from dumps_assets.lake.files import move_folder, remove
 from dumps_assets.lake.manifest import DataFile, Finding, Manifest
 from dumps_assets.lake.work_folder import WorkFolder
-from dumps_assets.settings.wikibase import DumpName
+from dumps_assets.settings.wikibase import JSON_DUMPS
 from dumps_assets.wikibase import checks
 from dumps_assets.wikibase.assembly import Assembled, Assembly
 from dumps_assets.wikibase.mapping.entities import header
 from dumps_assets.wikibase.mapping.serialise import Turtle, ntriples
 from dumps_assets.wikibase.mapping.vocabulary import Node
 from dumps_assets.wikibase.parts import BatchResult, Tally, parts_of, receipt_name
-from dumps_assets.wikibase.plan import DumpPlan, codecs
+from dumps_assets.wikibase.plan import DumpPlan
 from dumps_assets.wikibase.project import Project
 from dumps_assets.wikibase.revisions import keep_list
+from dumps_assets.work.compression import Codecs
 
 
 @dataclass(frozen=True)
 class Dump:
     project: Project
     partition: DumpPartition
-    name: DumpName
+    name: str
     receipts: list[BatchResult]  # in the order of their pages
     plan: DumpPlan
+
+    @property
+    def _is_json(self) -> bool:
+        return self.name in JSON_DUMPS
 
     @property
     def _parts(self) -> WorkFolder:
@@ -50,19 +57,26 @@ class Dump:
         config, partition = self.project.config, self.partition
         turtle = Turtle(self.plan.context.options.prefixes())
         headers = {"nt": ntriples([self._header]), "ttl": turtle.preamble + turtle([self._header])}
+        suffix = "" if self._is_json else config.file_suffix
         remove(self._assembled.path)
         return [
             Assembly(
                 f"{config.wiki}:{self.name}",
                 self._parts,
-                headers[form],
+                headers.get(form, b""),
                 [receipt.files[ending] for receipt in self.receipts],
-                codecs(self.project.settings),
+                Codecs.of(self.project.settings),
                 self._assembled,
-                file_name(self.project.name, partition.folder.name, self.name, config.file_suffix, ending),
+                file_name(
+                    self.project.name,
+                    partition.folder.name,
+                    self.partition.dataset.rpartition("/")[2],
+                    suffix,
+                    ending,
+                ),
             )
             for form in config.formats_of(self.name)
-            for ending in (f"{form}.{compression}" for compression in config.compressions)
+            for ending in (f"{form}.{compression}" for compression in config.compressions_of(self.name))
         ]
 
     def built(self, files: list[Assembled]) -> Built:
@@ -91,19 +105,27 @@ class Dump:
 
     def _manifest(self, files: list[Assembled], log: str) -> Manifest:
         limits = self.project.settings.rdf
-        tally = sum((receipt.tally for receipt in self.receipts), Tally(triples=len(self._header[1])))
+        tally = sum(
+            (receipt.tally for receipt in self.receipts),
+            Tally(triples=0 if self._is_json else len(self._header[1])),
+        )
         sizes = {file.name.split(".", 1)[1]: file.bytes for file in files}
-        stats = {
+        stats: dict[str, Any] = {
             **{name: value for name, value in vars(tally).items() if name not in ("first_failures", "gaps")},
             "entities": tally.written + tally.redirects,
             "batches": len(self.receipts),
             "sizes": sizes,
             **{digest: {file.name: file.digests[digest] for file in files} for digest in DIGESTS},
         }
+        if self._is_json:  # its lines are entities, and it omits redirects
+            stats["entities"] = stats.pop("triples")
         baseline = self.partition.baseline(self.read_at)
         may_be_empty = not baseline.manifest.stats["entities"] if baseline.manifest else self.plan.is_empty
         min_entities = (
             0 if may_be_empty and "min_entities" not in limits.model_fields_set else limits.min_entities
+        )
+        min_bytes = next(
+            (size for dump, size in self.project.config.min_bytes.items() if dump == self.name), 0
         )
         return Manifest(
             read_at=self.read_at,
@@ -111,7 +133,7 @@ class Dump:
             findings=[
                 *checks.integrity(tally, limits, log),
                 *([Finding("integrity", "warning", self.plan.late)] if self.plan.late else []),
-                checks.size(tally, sizes, self.project.config.min_bytes.get(self.name, 0), min_entities),
+                checks.size(tally, sizes, min_bytes, min_entities),
                 *checks.growth(stats, baseline.manifest.stats if baseline.manifest else None, limits),
                 *baseline.warnings("growth"),
             ],

@@ -11,13 +11,14 @@ from dumps_assets.datasets.life_cycle import recovered
 from dumps_assets.datasets.task import Task
 from dumps_assets.errors import Fault
 from dumps_assets.lake.commit import Failure
-from dumps_assets.lake.dumps import DumpPartition, WikiDumps, date_of
+from dumps_assets.lake.dumps import DumpPartition, WikiDumps, dataset_name, date_of
 from dumps_assets.lake.files import remove
 from dumps_assets.lake.manifest import Damaged
 from dumps_assets.lake.partition import wrong_text
 from dumps_assets.lake.work_folder import WorkFolder
+from dumps_assets.namespaces.mapping import namespace_rows
 from dumps_assets.privacy.hiding import Takedown
-from dumps_assets.settings.wikibase import DumpName
+from dumps_assets.settings.wikibase import JSON_DUMPS
 from dumps_assets.wikibase.batch import Batch
 from dumps_assets.wikibase.catalog import RDF_JOB
 from dumps_assets.wikibase.dcat import CATALOG, DumpFile, catalog
@@ -41,14 +42,22 @@ class RdfBuilder(Builder):
     def build(self, build: Build) -> Flow[None]:
         """What stops one dump is noted, and the others go on."""
         [project] = projects(self.task.settings, [build.wiki.name])
-        plan = self._plan(
-            project, build, [dump for dump in project.config.dump_names if f"rdf/{dump}" in build.due]
-        )
+        prefixes: dict[int, str] = {}
+        if as_json := build.due.intersection(map(dataset_name, JSON_DUMPS)):
+            with build.on_its_own(as_json):  # JSON gives each page's title, with its namespace
+                rows = namespace_rows(
+                    build.wiki, self.task.api.siteinfo(build.wiki, build.wiki_month.snapshot)
+                )
+                names = {row["namespace"]: row["namespace_localized_name"] for row in rows}
+                prefixes = {number: f"{name}:" for number, name in names.items() if name}
+        if not (due := [dump for dump in project.config.rdf_and_json if dataset_name(dump) in build.due]):
+            return
+        plan = self._plan(project, build, due, prefixes)
         results = yield from self._batches(build, plan.batches)
         dumps = [
-            Dump(project, DumpPartition(build.wiki_month, f"rdf/{name}"), name, results[name], plan)
-            for name in project.config.dump_names
-            if f"rdf/{name}" in build.due
+            Dump(project, DumpPartition(build.wiki_month, dataset_name(name)), name, results[name], plan)
+            for name in project.config.rdf_and_json
+            if dataset_name(name) in build.due
         ]
         assemblies = [(dump, piece) for dump in dumps for piece in dump.assemblies()]
         outcomes = yield from outcomes_of([piece for _, piece in assemblies])
@@ -60,9 +69,9 @@ class RdfBuilder(Builder):
                 build.publish([dump.built([each.value for each in own if each.value])])
                 dump.keep_parts()
 
-    def _plan(self, project: Project, build: Build, dumps: list[DumpName]) -> DumpPlan:
+    def _plan(self, project: Project, build: Build, dumps: list[str], prefixes: dict[int, str]) -> DumpPlan:
         task, reporter = self.task, self.task.runner.reporter
-        planning = PlanDumps(project, build.wiki_month, dumps, task.allow_late, not task.refresh)
+        planning = PlanDumps(project, build.wiki_month, dumps, prefixes, task.allow_late, not task.refresh)
         outcome = attempt(planning, task.runner.retries)  # here, as a plan is too large to send back
         for note in outcome.notes:
             reporter.warning(f"{planning.family}: tried again after: {note}")
@@ -75,7 +84,9 @@ class RdfBuilder(Builder):
         results: dict[str, list[BatchResult]] = {}
         for batch, outcome in zip(batches, (yield from outcomes_of(batches)), strict=True):
             if outcome.error:
-                build.fail([f"rdf/{output.dump}" for output in batch.scan.outputs], Failure(outcome.error))
+                build.fail(
+                    [dataset_name(output.dump) for output in batch.scan.outputs], Failure(outcome.error)
+                )
             for dump, result in (outcome.value or {}).items():
                 results.setdefault(dump, []).append(result)
         return results

@@ -10,8 +10,8 @@ from typing import IO
 
 from msgspec import Struct
 
-from dumps_assets.wikibase.compression import Codecs, gunzip
 from dumps_assets.wikibase.mapping.context import Context
+from dumps_assets.work.compression import Codecs, gunzip
 
 # Larger members compress a little better; smaller ones are more often free of edits.
 MEMBER_BYTES = 2**18

@@ -19,8 +19,11 @@ class Page:
     timestamp: str
     address: str
     stamp: str  # differs whenever the page's own triples could
+    namespace: int
+    title: str  # without the namespace, and with spaces
     missing_row: str = ""  # "revision", "slots" or "content": the table at which the way to its text ends
     replaces_latest: bool = False  # `page_latest` names no revision, so this is the page's newest
+    is_redirected_file: bool = False  # its mediainfo is in the RDF dump, but not in the JSON
     file: File | None = None
     unreadable_metadata: bool = False
 
@@ -70,7 +73,8 @@ def list_pages(session: Session, namespaces: Mapping[int, str], start: int, end:
         # Outer joins, so that a page whose rows are missing is still listed.
         return session.rows(
             "SELECT page_id, page_namespace, page_title, page_latest, rev_id, rev_timestamp, "
-            f"slot_content_id, content_id, content_address, content_sha1, content_model FROM {page} "
+            f"slot_content_id, content_id, content_address, content_sha1, content_model, "
+            f"page_is_redirect FROM {page} "
             f"LEFT JOIN {revision} ON {revision_is} "
             f"LEFT JOIN {slots} ON slot_revision_id = rev_id AND slot_role_id = {role} "
             f"LEFT JOIN {session.table('content')} ON content_id = slot_content_id "
@@ -109,6 +113,7 @@ def list_pages(session: Session, namespaces: Mapping[int, str], start: int, end:
             address,
             sha1,
             model,
+            is_redirect,
         ) = row
         entity_type = namespaces[namespace]
         entity_id = f"M{page_id}" if media else as_text(title)
@@ -120,9 +125,22 @@ def list_pages(session: Session, namespaces: Mapping[int, str], start: int, end:
         links = {"revision": rev_id, "slots": slot_id, "content": content_id}
         missing = next((table for table, key in links.items() if key is None), "")
         timestamp = as_text(stored_time)
-        stamp = f"{entity_id} {rev_id} {timestamp} {as_text(sha1)}"
+        name = as_text(title).replace("_", " ")
+        stamp = f"{entity_id} {rev_id} {timestamp} {as_text(sha1)} {name if media else ''}"
         rev_id = latest_id if rev_id is None else rev_id
-        listed = Page(page_id, entity_type, entity_id, rev_id, timestamp, as_text(address), stamp, missing)
+        listed = Page(
+            page_id,
+            entity_type,
+            entity_id,
+            rev_id,
+            timestamp,
+            as_text(address),
+            stamp,
+            namespace,
+            name,
+            missing,
+        )
+        listed.is_redirected_file = media and bool(is_redirect)
         listed.replaces_latest = rev_id != latest_id
         (undecided if media and slot_id is None else entities).append(listed)
     return PageListing(entities, expected - len(undecided), undecided)

@@ -10,8 +10,8 @@ from zlib_ng import zlib_ng
 from dumps_assets.errors import Transient
 from dumps_assets.lake.partition import Partition
 from dumps_assets.lake.work_folder import Stored, WorkFolder, size_and_crc
-from dumps_assets.wikibase.compression import Codecs, read_text
 from dumps_assets.wikibase.members import Member, texts
+from dumps_assets.work.compression import Codecs, read_text
 from dumps_assets.work.receipts import Receipts
 
 EXAMPLES = 5

@@ -8,19 +8,16 @@ from importlib.metadata import version
 from importlib.resources import files
 from itertools import groupby
 
-from dumps_assets.lake.dumps import DumpPartition
+from dumps_assets.lake.dumps import DumpPartition, dataset_name
 from dumps_assets.lake.id_sets import Ids
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.privacy.observe import highest_ids
 from dumps_assets.privacy.record import load_record
-from dumps_assets.settings.model import Settings
-from dumps_assets.settings.wikibase import DumpName
 from dumps_assets.sources.database import connect
 from dumps_assets.sources.lateness import lateness
 from dumps_assets.sources.schema import Schema
 from dumps_assets.sources.text import TextStore
 from dumps_assets.wikibase.batch import Batch, Scan
-from dumps_assets.wikibase.compression import Codecs
 from dumps_assets.wikibase.dump_writer import Output
 from dumps_assets.wikibase.mapping.context import Context
 from dumps_assets.wikibase.pages import page_ranges
@@ -28,6 +25,7 @@ from dumps_assets.wikibase.parts import parts_of, receipt_name, receipt_ranges
 from dumps_assets.wikibase.project import Project
 from dumps_assets.wikibase.revisions import hidden_revisions
 from dumps_assets.wikibase.side_tables import read_context
+from dumps_assets.work.compression import Codecs
 from dumps_assets.work.pieces import Piece
 from dumps_assets.work.receipts import digest
 
@@ -45,12 +43,6 @@ def converter_version() -> str:
     return digest(code, version("latex2mathml"), version("pyoxigraph"))
 
 
-def codecs(settings: Settings) -> Codecs:
-    rdf = settings.rdf
-    lbzip2 = str(settings.root / rdf.lbzip2) if rdf.lbzip2 and "/" in rdf.lbzip2 else rdf.lbzip2
-    return Codecs(rdf.gzip_level, rdf.zstd_level, lbzip2)
-
-
 @dataclass(frozen=True)
 class DumpPlan:
     context: Context
@@ -65,7 +57,8 @@ class PlanDumps(Piece[DumpPlan]):
 
     project: Project
     wiki_month: WikiMonth
-    dumps: list[DumpName]
+    dumps: list[str]
+    prefixes: dict[int, str]  # of titles, by namespace. Only JSON needs them
     allow_late: bool
     resume: bool
 
@@ -87,7 +80,9 @@ class PlanDumps(Piece[DumpPlan]):
         batches = [
             batch
             for _, together in groupby(self.dumps, project.config.entity_types)
-            for batch in _batches(project, self.wiki_month, list(together), context, withheld, self.resume)
+            for batch in _batches(
+                project, self.wiki_month, list(together), context, withheld, self.resume, self.prefixes
+            )
         ]
         return DumpPlan(context, batches, late, not has_pages or not context.properties)
 
@@ -95,10 +90,11 @@ class PlanDumps(Piece[DumpPlan]):
 def _batches(
     project: Project,
     wiki_month: WikiMonth,
-    dumps: Sequence[DumpName],
+    dumps: Sequence[str],
     context: Context,
     withheld: Ids,
     resume: bool,
+    prefixes: dict[int, str],
 ) -> list[Batch]:
     """The batches of one walk over the pages, for dumps that hold the same entities."""
     config, rdf, snapshot = project.config, project.settings.rdf, wiki_month.month.snapshot
@@ -111,22 +107,30 @@ def _batches(
         Output(
             dump,
             config.formats_of(dump),
-            config.compressions,
-            parts_of(DumpPartition(wiki_month, f"rdf/{dump}")),
+            config.compressions_of(dump),
+            parts_of(DumpPartition(wiki_month, dataset_name(dump))),
         )
         for dump in dumps
     )
     mapping = digest(converter_version(), context.options, project.wiki.legacy_encoding)
-    job = digest(mapping, context, sorted(namespaces.items()), source.identity("page"), withheld.tobytes())
+    job = digest(
+        mapping,
+        context,
+        sorted(namespaces.items()),
+        source.identity("page"),
+        withheld.tobytes(),
+        sorted(prefixes.items()),
+    )
     outputs[0].folder.save(f"{job}.context", context)
     scan = Scan(
         name=f"{config.wiki}:{'+'.join(dumps)}",
         source=source,
         texts=TextStore.of(project.wiki, snapshot),
         namespaces=namespaces,
+        prefixes={number: prefixes.get(number, "") for number in namespaces},
         withheld=withheld,
         outputs=outputs,
-        codecs=codecs(project.settings),
+        codecs=Codecs.of(project.settings),
         context_file=(outputs[0].folder, f"{job}.context"),
         mapping=mapping,
         job=job,

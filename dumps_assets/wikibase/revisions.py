@@ -17,7 +17,8 @@ from dumps_assets.lake.work_folder import Stored, WorkFolder
 from dumps_assets.privacy.hiding import Hiding, counted
 from dumps_assets.privacy.policies import PrivacySettings
 from dumps_assets.settings.wiki import Wiki
-from dumps_assets.wikibase.compression import read_text
+from dumps_assets.wikibase.entity_json import LAST_REVISION
+from dumps_assets.work.compression import read_text
 from dumps_assets.work.pieces import Piece
 
 # In a literal every quote is escaped, so wiki text cannot imitate this.
@@ -124,9 +125,9 @@ class SearchDump(Piece[Ids | str]):
 
 
 def _versions(path: Path) -> Iterator[int]:
-    tail = b""
+    tail, pattern = b"", LAST_REVISION if ".json." in path.name else _VERSION
     with WorkFolder(path.parent).open(path.name) as stored:
         for chunk in read_text(path.suffix[1:], stored):
             text = tail + chunk
-            yield from map(int, _VERSION.findall(text))
+            yield from map(int, pattern.findall(text))
             tail = text[-_OVERLAP:]

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from dumps_assets import months
 from dumps_assets.datasets.build import Build, TakedownPlan
+from dumps_assets.lake.checksums import DIGESTS
 from dumps_assets.lake.commit import Entry
-from dumps_assets.lake.dumps import DIGESTS, DumpPartition
+from dumps_assets.lake.dumps import DumpPartition
 from dumps_assets.lake.files import fresh_folder, remove
 from dumps_assets.lake.id_sets import Ids
 from dumps_assets.lake.manifest import Damaged, DataFile, Manifest
@@ -15,10 +16,8 @@ from dumps_assets.lake.partition import file_damage
 from dumps_assets.lake.work_folder import WorkFolder
 from dumps_assets.privacy.hiding import Change, Takedown
 from dumps_assets.settings.model import Settings
-from dumps_assets.wikibase.compression import Codecs
 from dumps_assets.wikibase.excision import Excised, excise
 from dumps_assets.wikibase.parts import parts_of, receipt_ranges
-from dumps_assets.wikibase.plan import codecs
 from dumps_assets.wikibase.revisions import (
     SearchDump,
     hidden_in,
@@ -26,6 +25,7 @@ from dumps_assets.wikibase.revisions import (
     is_quoted_in,
     keep_list_without,
 )
+from dumps_assets.work.compression import Codecs
 from dumps_assets.work.pieces import Piece
 from dumps_assets.work.receipts import digest
 from dumps_assets.work.runner import Flow, values_of
@@ -146,7 +146,9 @@ class StoredDumps:
         if not (manifest := copy.manifest):
             return None
         folder = fresh_folder(self._takedown.work / copy.partition.dump)
-        pieces = [_Excise(copy, file, revisions, folder, codecs(self._settings)) for file in manifest.files]
+        pieces = [
+            _Excise(copy, file, revisions, folder, Codecs.of(self._settings)) for file in manifest.files
+        ]
         results = yield from values_of(pieces)
         cut = {file.name: each for file, each in zip(manifest.files, results, strict=True) if each}
         if len(cut) < len(pieces):
@@ -154,7 +156,7 @@ class StoredDumps:
         first = next(iter(cut.values()))
         stats = manifest.stats | {
             "redacted_at": months.now().isoformat(),
-            "triples": first.triples,
+            **({"triples": first.triples} if "triples" in manifest.stats else {}),
             **{name: manifest.stats[name] - first.entities for name in ("entities", "written")},
             "withheld": manifest.stats.get("withheld", 0) + first.entities,
             "sizes": {name.split(".", 1)[1]: each.bytes for name, each in cut.items()},

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dumps_assets.errors import Fault
-from dumps_assets.wikibase.compression import Codecs
 from dumps_assets.wikibase.excision import _without, excise
+from dumps_assets.work.compression import Codecs
 from dumps_assets_tests.rdf.support import DUMPS, graph_of, text_of
 
 CODECS = Codecs(6, 3, None)
@@ -51,7 +51,7 @@ def test_a_cut_dump_equals_one_made_without_the_pages(farm, tmp_path, remainder)
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("all.json.gz", gzip.compress(b"[]\n"), "not an RDF dump"),
+        ("all.xml.gz", gzip.compress(b"[]\n"), "not a dump"),
         ("all.nt.gz", gzip.compress(b"<a> <b> <c> .\n<a> <b"), "one whole triple"),
         ("all.nt.gz", gzip.compress(b"<a> <b> <c> .\n")[:-4], "does not decompress"),
     ],

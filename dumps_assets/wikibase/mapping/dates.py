@@ -8,7 +8,7 @@ from dumps_assets.wikibase.mapping.vocabulary import DATE_TIME, GREGORIAN, JULIA
 
 YEAR, MONTH, DAY = 9, 10, 11
 
-_TIME = re.compile(r"([-+])(\d{1,16})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)Z", re.ASCII)
+TIME = re.compile(r"([-+])(\d{1,16})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)Z", re.ASCII)
 # A day of the common era that every month has.
 _is_plain = re.compile(r"\+(?!0000)\d+-\d\d-(?!00|29|3)").match
 _MONTH_DAYS = (31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
@@ -27,7 +27,7 @@ def is_timestamp(stored: str) -> bool:
 
 def normalise(stored: str) -> str:
     """The time with its year padded to four digits. Raises ValueError where Wikibase refuses it."""
-    match = _TIME.fullmatch(stored)
+    match = TIME.fullmatch(stored)
     if not match:
         raise ValueError("not a time")
     sign, year, month, day, hour, minute, second = match.groups()

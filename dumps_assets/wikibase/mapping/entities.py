@@ -1,6 +1,7 @@
 """Whole entities: the entry point of the mapping."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple, TypeVar
@@ -37,6 +38,30 @@ class Revision(NamedTuple):
     rev_id: int
     timestamp: str  # YYYYMMDDHHMMSS; anything else gives no modification time
 
+    def check_is(self, stored_type: str, stored_id: str | None) -> None:
+        """A file page keeps its mediainfo through moves and restores, so the id in that JSON can be stale."""
+        if stored_type != self.entity_type or (
+            stored_type != "mediainfo" and (stored_id or self.entity_id).upper() != self.entity_id
+        ):
+            raise ValueError("the JSON is that of another entity")
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Turns whatever a bad entity raises into `Unreadable`."""
+    try:
+        yield
+    except msgspec.DecodeError as error:
+        raise Unreadable(f"the text is not entity JSON: {error}") from None
+    except RecursionError:
+        raise Unreadable("the JSON is nested too deeply") from None
+    except UnicodeError:
+        raise Unreadable("the text is not UTF-8") from None
+    except ValueError as error:
+        raise Unreadable(str(error)) from None
+    except MALFORMED as error:
+        raise Unreadable(f"the JSON is not laid out as an entity ({type(error).__name__})") from None
+
 
 def header(licence: str, read_at: datetime) -> Node:
     return T["wikibase:Dump"], [
@@ -49,9 +74,12 @@ def header(licence: str, read_at: datetime) -> Node:
     ]
 
 
-def _modified(t: str) -> str:
-    moment = f"{t[:4]}-{t[4:6]}-{t[6:8]}T{t[8:10]}:{t[10:12]}:{t[12:]}Z"
-    return f'{T["schema:dateModified"]} "{moment}"{DATE_TIME}'
+def iso_time(t: str) -> str:
+    return f"{t[:4]}-{t[4:6]}-{t[6:8]}T{t[8:10]}:{t[10:12]}:{t[12:]}Z"
+
+
+def _modified(timestamp: str) -> str:
+    return f'{T["schema:dateModified"]} "{iso_time(timestamp)}"{DATE_TIME}'
 
 
 def _length(graph: Graph) -> int:
@@ -85,18 +113,8 @@ class Converter:
         self._sitelinks = Sitelinks(context).add
 
     def convert(self, revision: Revision, json: bytes, file: File | None = None) -> Graph:
-        try:
+        with reading():
             graph = self._convert(revision, layouts.parse(json), file)
-        except msgspec.DecodeError as error:
-            raise Unreadable(f"the text is not entity JSON: {error}") from None
-        except RecursionError:
-            raise Unreadable("the JSON is nested too deeply") from None
-        except UnicodeError:
-            raise Unreadable("the text is not UTF-8") from None
-        except ValueError as error:
-            raise Unreadable(str(error)) from None
-        except MALFORMED as error:
-            raise Unreadable(f"the JSON is not laid out as an entity ({type(error).__name__})") from None
         if len(json) > _TOO_SMALL_TO_MATTER and _length(graph) > MAX_RDF_BYTES:
             raise Unreadable(f"its triples are over the limit of {MAX_RDF_BYTES} bytes")
         return graph
@@ -117,11 +135,7 @@ class Converter:
         if entity.redirect:
             graph.add((subject, [f"{T['owl:sameAs']} {self._entity(entity.redirect)}"]))
             return graph
-        # A file page keeps its mediainfo through moves and restores, so the id in that JSON can be stale.
-        if entity.type != entity_type or (
-            entity_type != "mediainfo" and (entity.id or entity_id).upper() != entity_id
-        ):
-            raise ValueError("the JSON is that of another entity")
+        revision.check_is(entity.type, entity.id)
 
         pairs = [T[f"a wikibase:{entity_type.title()}"]]
         graph.add((subject, pairs))

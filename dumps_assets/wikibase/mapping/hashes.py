@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Iterable
 from json.encoder import encode_basestring_ascii
 
+from dumps_assets.wikibase.mapping.terms import json_float
+
 _MODEL = "Wikibase\\DataModel\\"
 _ID_CLASSES = {
     "item": _MODEL + "Entity\\ItemId",
@@ -66,6 +68,27 @@ def quantity_layout(numbers: tuple[str, ...], unit: str) -> str:
 def coordinate_layout(latitude: str, longitude: str, precision: str, globe: str) -> str:
     body = f"[{latitude},{longitude},null,{precision},{_json_string(globe)}]"
     return _object("DataValues\\Geo\\Values\\GlobeCoordinateValue", body)
+
+
+def _serialized(value: object) -> str:
+    match value:
+        case str():
+            return _string(value)
+        case bool():
+            return f"b:{value:d};"
+        case int():
+            return f"i:{value};"
+        case float():
+            return f"d:{json_float(value).upper()};"
+        case dict() | list():
+            members = value.items() if isinstance(value, dict) else enumerate(value)
+            body = "".join(_serialized(key) + _serialized(each) for key, each in members)
+            return f"a:{len(value)}:{{{body}}}"
+    return "N;"
+
+
+def unparsable_layout(kind: str, value: object, error: str) -> str:
+    return _object("DataValues\\UnDeserializableValue", _serialized([kind, value, error]))
 
 
 def entity_layout(entity_type: str, entity_id: str) -> str | None:

@@ -133,9 +133,14 @@ def parse(stored: bytes) -> Entity:
         outline = json.decode(stored, type=_Oldest)
         if outline.type or outline.redirect or not outline.entity:
             raise
+    return _decode(in_current_layout(stored))
+
+
+def in_current_layout(stored: bytes) -> bytes:
+    """JSON of the oldest layout, spelled out."""
     if len(stored) > MAX_OLDEST_BYTES:
         raise ValueError(f"JSON in the oldest layout is over the limit of {MAX_OLDEST_BYTES} bytes")
-    return _decode(json.encode(_from_oldest(json.decode(_NEGATIVE_ZERO.sub(b"-0.0", stored)))))
+    return json.encode(_from_oldest(json.decode(_NEGATIVE_ZERO.sub(b"-0.0", stored))))
 
 
 def _snak(snak: list[Any]) -> dict[str, Any]:
@@ -160,8 +165,8 @@ def _statement(claim: dict[str, Any]) -> dict[str, Any]:
 
 def _sitelink(site: str, link: Any) -> dict[str, Any]:
     if isinstance(link, str):
-        return {"site": site, "title": link}
-    return {"site": site, "title": link["name"], "badges": link.get("badges")}
+        return {"site": site, "title": link, "badges": []}
+    return {"site": site, "title": link["name"], "badges": link.get("badges") or []}
 
 
 def _from_oldest(old: dict[str, Any]) -> dict[str, Any]:
@@ -176,10 +181,11 @@ def _from_oldest(old: dict[str, Any]) -> dict[str, Any]:
     claims: dict[str, list[Any]] = {}
     for statement in map(_statement, old.get("claims") or old.get("statements") or ()):
         claims.setdefault(statement["mainsnak"]["property"], []).append(statement)
+    links = {site: _sitelink(site, link) for site, link in items("links")}
+    own = {"datatype": old["datatype"]} if "datatype" in old else {"sitelinks": links}
     return {
         "type": entity_type,
         "id": stored_id if isinstance(stored_id, str) else f"{LETTERS[stored_id[0]]}{stored_id[1]}",
-        "datatype": old.get("datatype"),
         "labels": {language: term(language, text) for language, text in items("label")},
         "descriptions": {language: term(language, text) for language, text in items("description")},
         "aliases": {
@@ -187,5 +193,5 @@ def _from_oldest(old: dict[str, Any]) -> dict[str, Any]:
             for language, texts in items("aliases")
         },
         "claims": claims,
-        "sitelinks": {site: _sitelink(site, link) for site, link in items("links")},
+        **own,
     }

@@ -6,7 +6,9 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from subprocess import PIPE, Popen
+from tempfile import TemporaryFile
 from typing import IO, Any, cast
 
 import deflate
@@ -15,8 +17,10 @@ import zstandard
 from zlib_ng import gzip_ng, zlib_ng
 
 from dumps_assets.errors import Fault, Transient, describe
+from dumps_assets.settings.model import Settings
 
 _CHUNK = 2**20
+_WORTH_A_PROCESS = 2**16  # bytes of text
 _GZIP = 31  # zlib's code for a gzip header and the largest window
 
 
@@ -25,6 +29,34 @@ class Codecs:
     gzip_level: int
     zstd_level: int
     lbzip2: str | None  # None: from PATH, if it is there. Empty: never.
+
+    @staticmethod
+    def of(settings: Settings) -> "Codecs":
+        rdf = settings.rdf
+        lbzip2 = str(settings.root / rdf.lbzip2) if rdf.lbzip2 and "/" in rdf.lbzip2 else rdf.lbzip2
+        return Codecs(rdf.gzip_level, rdf.zstd_level, lbzip2)
+
+    def stream(self, compression: str, text: bytes) -> bytes:
+        """A text as one stream, which is known to decompress to it."""
+        if compression == "gz":
+            stored = self.gzip(memoryview(text))
+            is_sound = gunzip(stored, len(text)) == text
+        elif compression == "zst":
+            stored = _zstd(self.zstd_level).compress(text)
+            is_sound = zstandard.decompress(stored) == text
+        elif len(text) < _WORTH_A_PROCESS:
+            stored = bz2.compress(text)
+            is_sound = bz2.decompress(stored) == text
+        else:
+            with TemporaryFile() as file:
+                self.compress(compression, [text], file)
+                file.seek(0)
+                stored = file.read()
+                file.seek(0)
+                is_sound = b"".join(read_text(compression, file)) == text
+        if not is_sound:
+            raise Transient(f"a {compression} stream does not decompress to what was written")
+        return stored
 
     def gzip(self, text: memoryview) -> bytes:
         return zlib_ng.compress(text, self.gzip_level, _GZIP)
@@ -40,6 +72,11 @@ class Codecs:
             compressor = zstandard.ZstdCompressor(self.zstd_level, write_checksum=True).compressobj()
         file.writelines(map(compressor.compress, chunks))
         file.write(compressor.flush())
+
+
+@cache
+def _zstd(level: int) -> zstandard.ZstdCompressor:
+    return zstandard.ZstdCompressor(level, write_checksum=True)
 
 
 def _lbzip2(program: str, chunks: Iterable[bytes], file: IO[bytes]) -> None:
@@ -86,6 +123,6 @@ def read_text(compression: str, file: IO[bytes]) -> Iterator[bytes]:
 def gunzip(member: bytes, size: int) -> bytes:
     """One gzip member of at most `size` bytes."""
     try:
-        return cast(bytes, deflate.gzip_decompress(member, size))  # a bytearray, which serves as well
+        return cast(bytes, deflate.gzip_decompress(member, size or 1))  # a bytearray, which serves as well
     except (deflate.DeflateError, ValueError) as error:
         raise Transient(f"a gz part does not decompress: {error}") from None

@@ -18,6 +18,7 @@ SUITES = (
     "history_skew",
     "history_spark",
     "rdf",
+    "xml",
     "reconciliation",
     "workers",
     "commands",

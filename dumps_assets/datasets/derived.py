@@ -76,7 +76,7 @@ def _faults(dataset: Dataset, registry: Registry) -> Iterator[str]:
         yield "this is no name for a dataset; write group/name, in lower case, digits and underscores"
     built_in = [job for job in registry.jobs.values() if not job.validate]
     folders = (each.name.partition("/")[0] for job in built_in for each in job.datasets)
-    taken = {*_RESERVED_GROUPS, *folders, *(job.group for job in built_in)}
+    taken = {*_RESERVED_GROUPS, *folders, *(name for job in built_in for name in job.groups)}
     if (group := dataset.name.partition("/")[0]) in taken:
         yield f"the group {group} is taken; choose another, such as reports"
     for other in (*registry.datasets(), *registry.datasets(private=True)):

@@ -78,7 +78,9 @@ def _dataset(name: str, description: str, tables: tuple[str, ...] = PAGE_TABLES)
 
 
 def _chosen(settings: Settings, wiki: str) -> list[str]:
-    return [f"xml/{name}" for name in settings.wikis[wiki].xml] if wiki in settings.wikis else []
+    """A wiki that is read from dump files has no database to give its text."""
+    found = settings.wikis.get(wiki)
+    return [f"xml/{name}" for name in found.xml] if found and not found.dump_files else []
 
 
 XML_JOB = Job(

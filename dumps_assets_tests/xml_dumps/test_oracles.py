@@ -110,14 +110,14 @@ def test_wikibase_wikis(mariadb, tmp_path, wiki):
     reply = json.loads(stored)
     reply["query"]["namespaces"] = {
         each.get("key"): {"id": int(each.get("key")), "case": each.get("case"), "name": each.text or ""}
-        for each in root_of(FIXTURES / f"dumps/{wiki}-stub.xml.gz").iter("namespace")
+        for each in root_of(FIXTURES / f"dumps/single/{wiki}-stub.xml.gz").iter("namespace")
     }
     siteinfo.write_text(json.dumps(reply))
     defaults = {"external_store": clusters, "xml": KINDS, "api": siteinfo}
     project = Project(tmp_path, mariadb.url("xml_{wiki}"), {wiki: 1}, defaults=defaults)
     publish(project, NOVEMBER, "stubs", "history")
     stubs = root_of(dump_file(project, NOVEMBER, "stub-meta-history.xml.gz", wiki))
-    assert_equal(stubs, root_of(FIXTURES / f"dumps/{wiki}-stub.xml.gz"), start=1)
+    assert_equal(stubs, root_of(FIXTURES / f"dumps/single/{wiki}-stub.xml.gz"), start=1)
     ours = root_of(dump_file(project, NOVEMBER, "pages-meta-history.xml.bz2", wiki))
     theirs = root_of(FIXTURES / f"dumps/{wiki}-textpass.xml.bz2")
     for our_text, their_text in zip(ours.iter("text"), theirs.iter("text"), strict=True):

@@ -45,9 +45,11 @@ class Sample(Project):
         self.template = template
         sample = tomllib.loads((template / "dumps.toml").read_text())
         defaults = {
-            key: value.replace("wikis/", f"{template}/wikis/") for key, value in sample["defaults"].items()
+            key: value.replace("wikis/", f"{template}/wikis/")
+            for key, value in sample["defaults"].items()
+            if key not in ("xml", "history_tsv")
         }
-        wikidata = sample["wikibase"]["wikidata"] | {"formats": ["nt"], "compressions": ["gz"]}
+        wikidata = sample["wikibase"]["wikidata"] | {"formats": ["nt"], "compressions": ["gz"], "json": False}
         super().__init__(
             folder,
             "",

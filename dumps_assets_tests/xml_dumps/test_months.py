@@ -1,11 +1,13 @@
 """XML dumps from month to month: the store of text, reuse, parts, holds, takedowns and retention."""
 
+import hashlib
 import json
 import shutil
 from contextlib import closing
 
 import pytest
 
+from dumps_assets.lake.store import LocalStore
 from dumps_assets.operations.accept import accept
 from dumps_assets.operations.retention import keep_house
 from dumps_assets.operations.sql_views import lake_connection
@@ -271,3 +273,35 @@ def test_a_wiki_without_pages_or_log_gets_empty_documents(project):
             assert [each.tag for each in root_of(project.folder / "dumps/wiki/20261101" / file.name)] == [
                 "siteinfo"
             ]
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("step", range(2, 40, 7))
+def test_the_next_run_completes_one_that_died_between_two_changes(project, monkeypatch, step):
+    project.sql("DELETE FROM page WHERE page_id > 5; DELETE FROM revision WHERE rev_page > 5")
+    project.snapshot(OCTOBER, PAGE_TABLES)
+    steps = iter(range(step, -1, -1))
+
+    def dying(change):
+        def wrapped(*arguments):
+            if not next(steps, 0):
+                raise Killed
+            return change(*arguments)
+
+        return wrapped
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        for name in ("write", "move", "delete", "alias"):
+            patch.setattr(LocalStore, name, dying(getattr(LocalStore, name)))
+        make(project, OCTOBER, "xml/history", "xml/articles")
+    manifests = publish(project, OCTOBER, "history", "articles")
+    sums = (project.folder / "dumps/wiki/latest/wiki-latest-sha1sums.txt").read_text()
+    for file in (file for manifest in manifests.values() for file in manifest.files):
+        content = (
+            project.folder / "dumps/wiki/latest" / file.name.replace("20261101", "latest")
+        ).read_bytes()
+        assert f"{hashlib.sha1(content).hexdigest()}  {file.name}\n" in sums
+    assert len(stored_texts(project)) <= manifests["wiki:history"].rows

@@ -80,7 +80,7 @@ class TablesBuilder(Builder):
             return
         built: list[Built] = []
         if wanted := _tables(build.due):
-            with build.on_its_own(build.due - {_NAMESPACES}):
+            with build.on_its_own():  # a database that cannot be read gets no namespace map either
                 built = yield from self._read(build, frozenset(wanted))
         if _NAMESPACES in build.due:
             with build.on_its_own([_NAMESPACES]):

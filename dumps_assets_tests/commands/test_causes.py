@@ -51,13 +51,13 @@ def test_a_warning_shows_beside_another_wikis_failure(odd, said, server):
         said(project, 0, "status"),
     ):
         assert [line for line in lines_with("warning: wiki:", text) if " 38 " in line], text
-        [failure] = lines_with(" failed: ", text)
-        assert failure.startswith("lostwiki:") and "Unknown database" in failure
+        [failure] = lines_with("Unknown database", text)
+        assert failure.startswith("lostwiki:")
     assets = json.loads(said(project, 0, "status", "--json"))["wikis"]["wiki"]
     assert any("38" in line for line in assets["history/mediawiki_history"]["warnings"])
 
 
-def test_a_schema_that_is_too_old_gets_one_line_and_no_table_is_published(odd, said):
+def test_a_schema_that_is_too_old_gets_one_line_and_nothing_is_published(odd, said):
     project = odd("too-old-not-named")
     for text in (
         said(project, 1, "run", "--select", "group:tables", "--quiet"),
@@ -66,7 +66,7 @@ def test_a_schema_that_is_too_old_gets_one_line_and_no_table_is_published(odd, s
     ):
         [line] = text.splitlines()
         assert "older than MediaWiki 1.35" in line and "update.php" in line
-    assert list(project.folder.glob("lake/tables/**/*.parquet")) == []
+    assert list(project.folder.glob("lake/**/*.parquet")) == []
 
 
 def test_one_edit_in_the_future_is_published_with_a_warning(odd, said):

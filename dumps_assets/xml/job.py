@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dumps_assets.datasets.build import Build, Builder, Built
+from dumps_assets.datasets.task import Task
 from dumps_assets.errors import Fault
 from dumps_assets.lake.checksums import checksum_stats
 from dumps_assets.lake.files import names_in, remove, remove_empty
@@ -14,7 +15,6 @@ from dumps_assets.lake.manifest import Finding, Manifest
 from dumps_assets.lake.page_texts import PageTexts
 from dumps_assets.lake.work_folder import WorkFolder
 from dumps_assets.lake.xml_dumps import XmlPartition
-from dumps_assets.settings.model import Settings
 from dumps_assets.sources.text import TextStore
 from dumps_assets.work.compression import Codecs
 from dumps_assets.work.receipts import Receipts, digest
@@ -38,7 +38,7 @@ class XmlBuilder(Builder):
             ]
             if documents and (inputs := build.inputs(build.datasets[documents[0].dataset].inputs)):
                 with build.on_its_own([each.dataset for each in documents]):
-                    yield from _Dumping(self.task.settings, build, documents, inputs, self.task.refresh).run()
+                    yield from _Dumping(self.task, build, documents, inputs).run()
 
     def tidy(self, build: Build) -> None:
         """After a failure the streams are kept for the next run, as long as the tables are the same."""
@@ -62,13 +62,13 @@ def _work_folder(build: Build) -> Path:
 class _Dumping:
     """Of documents that have the same inputs."""
 
-    settings: Settings
+    task: Task
     build: Build
     documents: list[Document]
     inputs: Mapping[str, Manifest]
-    refresh: bool
 
     def __post_init__(self) -> None:
+        self.settings, self.refresh = self.task.settings, self.task.refresh
         self._name = "logging" if self.documents[0].rows == "logging" else "pages"
         self._work = WorkFolder(_work_folder(self.build) / self._name)
         self._texts = PageTexts(self.settings.lake, self.build.wiki.name)
@@ -144,6 +144,10 @@ class _Dumping:
         [batches] = yield from values_of([ListNewTexts(self._month(), self.documents, retry, listing)])
         if not batches:
             return
+        if build.wiki_month.zone == "public" and (
+            doubt := self.task.api.doubt(build.wiki, build.wiki_month.snapshot)
+        ):
+            raise Fault(f"no text is read, as {doubt}")
         retention.note_need(self._texts, build.wiki_month)
         source = TextStore.of(build.wiki, build.wiki_month.snapshot)
         pieces, errors = [FetchTexts(build.wiki.name, source, listing, rows) for rows in batches], []

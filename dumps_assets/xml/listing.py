@@ -13,7 +13,7 @@ from dumps_assets.xml.catalog import Document
 from dumps_assets.xml.characters import revision_hash
 from dumps_assets.xml.fetching import CONDITIONS
 from dumps_assets.xml.formats import format_case
-from dumps_assets.xml.month import Connection, MonthInputs, batch_ranges, script
+from dumps_assets.xml.month import NO_LONGER_SHOWN, Connection, MonthInputs, batch_ranges, script
 from dumps_assets.xml.site import XmlSite
 
 EXAMPLES = 5
@@ -115,6 +115,10 @@ class ListRows(Piece[Listed]):
                 causes.append(
                     "SELECT 'revisions with ' || cause, rev_id FROM listing "
                     f"WHERE cause IS NOT NULL AND {condition}"
+                )
+                causes.append(
+                    f"SELECT 'revisions with {NO_LONGER_SHOWN}', rev_id FROM listing "
+                    f"SEMI JOIN withheld_revisions USING (rev_id) WHERE {condition}"
                 )
         [(pages, items)] = database.sql(counts).fetchall()
         database.execute(f"CREATE OR REPLACE TABLE shortfalls (what, id) AS {' UNION ALL '.join(causes)}")

@@ -19,6 +19,9 @@ from dumps_assets.xml.catalog import LOG_TABLES, PAGE_TABLES
 # A piece holds this much of a dump in memory, a few times over.
 BATCH_BYTES = 96 * 2**20
 
+# The cause that the store has in place of a text which the wiki no longer showed when it was to be read.
+NO_LONGER_SHOWN = "text that the wiki has hidden or deleted since the tables were read"
+
 Connection = duckdb.DuckDBPyConnection
 
 
@@ -61,6 +64,7 @@ class MonthInputs:
         with scratch_database(spill, threads=1) as database:
             add_tables(database, paths)
             add_store(database, self.texts.files(self.packs))
+            database.execute("SET VARIABLE no_longer_shown = ?", [NO_LONGER_SHOWN])
             database.execute(script("month"))
             yield database
 

@@ -143,6 +143,31 @@ def test_a_takedown_erases_text_that_no_rebuild_follows(project, state, monkeypa
     assert holding(project, SECRET) == []
 
 
+@pytest.mark.parametrize("change", ["UPDATE revision SET rev_deleted = 1", "DELETE FROM revision"])
+def test_text_that_was_hidden_after_the_tables_were_read_is_not_read(project, change):
+    project.config["defaults"]["policy"] = "stock"
+    secret = edit(project, SECRET)
+    project.snapshot(OCTOBER, PAGE_TABLES)
+    project.sql(f"CREATE TABLE kept SELECT * FROM revision; {change} WHERE rev_id = {secret}")
+    history = publish(project, OCTOBER, "history", "stubs")["wiki:history"]
+    assert holding(project, SECRET) == holding(project, text_hash(SECRET.encode())) == []
+    [warning] = [each.message for each in history.findings if each.level == "warning"]
+    assert f"1 revisions with {month_module.NO_LONGER_SHOWN} ({secret})" in warning
+
+    # Once the wiki shows it again, so does a dump that has no text.
+    project.sql("REPLACE INTO revision SELECT * FROM kept")
+    publish(project, NOVEMBER, "stubs")
+    assert "wiki-20261201-stub-meta-history.xml.gz" in holding(project, text_hash(SECRET.encode()))
+
+
+def test_no_text_is_read_of_a_wiki_that_is_now_in_doubt(project):
+    project.snapshot(OCTOBER, PAGE_TABLES)
+    project.config["defaults"]["ignore_doubts"] = []
+    found = make(project, OCTOBER, "xml/history")["wiki:history"]
+    assert (found.state, stored_texts(project)) == ("failed", [])
+    assert "ignore_doubts" in found.cause
+
+
 def test_retention_frees_the_text_that_no_month_needs(project):
     project.config["defaults"]["xml"] = ["history"]
     gone = edit(project, SECRET)

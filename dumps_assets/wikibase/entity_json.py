@@ -175,7 +175,8 @@ class JsonConverter:
         revision.check_is(json.decode(entity["type"]), json.decode(entity.get("id", b"null")))
         used: set[str] = set()
         entity["id"] = revision.entity_id
-        for name in ("nextFormId", "nextSenseId"):
+        # An imported entity may have a page's metadata. Ours must come last, where a takedown looks for it.
+        for name in ("nextFormId", "nextSenseId", "pageid", "ns", "title", "lastrevid", "modified"):
             entity.pop(name, None)
         for name in _MEMBERS[revision.entity_type]:
             if name not in entity or entity[name] in _NOTHING:

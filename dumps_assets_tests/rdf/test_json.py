@@ -84,7 +84,8 @@ def test_a_takedown_cuts_the_hidden_entity_out(farm, has_list):
     with_json(farm)
     farm.with_all_tables()
     del farm.config["wikibase"]["commons"], farm.wikis["commonswiki"], farm.config["wikis"]["commonswiki"]
-    secret = farm.edit("Q21", item("Q21", "a home address"))
+    imported = {"modified": "2020-01-01T00:00:00Z", "lastrevid": 7}  # as the API of another wiki gave it
+    secret = farm.edit("Q21", imported | item("Q21", "a home address"))
     publish(farm, "json/all")
     before = entities(farm.latest("all", "json.gz"))
     if not has_list:

@@ -88,8 +88,15 @@ class Job:
         return [each for each in self.datasets if not each.private_only]
 
     def datasets_for(self, settings: Settings, wiki_month: WikiMonth) -> list[Dataset]:
-        """Those that a wiki should have in a month."""
-        names = self.applies(settings, wiki_month.wiki) if self.applies else None
+        """Those that a wiki should have in a month.
+
+        What a takedown has removed is among them, also once the settings no longer ask for it.
+        """
+        names = None
+        if self.applies:
+            entries = wiki_month.commits().of(self.name).entries
+            owed = (name for name, entry in entries.items() if entry.removed == "owed")
+            names = {*self.applies(settings, wiki_month.wiki), *owed}
         return [
             each
             for each in self.datasets_in(wiki_month.zone == "private")

@@ -33,6 +33,7 @@ _XML_FILE = re.compile(
 _SITEINFO = "siteinfo-namespaces.json.gz"
 _FOLDER_FILES = (_SITEINFO, *(f"{digest}sums.txt" for digest in DIGESTS))
 _STATUS = "dumpstatus.json"
+_JOB_STATES = {"running": "in-progress", "failed": "failed"}
 
 
 def _site_root(lake: Lake, zone: Zone) -> Path:
@@ -122,7 +123,8 @@ class XmlPartition(DumpPartition):
             jobs = self._jobs(commit, published)
             jobs["namespaces"] = self._job(newest, {siteinfo.name: {"size": len(content), **sums}})
             wrong |= wrong_text(self.store, siteinfo, content, thorough)
-            wrong |= wrong_text(self.store, status, orjson.dumps({"jobs": jobs, "version": "0.8"}), thorough)
+            report = orjson.dumps({"jobs": jobs, "version": "0.8"})
+            wrong |= wrong_text(self.store, status, report, thorough=True)  # it can change and keep its size
             wrong |= self.wrong_lists(known, thorough, {siteinfo.name: sums})
         elif self.store.names(self.folder):
             wrong |= {path: None for path in (siteinfo, status) if self.store.info(path)}
@@ -130,7 +132,7 @@ class XmlPartition(DumpPartition):
         return wrong | self.dumps.wrong_links(wrong)
 
     def _jobs(self, commit: Commit, published: Mapping[str, Manifest]) -> dict[str, Any]:
-        """A dump that is held or withdrawn is `waiting`, and one that was never made is `skipped`."""
+        """A dump that is held or withdrawn is `waiting`. Only one that no run has asked for is `skipped`."""
         jobs = {}
         for dump, (_, job) in _DUMPS.items():
             if manifest := published.get(dump):
@@ -140,6 +142,8 @@ class XmlPartition(DumpPartition):
                     for file in manifest.files
                 }
                 jobs[job] = self._job(manifest, files)
+            elif failure := commit.failures.get(f"xml/{dump}"):
+                jobs[job] = {"status": _JOB_STATES.get(failure.state, "waiting"), "updated": ""}
             else:
                 jobs[job] = {
                     "status": "waiting" if f"xml/{dump}" in commit.entries else "skipped",

@@ -32,6 +32,7 @@ from dumps_assets.xml.writing import Segment, WriteBatch, Writing, XmlOutput
 class XmlBuilder(Builder):
     def build(self, build: Build) -> Flow[None]:
         """The log comes first, as it needs no text, and so no database."""
+        build.writer.mend()  # `dumpstatus.json` shows what is in progress
         for is_log in (True, False):
             documents = [
                 each for each in DOCUMENTS if each.dataset in build.due and (each.rows == "logging") == is_log
@@ -50,6 +51,7 @@ class XmlBuilder(Builder):
         for name in build.datasets:
             remove(build.partition(name).work)
         retention.free_unneeded(self.task.settings, build)
+        build.writer.mend()  # `dumpstatus.json` shows what has failed
 
 
 def _work_folder(build: Build) -> Path:

@@ -11,7 +11,7 @@ from dumps_assets.lake.store import LocalStore
 from dumps_assets.operations.accept import accept
 from dumps_assets.operations.retention import keep_house
 from dumps_assets.operations.sql_views import lake_connection
-from dumps_assets.operations.takedown import redact, withdraw
+from dumps_assets.operations.takedown import follow_wikis, redact, withdraw
 from dumps_assets.project import registry_of
 from dumps_assets.xml import month as month_module
 from dumps_assets.xml import streams
@@ -143,6 +143,28 @@ def test_a_takedown_erases_text_that_no_rebuild_follows(project, state, monkeypa
     assert holding(project, SECRET) == []
 
 
+def test_a_wiki_that_has_left_the_list_keeps_its_dumps_through_a_takedown(project):
+    project.config["defaults"]["policy"] = "stock"
+    secret = edit(project, SECRET, page=2)
+    edit(project, "harmless")
+    publish(project, OCTOBER, "history")
+    project.wikis = {"another": "1"}
+    project.sql(f"UPDATE revision SET rev_deleted = 1 WHERE rev_id = {secret}; DROP TABLE text")
+    [report] = follow_wikis(project.task(OCTOBER))
+    assert (report.faults(), report.unbuilt, holding(project, SECRET)) == ([], [], [])
+    assert b">harmless<" in text_of(dump_file(project, OCTOBER, HISTORY))
+    assert [each.lines() for each in follow_wikis(project.task(OCTOBER))] == [[]]
+
+
+def test_a_mirror_sees_a_dump_that_is_still_being_made(project, monkeypatch):
+    publish(project, OCTOBER, "logging")
+    status, seen, run = project.folder / "dumps/wiki/20261101/dumpstatus.json", [], WriteBatch.run
+    monkeypatch.setattr(WriteBatch, "run", lambda piece: seen.append(status.read_text()) or run(piece))
+    publish(project, OCTOBER, "stubs")
+    jobs = json.loads(seen[0])["jobs"]
+    assert (jobs["xmlstubsdump"]["status"], jobs["metacurrentdump"]["status"]) == ("in-progress", "skipped")
+
+
 @pytest.mark.parametrize("change", ["UPDATE revision SET rev_deleted = 1", "DELETE FROM revision"])
 def test_text_that_was_hidden_after_the_tables_were_read_is_not_read(project, change):
     project.config["defaults"]["policy"] = "stock"
@@ -232,6 +254,8 @@ def test_without_the_text_table_only_dumps_with_text_fail(project):
         "wiki:logging",
         "wiki:stubs",
     }
+    jobs = json.loads((project.folder / "dumps/wiki/20261101/dumpstatus.json").read_text())["jobs"]
+    assert (jobs["metahistorybz2dump"]["status"], jobs["xmlstubsdump"]["status"]) == ("failed", "done")
 
 
 def test_a_damaged_pack_is_named_and_its_removal_is_the_repair(project):

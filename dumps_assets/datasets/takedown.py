@@ -135,7 +135,7 @@ class WikiTakedown:
             return
         try:
             self._record = load_record(self._lake, self._wiki.name)
-            yield from self._ask(hidden_elsewhere)
+            yield from self._ask(hidden_elsewhere, searched)
             if self._record.settled != self._situation():
                 for wiki_month in filter(searched, self._stored):
                     self.visited.add(wiki_month.month)
@@ -148,7 +148,7 @@ class WikiTakedown:
         except (Fault, OSError) as error:
             self.report.unasked = describe(error)
 
-    def _ask(self, hidden_elsewhere: Hiding | Fault) -> Flow[None]:
+    def _ask(self, hidden_elsewhere: Hiding | Fault, searched: Callable[[WikiMonth], bool]) -> Flow[None]:
         wiki = self._wiki
         try:
             if isinstance(hidden_elsewhere, Fault):
@@ -160,8 +160,16 @@ class WikiTakedown:
                 piece = AskHiding(
                     wiki, self._task.scope.snapshot, self._stored, hidden_elsewhere, self._record.last_seen
                 )
-                [(hiding, highest_ids)], through = (yield from values_of([piece])), self._stored[-1].snapshot
-            self._update(lambda record: record.with_seen(hiding, highest_ids, through))
+                [(hiding, highest_ids, through)] = yield from values_of([piece])
+                if later := [
+                    each.snapshot for each in self._stored if each.snapshot > through and searched(each)
+                ]:
+                    self._task.runner.reporter.warning(
+                        f"{wiki.name}: its database is older than the one that {later[0]} was read from, "
+                        "so what it hides is applied to earlier months only"
+                    )
+            if through:
+                self._update(lambda record: record.with_seen(hiding, highest_ids, through))
         except Fault as fault:
             self.report.unasked = describe(fault)
         excluded = self._record.excluded_at_upgrade

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
+from dumps_assets import months
 from dumps_assets.errors import Fault
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.manifest import Damaged
@@ -25,7 +27,9 @@ _SAMPLED_ROWS = 200_000
 
 
 @dataclass(frozen=True)
-class AskHiding(Piece[tuple[Hiding, HighestIds]]):
+class AskHiding(Piece[tuple[Hiding, HighestIds, str]]):
+    """Also gives the last stored month that the answer holds for, which is empty if there is none."""
+
     wiki: Wiki
     snapshot: str  # fills `{snapshot}` in its `database`
     stored: Sequence[WikiMonth]  # oldest first
@@ -36,16 +40,25 @@ class AskHiding(Piece[tuple[Hiding, HighestIds]]):
     def family(self) -> str:
         return self.wiki.name
 
-    def run(self) -> tuple[Hiding, HighestIds]:
+    def run(self) -> tuple[Hiding, HighestIds, str]:
         with connect(self.wiki.source(self.snapshot)) as session:
             schema = Schema.of(session, OBSERVED_TABLES, self.wiki.absent_tables)
             hiding = everything_hidden(schema, self.wiki.policy == "stock") | self.hidden_elsewhere
+            highest = highest_ids(schema)
             if hiding.digest() != self.last_seen:
-                self._confirm_identity(session)
-            return hiding, highest_ids(schema)
+                self._confirm_identity(session, highest[0])
+            return hiding, highest, self._last_month(session, highest)
 
-    def _confirm_identity(self, session: Session) -> None:
-        """Most stored revisions that the database has must have the same time there."""
+    def _last_month(self, session: Session, highest: HighestIds) -> str:
+        """A backup may hide what the wiki has shown again, so it says nothing of months read after it."""
+        newer = next((each.snapshot for each in self.stored if _is_newer(each, session, highest)), None)
+        return max((each.snapshot for each in self.stored if not newer or each.snapshot < newer), default="")
+
+    def _confirm_identity(self, session: Session, highest_revision: int) -> None:
+        """Most stored revisions must have the same time there, leaving aside those that it has purged.
+
+        Ids past its highest count against it, as wikis that were cloned from one template begin alike.
+        """
         snapshot, stored = self._sample()
         if not stored:
             return
@@ -56,7 +69,7 @@ class AskHiding(Piece[tuple[Hiding, HighestIds]]):
         live += session.rows(
             f"SELECT ar_rev_id, ar_timestamp FROM {session.table('archive')} WHERE ar_rev_id IN ({ids})"
         )
-        found = {rev_id for rev_id, _ in live}
+        found = {rev_id for rev_id, _ in live} | {rev_id for rev_id in stored if rev_id > highest_revision}
         same = {rev_id for rev_id, time in live if time in (stored[rev_id].encode(), stored[rev_id])}
         if len(same) * 2 <= len(found):
             raise Fault(
@@ -78,3 +91,19 @@ class AskHiding(Piece[tuple[Hiding, HighestIds]]):
                         zip(*rows.take(places).to_pydict().values(), strict=True)
                     )
         return "", {}
+
+
+def _is_newer(wiki_month: WikiMonth, session: Session, highest: HighestIds) -> bool:
+    """Whether the month was read from a later state of the wiki than this database has.
+
+    MediaWiki logs all hiding and unhiding, so the log decides. A wiki that was restored from a backup has
+    lower ids too, but it has logged something since the month was read.
+    """
+    for table, ours in (("logging", highest[1]), ("revision", highest[0])):
+        with suppress(Damaged):
+            manifest = Partition(wiki_month, f"tables/{table}").manifest()
+            if manifest and (theirs := manifest.stat("highest_key")):
+                read_at = int(months.stamp(datetime.fromisoformat(manifest.read_at)))
+                last = f"SELECT log_timestamp FROM {session.table('logging')} WHERE log_id = {highest[1]}"
+                return ours < theirs and int(session.value(last) or 0) < read_at
+    return False

@@ -52,10 +52,12 @@ class HidingRecord:
         """After a look at the database, while `newest` is the newest stored month that it speaks for."""
         layer = hiding | self._unknown_to(highest_ids) | self.through.get(newest, Hiding())
         through = {month: each - layer if month < newest else each for month, each in self.through.items()}
+        # Only a database whose answer has changed was checked to be this wiki's.
+        trusted = highest_ids if hiding.digest() != self.last_seen else self.highest_ids
         return replace(
             self,
             through={month: each for month, each in (through | {newest: layer}).items() if each},
-            highest_ids=(max(highest_ids[0], self.highest_ids[0]), max(highest_ids[1], self.highest_ids[1])),
+            highest_ids=(max(trusted[0], self.highest_ids[0]), max(trusted[1], self.highest_ids[1])),
             last_seen=hiding.digest(),
         )
 

@@ -251,3 +251,33 @@ def test_a_tighter_policy_narrows_stored_months(new):
         for month in (OCTOBER, NOVEMBER)
     )
     assert {name.replace(OCTOBER, NOVEMBER): rows for name, rows in october.items()} == november
+
+
+def log_entry(site, time):
+    site.sql(
+        "INSERT INTO logging (log_type, log_action, log_timestamp, log_actor, log_comment_id, log_params) "
+        f"VALUES ('delete', 'revision', '{time}', 1, 1, '')"
+    )
+
+
+def test_a_backup_erases_nothing_in_a_later_month_but_a_restored_wiki_does(site):
+    revision, live = max(site.authors(OCTOBER)), site.database.read_bytes()
+    log_entry(site, "20261102000000")
+    log_entry(site, "20261103000000")
+    assert site.run(NOVEMBER, refresh=True) == {}
+    site.database.write_bytes(live)
+    hide_author(site, revision)  # as the wiki did for a time, before November was read
+    for _ in range(2):
+        site.follow()
+        assert [revision in site.authors(month) for month in (OCTOBER, NOVEMBER)] == [False, True]
+    log_entry(site, "29990101000000")
+    site.follow()
+    assert revision not in site.authors(NOVEMBER)
+
+
+def test_a_small_wiki_from_the_same_template_erases_nothing(site):
+    before, first = file_bytes(site.lake), min(site.authors(OCTOBER))
+    site.sql(f"DELETE FROM revision WHERE rev_id > {first + 5}; DELETE FROM archive")
+    hide_author(site, first)
+    assert "is not the wiki" in site.follow().faults()[0]
+    assert file_bytes(site.lake) == before

@@ -136,7 +136,8 @@ class WikiTakedown:
         try:
             self._record = load_record(self._lake, self._wiki.name)
             yield from self._ask(hidden_elsewhere, searched)
-            if self._record.settled != self._situation():
+            # Taken before the search, so that what another run commits meanwhile is searched next time.
+            if self._record.settled != (situation := self._situation()):
                 for wiki_month in filter(searched, self._stored):
                     self.visited.add(wiki_month.month)
                     for job in (each for each in self._jobs if each.reads_wiki):
@@ -144,7 +145,7 @@ class WikiTakedown:
                 if self._mode == "automatic" and not (
                     self._passed_over or self.report.unfinished or self.report.rebuilt
                 ):
-                    self._update(lambda record: replace(record, settled=self._situation()))
+                    self._update(lambda record: replace(record, settled=situation))
         except (Fault, OSError) as error:
             self.report.unasked = describe(error)
 

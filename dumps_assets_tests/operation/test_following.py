@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from dumps_assets.datasets.status import wiki_statuses
+from dumps_assets.datasets.takedown import WikiTakedown
 from dumps_assets.lake.locks import locked
 from dumps_assets.operations.run import run_month
 from dumps_assets.operations.takedown import follow_wikis
@@ -281,3 +282,23 @@ def test_a_small_wiki_from_the_same_template_erases_nothing(site):
     hide_author(site, first)
     assert "is not the wiki" in site.follow().faults()[0]
     assert file_bytes(site.lake) == before
+
+
+def test_what_a_run_commits_while_a_takedown_searches_is_searched_by_the_next(site, monkeypatch):
+    revision, search = max(site.authors(OCTOBER)), WikiTakedown._on_its_own
+    unsearched = shutil.copytree(site.folder, site.folder.with_name("before"))
+    hide_author(site, revision)
+    site.follow()
+
+    def then_commit(self, wiki_month, job):
+        yield from search(self, wiki_month, job)
+        if wiki_month.snapshot == NOVEMBER:
+            for root in (site.lake, wiki_month.lake.commits):
+                shutil.copytree(unsearched / root.relative_to(site.folder), root, dirs_exist_ok=True)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(WikiTakedown, "_on_its_own", then_commit)
+        site.follow()
+    assert revision in site.authors(NOVEMBER)
+    site.follow()
+    assert revision not in site.authors(NOVEMBER)

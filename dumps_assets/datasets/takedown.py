@@ -151,9 +151,9 @@ class WikiTakedown:
 
     def _ask(self, hidden_elsewhere: Hiding | Fault, searched: Callable[[WikiMonth], bool]) -> Flow[None]:
         wiki = self._wiki
+        if isinstance(hidden_elsewhere, Fault):  # what the wiki itself hides must go all the same
+            self.report.unasked, hidden_elsewhere = describe(hidden_elsewhere), Hiding()
         try:
-            if isinstance(hidden_elsewhere, Fault):
-                raise hidden_elsewhere
             if wiki.dump_files:
                 [(hiding, through)] = yield from values_of([AskNewestDump(wiki, self._stored)])
                 highest_ids = self._record.highest_ids

@@ -302,3 +302,18 @@ def test_what_a_run_commits_while_a_takedown_searches_is_searched_by_the_next(si
     assert revision in site.authors(NOVEMBER)
     site.follow()
     assert revision not in site.authors(NOVEMBER)
+
+
+def test_a_neighbour_that_is_down_stops_no_takedown_of_a_wikis_own(site):
+    revision = max(site.authors(OCTOBER))
+    site.wikis |= {"down": "1"}
+    site.config["wikis"] = {
+        "down": {
+            "database": "sqlite:///missing.sqlite",
+            "shared_database": "simplewiki.sqlite",
+            "shared_tables": ["user"],
+        }
+    }
+    hide_author(site, revision)
+    assert "cannot learn whom down hides" in site.follow().faults()[0]
+    assert revision not in site.authors(OCTOBER)

@@ -9,6 +9,7 @@ from dumps_assets.tables.declaration import Thresholds
 from dumps_assets.tables.delivery import Tally
 
 LISTED_RISE = 0.01
+COUNTS_BEFORE_REDACTION = ("rows_read", "highest_key")
 TREND_MONTHS = 6
 TREND_FACTOR = 3
 FIRST_RISE = 1.0  # what warns while a wiki has no trend
@@ -52,7 +53,7 @@ class Measured:
         return {"rises": rises[-TREND_MONTHS:]}
 
     def counts_before_redaction(self) -> dict[str, object]:
-        return {"rows_read": self.tally.read, "highest_key": self.tally.highest}
+        return dict(zip(COUNTS_BEFORE_REDACTION, (self.tally.read, self.tally.highest), strict=True))
 
 
 def integrity(now: Measured, counted: int | None, warnings: list[str]) -> list[Finding]:

@@ -15,6 +15,7 @@ from dumps_assets.lake.manifest import Manifest
 from dumps_assets.privacy.hiding import Change, Hiding, Takedown
 from dumps_assets.privacy.rules import Reference, references
 from dumps_assets.tables.catalog import TABLES
+from dumps_assets.tables.checks import COUNTS_BEFORE_REDACTION
 from dumps_assets.tables.policy import TablePolicy
 from dumps_assets.tables.stored_files import Filtered, FilterFile, FindConsequences, StoredTable
 from dumps_assets.work.runner import Flow, values_of
@@ -174,6 +175,8 @@ class StoredTables:
                 applicable=manifest.applicable and not self._policy.excludes(table),
                 rules=manifest.rules if self._keeps_policy else self._policy.privacy.as_rules(),
             )
+            if self._policy.is_stock:
+                manifest = _with_private_counts(manifest)
             if folder:
                 build.writer.stage(stored.partition.dataset, folder, manifest, stored.is_held)
             return manifest
@@ -187,3 +190,10 @@ class StoredTables:
                 redacted_for=self._policy.redacted_for(table, self._hiding),
             )
         build.commit(entries)
+
+
+def _with_private_counts(manifest: Manifest) -> Manifest:
+    """As a fresh read under "stock" has it."""
+    counts = {name: value for name, value in manifest.stats.items() if name in COUNTS_BEFORE_REDACTION}
+    stats = {name: value for name, value in manifest.stats.items() if name not in counts}
+    return replace(manifest, stats=stats, private_stats=manifest.private_stats | counts)

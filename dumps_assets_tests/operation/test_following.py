@@ -252,6 +252,9 @@ def test_a_tighter_policy_narrows_stored_months(new):
         for month in (OCTOBER, NOVEMBER)
     )
     assert {name.replace(OCTOBER, NOVEMBER): rows for name, rows in october.items()} == november
+    shown = [json.loads(path.read_text())["stats"] for path in new.lake.glob("tables/**/_manifest.json")]
+    assert shown
+    assert not any("rows_read" in stats for stats in shown)
 
 
 def log_entry(site, time):

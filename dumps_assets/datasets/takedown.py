@@ -198,9 +198,13 @@ class WikiTakedown:
         work = wiki_month.work / f"takedown-{uuid.uuid4().hex if self._mode == 'dry run' else job.name}"
         spared = self._record.excluded_at_upgrade if self._mode == "automatic" else None
         takedown = Takedown(self._record.for_month(wiki_month.snapshot), work, spared)
-        # A month that was withdrawn for a time must be fit to go public again.
+        # A month that was withdrawn for a time must be fit to go public again, unless the wiki is set to
+        # internal. The internal months of such a wiki are left to `redact`.
         withdrawn = wiki_month.snapshot in withdrawn_months(self._lake, self._wiki.name)
-        wiki = self._wiki.model_copy(update={"visibility": "public" if withdrawn else wiki_month.zone})
+        zone = "public" if withdrawn and self._wiki.visibility == "public" else wiki_month.zone
+        if zone == self._wiki.visibility == "internal" and self._mode == "automatic":
+            return
+        wiki = self._wiki.model_copy(update={"visibility": zone})
         try:
             yield from self._take_down(Build(job, wiki, wiki_month), takedown)
         except (Fault, OSError) as error:

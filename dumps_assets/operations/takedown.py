@@ -41,7 +41,11 @@ def follow_wikis(task: Task) -> list[TakedownReport]:
     settings, lake = task.settings, task.settings.lake
     stored = roster.months_by_wiki(lake)
     public = {name for name, found in stored.items() if any(each.zone == "public" for each in found)}
-    wikis = [wiki for wiki in task.wikis if wiki.name in public or withdrawn_months(lake, wiki.name)]
+    wikis = [
+        wiki
+        for wiki in task.wikis
+        if wiki.name in public or (wiki.visibility == "public" and withdrawn_months(lake, wiki.name))
+    ]
     for name in sorted(public - settings.wikis.keys()):
         if task.scope.registry.has_files(each for each in stored[name] if each.zone == "public"):
             try:

@@ -320,3 +320,17 @@ def test_a_neighbour_that_is_down_stops_no_takedown_of_a_wikis_own(site):
     hide_author(site, revision)
     assert "cannot learn whom down hides" in site.follow().faults()[0]
     assert revision not in site.authors(OCTOBER)
+
+
+def test_a_withdrawn_wiki_that_is_set_to_internal_keeps_what_internal_wikis_have(site):
+    site.answer(DENIED)
+    site.follow()
+    (site.folder / "saved.json").write_text(json.dumps(SITEINFO))
+    site.config["defaults"] |= {"visibility": "internal", "api": "saved.json"}
+    assert site.run(NOVEMBER, refresh=True) == {}
+    archive = site.folder / "private" / "internal" / "tables" / "archive"
+    assert any(rows for name, rows in contents(archive).items() if NOVEMBER in name)
+
+    site.config["defaults"]["visibility"] = "public"
+    assert "back in the public roots" in site.follow().lines()[-1]
+    assert site.rows("archive", NOVEMBER, "simplewiki") == []

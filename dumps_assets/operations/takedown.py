@@ -1,12 +1,13 @@
 """Keeps stored months in step with their wikis: automatic takedowns, `redact`, and withdrawing a wiki."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from dumps_assets.datasets.life_cycle import opened
+from dumps_assets.datasets.registry import Job
 from dumps_assets.datasets.takedown import Mode, TakedownReport, take_down
 from dumps_assets.datasets.task import Task, mark_success
-from dumps_assets.errors import Fault
+from dumps_assets.errors import Fault, describe
 from dumps_assets.lake import roster
 from dumps_assets.lake.dumps import WikiDumps
 from dumps_assets.lake.files import remove
@@ -57,13 +58,22 @@ def follow_wikis(task: Task) -> list[TakedownReport]:
     newest = max(stored[wiki.name][-1].snapshot for wiki in wikis if wiki.name in stored)
     task = replace(task, scope=replace(task.scope, snapshot=newest), wikis=wikis)
     private = {wiki.name for wiki in wikis if _has_gone_private(task, wiki, stored.get(wiki.name, ()))}
-    for wiki in wikis:
-        if wiki.name in private:
-            withdraw(task, wiki, for_a_time=True)
+    locked, faults = set(), {}
+    for wiki in (each for each in wikis if each.name in private):
+        try:
+            if withdraw(task, wiki, for_a_time=True):
+                locked.add(wiki.name)
+        except (Fault, OSError) as error:
+            faults[wiki.name] = describe(error)
     reports = take_down(task, roster.months_by_wiki(lake) if private else stored, "automatic")
     for report in reports:
-        if report.wiki.name in private:
-            report.notes.append("its API refuses anonymous readers, so it has moved out of the public roots")
+        if fault := faults.get(report.wiki.name):
+            report.unbuilt.append(f"its API refuses anonymous readers, but it is still public: {fault}")
+        elif report.wiki.name in private:
+            rest = "; what another run has locked is still public" if report.wiki.name in locked else ""
+            report.notes.append(
+                f"its API refuses anonymous readers, so it has moved out of the public roots{rest}"
+            )
         elif (
             withdrawn_months(lake, report.wiki.name) and not report.faults() and _is_public(task, report.wiki)
         ):
@@ -99,20 +109,26 @@ def public_months(task: Task, wiki: str) -> list[WikiMonth]:
     return [each for each in roster.months_by_wiki(task.settings.lake).get(wiki, ()) if each.zone == "public"]
 
 
-def withdraw(task: Task, wiki: Wiki, for_a_time: bool = False) -> None:
+def withdraw(task: Task, wiki: Wiki, for_a_time: bool = False) -> set[Job]:
     """Move all that a wiki has in the public roots to the internal zone.
 
-    `for_a_time` lets it come back by itself.
+    `for_a_time` lets it come back by itself, and waits for no other run. The jobs whose data was locked
+    are returned, and the next takedown moves that.
     """
     lake, stored = task.settings.lake, public_months(task, wiki.name)
     earlier = withdrawn_months(lake, wiki.name)
     note_withdrawn(
         lake, wiki.name, sorted({*earlier, *(each.snapshot for each in stored)}) if for_a_time else []
     )
+    jobs, passed_over = task.scope.registry.jobs.values(), set[Job]()
     for wiki_month in stored:
-        _move(task, wiki, wiki_month, "internal", stays_listed=for_a_time)
-    WikiDumps(lake, "public", wiki.name).erase()
+        locked = {job for job in jobs if for_a_time and lake.store.is_locked(job.lock_of(wiki_month))}
+        _move(task, wiki, wiki_month, "internal", stays_listed=for_a_time, without=locked)
+        passed_over |= locked
+    if not any(dataset.layout == "wikibase" for job in passed_over for dataset in job.datasets):
+        WikiDumps(lake, "public", wiki.name).erase()
     forget_wiki(task.scope, wiki.name)
+    return passed_over
 
 
 def _restore(task: Task, wiki: Wiki) -> None:
@@ -123,17 +139,20 @@ def _restore(task: Task, wiki: Wiki) -> None:
     note_withdrawn(lake, wiki.name, [])
 
 
-def _move(task: Task, wiki: Wiki, source: WikiMonth, zone: Zone, stays_listed: bool) -> None:
+def _move(
+    task: Task, wiki: Wiki, source: WikiMonth, zone: Zone, stays_listed: bool, without: Collection[Job] = ()
+) -> None:
     """Safe to repeat after a kill."""
     registry, target = task.scope.registry, source.in_zone(zone)
     was_recorded = wiki.name in roster.recorded(source.month)
     if was_recorded:
         roster.enrol(target.month, [wiki.name], [each.name for each in registry.datasets()])
-    for job in registry.jobs.values():
+    for job in (each for each in registry.jobs.values() if each not in without):
         with opened(task, job, wiki, source) as old, opened(task, job, wiki, target) as new:
             old.writer.hand_over(new.writer, [old.partition(name) for name in old.datasets])
             new.changed = job.has_stored(target)
-    remove(source.work)
+    if not without:
+        remove(source.work)
     if was_recorded and not stays_listed:
         roster.leave(source.month, wiki.name)
     for month in (source.month, target.month):

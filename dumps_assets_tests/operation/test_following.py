@@ -334,3 +334,14 @@ def test_a_withdrawn_wiki_that_is_set_to_internal_keeps_what_internal_wikis_have
     site.config["defaults"]["visibility"] = "public"
     assert "back in the public roots" in site.follow().lines()[-1]
     assert site.rows("archive", NOVEMBER, "simplewiki") == []
+
+
+def test_a_withdrawal_waits_for_no_run_and_the_next_one_finishes_it(site):
+    before = contents(site.lake)
+    site.answer(DENIED)
+    with locked([TABLES_JOB.lock_of(site.partition("page", NOVEMBER, "simplewiki").wiki_month)]):
+        assert "still public" in site.follow().lines()[-1]
+    assert contents(site.lake).keys() == {name for name in before if NOVEMBER in name}
+    assert "still public" not in site.follow().lines()[-1]
+    assert contents(site.lake) == {}
+    assert contents(site.folder / "private" / "internal") == before

@@ -46,7 +46,7 @@ class AskHiding(Piece[tuple[Hiding, HighestIds, str]]):
             hiding = everything_hidden(schema, self.wiki.policy == "stock") | self.hidden_elsewhere
             highest = highest_ids(schema)
             if hiding.digest() != self.last_seen:
-                self._confirm_identity(session, highest[0])
+                self._confirm_identity(session)
             return hiding, highest, self._last_month(session, highest)
 
     def _last_month(self, session: Session, highest: HighestIds) -> str:
@@ -54,22 +54,25 @@ class AskHiding(Piece[tuple[Hiding, HighestIds, str]]):
         newer = next((each.snapshot for each in self.stored if _is_newer(each, session, highest)), None)
         return max((each.snapshot for each in self.stored if not newer or each.snapshot < newer), default="")
 
-    def _confirm_identity(self, session: Session, highest_revision: int) -> None:
+    def _confirm_identity(self, session: Session) -> None:
         """Most stored revisions must have the same time there, leaving aside those that it has purged.
 
-        Ids past its highest count against it, as wikis that were cloned from one template begin alike.
+        Ids past its highest count against it, as wikis that were cloned from one template begin alike. So do
+        revisions without a page, as in a database that is half restored, whose pages would pass for deleted.
         """
         snapshot, stored = self._sample()
         if not stored:
             return
-        ids = ", ".join(map(str, stored))
+        ids, revision = ", ".join(map(str, stored)), session.table("revision")
+        highest = session.value(f"SELECT MAX(rev_id) FROM {revision}") or 0
         live = session.rows(
-            f"SELECT rev_id, rev_timestamp FROM {session.table('revision')} WHERE rev_id IN ({ids})"
+            f"SELECT rev_id, CASE WHEN page_id IS NOT NULL THEN rev_timestamp END FROM {revision} "
+            f"LEFT JOIN {session.table('page')} ON page_id = rev_page WHERE rev_id IN ({ids})"
         )
         live += session.rows(
             f"SELECT ar_rev_id, ar_timestamp FROM {session.table('archive')} WHERE ar_rev_id IN ({ids})"
         )
-        found = {rev_id for rev_id, _ in live} | {rev_id for rev_id in stored if rev_id > highest_revision}
+        found = {rev_id for rev_id, _ in live} | {rev_id for rev_id in stored if rev_id > highest}
         same = {rev_id for rev_id, time in live if time in (stored[rev_id].encode(), stored[rev_id])}
         if len(same) * 2 <= len(found):
             raise Fault(

@@ -345,3 +345,16 @@ def test_a_withdrawal_waits_for_no_run_and_the_next_one_finishes_it(site):
     assert "still public" not in site.follow().lines()[-1]
     assert contents(site.lake) == {}
     assert contents(site.folder / "private" / "internal") == before
+
+
+@pytest.mark.parametrize("unloaded", [["page"], ["page", "revision"]])
+def test_a_database_that_is_half_restored_erases_nothing(site, unloaded):
+    before = file_bytes(site.lake)
+    site.sql(
+        """UPDATE archive SET ar_page_id = (SELECT MIN(page_id) FROM page);
+        INSERT INTO archive (ar_rev_id, ar_page_id, ar_timestamp, ar_actor, ar_comment_id)
+        SELECT rev_id, rev_page, rev_timestamp, rev_actor, rev_comment_id FROM revision ORDER BY rev_id DESC LIMIT 1;"""
+        + "".join(f"DELETE FROM {table};" for table in unloaded)
+    )
+    assert "is not the wiki" in site.follow().faults()[0]
+    assert file_bytes(site.lake) == before

@@ -135,8 +135,9 @@ class WikiTakedown:
             return
         try:
             self._record = load_record(self._lake, self._wiki.name)
-            yield from self._ask(hidden_elsewhere)
-            if self._record.settled != self._situation():
+            yield from self._ask(hidden_elsewhere, searched)
+            # Taken before the search, so that what another run commits meanwhile is searched next time.
+            if self._record.settled != (situation := self._situation()):
                 for wiki_month in filter(searched, self._stored):
                     self.visited.add(wiki_month.month)
                     for job in (each for each in self._jobs if each.reads_wiki):
@@ -144,15 +145,15 @@ class WikiTakedown:
                 if self._mode == "automatic" and not (
                     self._passed_over or self.report.unfinished or self.report.rebuilt
                 ):
-                    self._update(lambda record: replace(record, settled=self._situation()))
+                    self._update(lambda record: replace(record, settled=situation))
         except (Fault, OSError) as error:
             self.report.unasked = describe(error)
 
-    def _ask(self, hidden_elsewhere: Hiding | Fault) -> Flow[None]:
+    def _ask(self, hidden_elsewhere: Hiding | Fault, searched: Callable[[WikiMonth], bool]) -> Flow[None]:
         wiki = self._wiki
+        if isinstance(hidden_elsewhere, Fault):  # what the wiki itself hides must go all the same
+            self.report.unasked, hidden_elsewhere = describe(hidden_elsewhere), Hiding()
         try:
-            if isinstance(hidden_elsewhere, Fault):
-                raise hidden_elsewhere
             if wiki.dump_files:
                 [(hiding, through)] = yield from values_of([AskNewestDump(wiki, self._stored)])
                 highest_ids = self._record.highest_ids
@@ -160,8 +161,16 @@ class WikiTakedown:
                 piece = AskHiding(
                     wiki, self._task.scope.snapshot, self._stored, hidden_elsewhere, self._record.last_seen
                 )
-                [(hiding, highest_ids)], through = (yield from values_of([piece])), self._stored[-1].snapshot
-            self._update(lambda record: record.with_seen(hiding, highest_ids, through))
+                [(hiding, highest_ids, through)] = yield from values_of([piece])
+                if later := [
+                    each.snapshot for each in self._stored if each.snapshot > through and searched(each)
+                ]:
+                    self._task.runner.reporter.warning(
+                        f"{wiki.name}: its database is older than the one that {later[0]} was read from, "
+                        "so what it hides is applied to earlier months only"
+                    )
+            if through:
+                self._update(lambda record: record.with_seen(hiding, highest_ids, through))
         except Fault as fault:
             self.report.unasked = describe(fault)
         excluded = self._record.excluded_at_upgrade
@@ -189,9 +198,13 @@ class WikiTakedown:
         work = wiki_month.work / f"takedown-{uuid.uuid4().hex if self._mode == 'dry run' else job.name}"
         spared = self._record.excluded_at_upgrade if self._mode == "automatic" else None
         takedown = Takedown(self._record.for_month(wiki_month.snapshot), work, spared)
-        # A month that was withdrawn for a time must be fit to go public again.
+        # A month that was withdrawn for a time must be fit to go public again, unless the wiki is set to
+        # internal. The internal months of such a wiki are left to `redact`.
         withdrawn = wiki_month.snapshot in withdrawn_months(self._lake, self._wiki.name)
-        wiki = self._wiki.model_copy(update={"visibility": "public" if withdrawn else wiki_month.zone})
+        zone = "public" if withdrawn and self._wiki.visibility == "public" else wiki_month.zone
+        if zone == self._wiki.visibility == "internal" and self._mode == "automatic":
+            return
+        wiki = self._wiki.model_copy(update={"visibility": zone})
         try:
             yield from self._take_down(Build(job, wiki, wiki_month), takedown)
         except (Fault, OSError) as error:

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from dumps_assets.datasets.status import wiki_statuses
+from dumps_assets.datasets.takedown import WikiTakedown
 from dumps_assets.lake.locks import locked
 from dumps_assets.operations.run import run_month
 from dumps_assets.operations.takedown import follow_wikis
@@ -251,3 +252,109 @@ def test_a_tighter_policy_narrows_stored_months(new):
         for month in (OCTOBER, NOVEMBER)
     )
     assert {name.replace(OCTOBER, NOVEMBER): rows for name, rows in october.items()} == november
+    shown = [json.loads(path.read_text())["stats"] for path in new.lake.glob("tables/**/_manifest.json")]
+    assert shown
+    assert not any("rows_read" in stats for stats in shown)
+
+
+def log_entry(site, time):
+    site.sql(
+        "INSERT INTO logging (log_type, log_action, log_timestamp, log_actor, log_comment_id, log_params) "
+        f"VALUES ('delete', 'revision', '{time}', 1, 1, '')"
+    )
+
+
+def test_a_backup_erases_nothing_in_a_later_month_but_a_restored_wiki_does(site):
+    revision, live = max(site.authors(OCTOBER)), site.database.read_bytes()
+    log_entry(site, "20261102000000")
+    log_entry(site, "20261103000000")
+    assert site.run(NOVEMBER, refresh=True) == {}
+    site.database.write_bytes(live)
+    hide_author(site, revision)  # as the wiki did for a time, before November was read
+    for _ in range(2):
+        site.follow()
+        assert [revision in site.authors(month) for month in (OCTOBER, NOVEMBER)] == [False, True]
+    log_entry(site, "29990101000000")
+    site.follow()
+    assert revision not in site.authors(NOVEMBER)
+
+
+def test_a_small_wiki_from_the_same_template_erases_nothing(site):
+    before, first = file_bytes(site.lake), min(site.authors(OCTOBER))
+    site.sql(f"DELETE FROM revision WHERE rev_id > {first + 5}; DELETE FROM archive")
+    hide_author(site, first)
+    assert "is not the wiki" in site.follow().faults()[0]
+    assert file_bytes(site.lake) == before
+
+
+def test_what_a_run_commits_while_a_takedown_searches_is_searched_by_the_next(site, monkeypatch):
+    revision, search = max(site.authors(OCTOBER)), WikiTakedown._on_its_own
+    unsearched = shutil.copytree(site.folder, site.folder.with_name("before"))
+    hide_author(site, revision)
+    site.follow()
+
+    def then_commit(self, wiki_month, job):
+        yield from search(self, wiki_month, job)
+        if wiki_month.snapshot == NOVEMBER:
+            for root in (site.lake, wiki_month.lake.commits):
+                shutil.copytree(unsearched / root.relative_to(site.folder), root, dirs_exist_ok=True)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(WikiTakedown, "_on_its_own", then_commit)
+        site.follow()
+    assert revision in site.authors(NOVEMBER)
+    site.follow()
+    assert revision not in site.authors(NOVEMBER)
+
+
+def test_a_neighbour_that_is_down_stops_no_takedown_of_a_wikis_own(site):
+    revision = max(site.authors(OCTOBER))
+    site.wikis |= {"down": "1"}
+    site.config["wikis"] = {
+        "down": {
+            "database": "sqlite:///missing.sqlite",
+            "shared_database": "simplewiki.sqlite",
+            "shared_tables": ["user"],
+        }
+    }
+    hide_author(site, revision)
+    assert "cannot learn whom down hides" in site.follow().faults()[0]
+    assert revision not in site.authors(OCTOBER)
+
+
+def test_a_withdrawn_wiki_that_is_set_to_internal_keeps_what_internal_wikis_have(site):
+    site.answer(DENIED)
+    site.follow()
+    (site.folder / "saved.json").write_text(json.dumps(SITEINFO))
+    site.config["defaults"] |= {"visibility": "internal", "api": "saved.json"}
+    assert site.run(NOVEMBER, refresh=True) == {}
+    archive = site.folder / "private" / "internal" / "tables" / "archive"
+    assert any(rows for name, rows in contents(archive).items() if NOVEMBER in name)
+
+    site.config["defaults"]["visibility"] = "public"
+    assert "back in the public roots" in site.follow().lines()[-1]
+    assert site.rows("archive", NOVEMBER, "simplewiki") == []
+
+
+def test_a_withdrawal_waits_for_no_run_and_the_next_one_finishes_it(site):
+    before = contents(site.lake)
+    site.answer(DENIED)
+    with locked([TABLES_JOB.lock_of(site.partition("page", NOVEMBER, "simplewiki").wiki_month)]):
+        assert "still public" in site.follow().lines()[-1]
+    assert contents(site.lake).keys() == {name for name in before if NOVEMBER in name}
+    assert "still public" not in site.follow().lines()[-1]
+    assert contents(site.lake) == {}
+    assert contents(site.folder / "private" / "internal") == before
+
+
+@pytest.mark.parametrize("unloaded", [["page"], ["page", "revision"]])
+def test_a_database_that_is_half_restored_erases_nothing(site, unloaded):
+    before = file_bytes(site.lake)
+    site.sql(
+        """UPDATE archive SET ar_page_id = (SELECT MIN(page_id) FROM page);
+        INSERT INTO archive (ar_rev_id, ar_page_id, ar_timestamp, ar_actor, ar_comment_id)
+        SELECT rev_id, rev_page, rev_timestamp, rev_actor, rev_comment_id FROM revision ORDER BY rev_id DESC LIMIT 1;"""
+        + "".join(f"DELETE FROM {table};" for table in unloaded)
+    )
+    assert "is not the wiki" in site.follow().faults()[0]
+    assert file_bytes(site.lake) == before

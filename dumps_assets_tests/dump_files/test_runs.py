@@ -215,6 +215,29 @@ def test_pages_that_vanish_without_a_log_entry_hold_the_month_and_erase_nothing(
     assert len(project.rows("revision", OCTOBER, "wiki")) == 800
 
 
+@pytest.mark.parametrize(("logged", "left"), [(49, 800), (147, 500)])
+def test_a_backfilled_month_loses_only_what_deletion_explains(tmp_path, logged, left):
+    project = two_months(tmp_path, map(deletion, range(1, logged + 1)))
+    for month in (NOVEMBER, OCTOBER):
+        assert project.snapshot(month, ["revision", "logging", "page", "user"]) == {}
+    assert redact_wiki(project.task(NOVEMBER), "automatic").faults() == []
+    assert len(project.rows("revision", OCTOBER, "wiki")) == left
+    assert len(project.rows("user", OCTOBER, "wiki")) == (400 if left == 800 else 251)
+
+
+def test_a_later_dump_of_another_wiki_takes_nothing_down(tmp_path):
+    ours = [page(each, [revision(each)]) for each in range(1, 21)]
+    theirs = [page(each, [revision(each, comment='<comment deleted="deleted" />')]) for each in range(2, 30)]
+    write_run(tmp_path / "wiki", "20261101", ours, [])
+    write_run(tmp_path / "wiki", "20261201", [each.replace("2020-", "2021-") for each in theirs], [])
+    project = files_project(tmp_path, tmp_path / "wiki", "wiki")
+    for month in (OCTOBER, NOVEMBER):
+        assert project.snapshot(month, ["revision"]) == {}
+    [fault] = redact_wiki(project.task(NOVEMBER), "automatic").faults()
+    assert "not of the same wiki" in fault
+    assert [row["rev_deleted"] for row in project.rows("revision", OCTOBER, "wiki")] == [0] * 20
+
+
 def test_a_backfilled_month_hides_what_a_later_dump_does(tmp_path):
     project = two_months(tmp_path, [])
     assert project.snapshot(NOVEMBER, ["revision"]) == {}

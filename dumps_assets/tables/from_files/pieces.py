@@ -4,23 +4,28 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dumps_assets import months
 from dumps_assets.errors import Fault
 from dumps_assets.lake.id_sets import load_ids
 from dumps_assets.lake.manifest import Baseline
+from dumps_assets.privacy.deletions import (
+    COMPARED,
+    SHARE_WITHOUT_LOG,
+    UNLOGGED_SHARE,
+    Deleted,
+    add_view,
+    deleted_since,
+)
 from dumps_assets.privacy.hiding import Hiding
 from dumps_assets.privacy.redact import RuleContext
 from dumps_assets.privacy.rules import Reference
 from dumps_assets.sources.dump_files.shares import Share
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading
-from dumps_assets.tables.from_files.deletions import COMPARED, Deleted, deleted_since
 from dumps_assets.tables.from_files.sql_tables import sql_rows
 from dumps_assets.tables.from_files.xml_tables import XmlRecords
 from dumps_assets.tables.plan import ReadRequest
@@ -48,10 +53,11 @@ class SurveyXml(Piece[tuple[XmlRecords, Deleted]]):
         with self.records.database(self.work) as database:
             records, deleted = self.records.survey(database, self.tables), Deleted()
             if (before := self.baselines["revision"].manifest) and "pages" in records.files:
-                time = months.stamp(datetime.fromisoformat(before.read_at))
+                share = UNLOGGED_SHARE if "log_items" in records.files else SHARE_WITHOUT_LOG
                 with suppress(Fault):  # a damaged baseline explains no fall
-                    files = {table: self._earlier(table) for table in COMPARED}
-                    deleted = deleted_since(database, files, time, "log_items" in records.files)
+                    for table in COMPARED:
+                        add_view(database, table, self._earlier(table), "earlier_")
+                    deleted = deleted_since(database, before.read_at, share)
         return records, deleted
 
     def _earlier(self, table: str) -> list[Path]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dumps_assets.lake.manifest import DataFile, Manifest
+from dumps_assets.privacy.deletions import Deleted
 from dumps_assets.privacy.newest_dump import WHOLE_DUMP
 from dumps_assets.tables.checks import Measured
 from dumps_assets.tables.declaration import STEADY
 from dumps_assets.tables.delivery import Tally
-from dumps_assets.tables.from_files.deletions import Deleted
 from dumps_assets.tables.plan import ReadPlan, ReadTable
 
 # In a database these keep the rows of deleted pages. In a dump they lose them, and most have invented ids.

@@ -10,6 +10,7 @@ from dumps_assets.datasets.build import Built
 from dumps_assets.lake.commit import Commits, Failure
 from dumps_assets.lake.files import fresh_folder, remove
 from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.privacy.deletions import COMPARED
 from dumps_assets.privacy.hiding import Hiding
 from dumps_assets.privacy.record import load_record
 from dumps_assets.privacy.rules import Reference, references
@@ -19,7 +20,6 @@ from dumps_assets.sources.dump_files.download import RunFile
 from dumps_assets.sources.dump_files.shares import Share, shares_of
 from dumps_assets.sources.lateness import judge_lateness
 from dumps_assets.tables.delivery import Reading
-from dumps_assets.tables.from_files.deletions import COMPARED
 from dumps_assets.tables.from_files.fetching import Fetcher
 from dumps_assets.tables.from_files.origins import XML_TABLES, origins_of
 from dumps_assets.tables.from_files.pieces import (

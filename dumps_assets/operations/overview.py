@@ -18,8 +18,12 @@ def missing_months(scope: Scope) -> list[str]:
     """A line for the months that have ended, that retention would keep, and that were never run."""
     settings = scope.settings
     taken = {month.snapshot for month in taken_months(settings.lake, scope.private)}
-    count = months.between(settings.first_snapshot, settings.latest_snapshot) + 1
-    due = [months.shift(settings.first_snapshot, number) for number in range(count)]
+    first = settings.first_snapshot
+    if only_dumps := all(wiki.dump_files for wiki in settings.wikis.values()):
+        # Backfill is a choice, and a server keeps only some of its runs.
+        first = max(first, min([*taken, settings.latest_snapshot]))
+    count = months.between(first, settings.latest_snapshot) + 1
+    due = [months.shift(first, number) for number in range(count)]
     if not (missing := [each for each in due[-(settings.keep_snapshots or count) :] if each not in taken]):
         return []
     named = (
@@ -28,7 +32,8 @@ def missing_months(scope: Scope) -> list[str]:
         else f"{len(missing)} months from {missing[0]} to {missing[-1]}"
     )
     command = f"dumps-assets run{' --private' if scope.private else ''} --snapshot {missing[-1]}"
-    older = "; an older month needs a restored backup" if missing[0] < months.last_month() else ""
+    needs_backup = missing[0] < months.last_month() and not only_dumps
+    older = "; an older month needs a restored backup" if needs_backup else ""
     return [f"due and missing: {named}; run: {command}{older}"]
 
 

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from dumps_assets.operations.overview import missing_months
 from dumps_assets.tables.from_files import read
 from dumps_assets_tests.dump_files.support import (
     DUMPS,
@@ -246,6 +247,16 @@ def test_a_backfilled_month_hides_what_a_later_dump_does(tmp_path):
     assert [row["rev_id"] for row in project.rows("revision", OCTOBER, "wiki") if row["rev_deleted"]] == [
         4000
     ]
+
+
+def test_months_before_the_first_that_was_run_are_not_due(tmp_path):
+    two_months(tmp_path, [])
+    span = {"first_snapshot": "2026-01", "last_snapshot": NOVEMBER}
+    project = files_project(tmp_path, tmp_path / "wiki", "wiki", **span)
+    due = [f"due and missing: {NOVEMBER}; run: dumps-assets run --snapshot {NOVEMBER}"]
+    assert missing_months(project.task(NOVEMBER).scope) == due
+    project.snapshot(OCTOBER, ["revision"])
+    assert missing_months(project.task(NOVEMBER).scope) == due
 
 
 def test_a_private_snapshot_may_end_at_a_time(tmp_path):

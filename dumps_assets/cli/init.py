@@ -11,7 +11,7 @@ from dumps_assets.cli.scaffold import TEMPLATES, sample_files, write_instance, w
 from dumps_assets.errors import UsageError
 from dumps_assets.settings.wiki import is_url, valid_dump_place
 from dumps_assets.settings.wiki_list import WIKI_NAME
-from dumps_assets.sources.dump_files.runs import is_one_file, month_of
+from dumps_assets.sources.dump_files.runs import is_one_file, month_of, run_dates
 
 _BACKFILL_MONTHS = 12
 
@@ -75,7 +75,8 @@ def _from_dumps(place: str, *names: str) -> tuple[dict[str, bytes], list[str]]:
     elif "{wiki}" not in place and (is_url(place) or any(os.path.isdir(f"{place}/{name}") for name in wikis)):
         place += "/{wiki}"
     folders = (Path(place.replace("{wiki}", name)) for name in wikis if not is_url(place))
-    runs = sorted(filter(None, (month_of(run.name) for folder in folders for run in folder.glob("*"))))
+    dates = run_dates(each.name for folder in folders for each in folder.glob("*"))
+    runs = sorted(filter(None, map(month_of, dates)))
     first = month or (runs[0] if runs else months.shift(months.last_month(), -_BACKFILL_MONTHS))
     span = f'first_snapshot = "{first}"'
     span += f'\nlast_snapshot = "{month}"' if month else "          # earlier months cannot be run"

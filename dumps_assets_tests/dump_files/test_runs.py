@@ -259,6 +259,15 @@ def test_months_before_the_first_that_was_run_are_not_due(tmp_path):
     assert missing_months(project.task(NOVEMBER).scope) == due
 
 
+def test_files_that_were_downloaded_by_hand_are_dated_by_their_names(tmp_path):
+    write_run(tmp_path, "20261120", [page(1, [revision(1)])], [])
+    folder = (tmp_path / "20261120").rename(tmp_path / "downloads")
+    (folder / "otherwiki-20261101-page.sql.gz").touch()
+    project = files_project(tmp_path, folder, "wiki")
+    assert project.snapshot(OCTOBER, ["revision"]) == {}
+    assert f"it has runs for {OCTOBER}" in project.snapshot(NOVEMBER, ["revision"])["wiki:revision"].cause
+
+
 def test_a_private_snapshot_may_end_at_a_time(tmp_path):
     project = files_project(tmp_path, DUMPS, "enwiki")
     assert project.snapshot(NOVEMBER, ["revision", "watchlist"], private=True, until="20200310000000") == {}

@@ -1,6 +1,7 @@
 """Finds the dump run that stands for a month, and lists its files."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -16,6 +17,7 @@ from dumps_assets.sources.dump_files.download import RunFile
 from dumps_assets.sources.dump_files.web import MAX_INDEX_BYTES, DumpServer
 
 _DATE = re.compile(r"(\d{4})-?(\d\d)-?(\d\d)")
+_DATED_FILE = re.compile(r".+?-(\d{8})-.+\.(?:xml|sql)")
 _ONE_FILE = re.compile(r"\.(xml|gz|bz2|zst|7z)$", re.I)
 _LINK = re.compile(r"""href=["']([^"'?#]+)["']""", re.I)
 _SUM = re.compile(r"^([0-9a-fA-F]{32,64}) [ *]?(?:\S*/)?(\S+)\s*$", re.M)
@@ -82,6 +84,12 @@ def month_of(folder_name: str) -> str | None:
     return months.shift(f"{date[1]}-{date[2]}", -1) if date else None
 
 
+def run_dates(names: Iterable[str]) -> list[str]:
+    """Of the runs in a folder, oldest first: its dated folders, and files that were downloaded by hand."""
+    dates = (found[1] if (found := _DATED_FILE.match(name)) else name for name in names)
+    return sorted(set(filter(month_of, dates)))
+
+
 def find_run(wiki: Wiki, snapshot: str, server: DumpServer) -> DumpRun:
     """The first run of the month after `snapshot`. Raises `Unfinished` if it may yet come."""
     place = wiki.dump_place(snapshot)
@@ -99,11 +107,12 @@ def find_run(wiki: Wiki, snapshot: str, server: DumpServer) -> DumpRun:
         return _listed(wiki, folder / usual, usual, status)
     if wiki.name in (names := folder.names()):
         names = (folder := folder / wiki.name).names()
-    if dated := sorted(name for name in names if month_of(name) == snapshot):
-        return _listed(wiki, folder / dated[0], dated[0])
-    if any(f"-{usual}-" in name for name in names):  # files that were downloaded by hand
-        return _listed(wiki, folder, usual)
-    others = sorted(set(filter(None, map(month_of, names))))
+    # A folder of files may hold those of several wikis, each with its own date.
+    dates = run_dates(name for name in names if name.startswith(f"{wiki.name}-") or month_of(name))
+    dates = dates or run_dates(names)
+    if date := next((each for each in dates if month_of(each) == snapshot), None):
+        return _listed(wiki, folder / date if date in names else folder, date)
+    others = sorted(set(filter(None, map(month_of, dates))))
     if not others:
         raise Fault(f"{folder.place} has no dump run, such as a folder {usual}; check dump_files")
     lack = f"{folder.place} has no run for {snapshot}, which would be dated {usual}"

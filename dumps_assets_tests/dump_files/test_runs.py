@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from dumps_assets.operations.overview import missing_months
 from dumps_assets.tables.from_files import read
 from dumps_assets_tests.dump_files.support import (
     DUMPS,
@@ -215,6 +216,29 @@ def test_pages_that_vanish_without_a_log_entry_hold_the_month_and_erase_nothing(
     assert len(project.rows("revision", OCTOBER, "wiki")) == 800
 
 
+@pytest.mark.parametrize(("logged", "left"), [(49, 800), (147, 500)])
+def test_a_backfilled_month_loses_only_what_deletion_explains(tmp_path, logged, left):
+    project = two_months(tmp_path, map(deletion, range(1, logged + 1)))
+    for month in (NOVEMBER, OCTOBER):
+        assert project.snapshot(month, ["revision", "logging", "page", "user"]) == {}
+    assert redact_wiki(project.task(NOVEMBER), "automatic").faults() == []
+    assert len(project.rows("revision", OCTOBER, "wiki")) == left
+    assert len(project.rows("user", OCTOBER, "wiki")) == (400 if left == 800 else 251)
+
+
+def test_a_later_dump_of_another_wiki_takes_nothing_down(tmp_path):
+    ours = [page(each, [revision(each)]) for each in range(1, 21)]
+    theirs = [page(each, [revision(each, comment='<comment deleted="deleted" />')]) for each in range(2, 30)]
+    write_run(tmp_path / "wiki", "20261101", ours, [])
+    write_run(tmp_path / "wiki", "20261201", [each.replace("2020-", "2021-") for each in theirs], [])
+    project = files_project(tmp_path, tmp_path / "wiki", "wiki")
+    for month in (OCTOBER, NOVEMBER):
+        assert project.snapshot(month, ["revision"]) == {}
+    [fault] = redact_wiki(project.task(NOVEMBER), "automatic").faults()
+    assert "not of the same wiki" in fault
+    assert [row["rev_deleted"] for row in project.rows("revision", OCTOBER, "wiki")] == [0] * 20
+
+
 def test_a_backfilled_month_hides_what_a_later_dump_does(tmp_path):
     project = two_months(tmp_path, [])
     assert project.snapshot(NOVEMBER, ["revision"]) == {}
@@ -223,6 +247,25 @@ def test_a_backfilled_month_hides_what_a_later_dump_does(tmp_path):
     assert [row["rev_id"] for row in project.rows("revision", OCTOBER, "wiki") if row["rev_deleted"]] == [
         4000
     ]
+
+
+def test_months_before_the_first_that_was_run_are_not_due(tmp_path):
+    two_months(tmp_path, [])
+    span = {"first_snapshot": "2026-01", "last_snapshot": NOVEMBER}
+    project = files_project(tmp_path, tmp_path / "wiki", "wiki", **span)
+    due = [f"due and missing: {NOVEMBER}; run: dumps-assets run --snapshot {NOVEMBER}"]
+    assert missing_months(project.task(NOVEMBER).scope) == due
+    project.snapshot(OCTOBER, ["revision"])
+    assert missing_months(project.task(NOVEMBER).scope) == due
+
+
+def test_files_that_were_downloaded_by_hand_are_dated_by_their_names(tmp_path):
+    write_run(tmp_path, "20261120", [page(1, [revision(1)])], [])
+    folder = (tmp_path / "20261120").rename(tmp_path / "downloads")
+    (folder / "otherwiki-20261101-page.sql.gz").touch()
+    project = files_project(tmp_path, folder, "wiki")
+    assert project.snapshot(OCTOBER, ["revision"]) == {}
+    assert f"it has runs for {OCTOBER}" in project.snapshot(NOVEMBER, ["revision"])["wiki:revision"].cause
 
 
 def test_a_private_snapshot_may_end_at_a_time(tmp_path):

@@ -7,15 +7,20 @@ import errno
 import os
 import shutil
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from filelock import FileLock, Timeout
 
 from dumps_assets.errors import Fault
 from dumps_assets.lake.files import names_in, remove
+
+T = TypeVar("T")
+
+_TRIES = 5
 
 
 class FileInfo(NamedTuple):
@@ -98,16 +103,17 @@ class LocalStore(Store):
         return names_in(folder)
 
     def read(self, path: Path) -> bytes | None:
-        return path.read_bytes() if self.info(path) else None
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return path.read_bytes()
+        return None
 
     def fetch(self, path: Path) -> Path:
         return path
 
     def write(self, path: Path, content: bytes) -> None:
         arriving, _ = _siblings(path)
-        _make_folder(path.parent)
         try:
-            with arriving.open("wb") as file:
+            with _in_folder(path.parent, lambda: arriving.open("wb")) as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
@@ -122,7 +128,9 @@ class LocalStore(Store):
         self.move(local, folder)
 
     def move(self, source: Path, target: Path) -> None:
-        _make_folder(target.parent)
+        _in_folder(target.parent, lambda: self._move(source, target))
+
+    def _move(self, source: Path, target: Path) -> None:
         if not self._rename(source, target):
             arriving, _ = _siblings(target)
             remove(arriving)
@@ -152,6 +160,8 @@ class LocalStore(Store):
                 leaving.rename(target)
             if error.errno == errno.EXDEV:
                 return False
+            if error.errno == errno.ENOENT:
+                raise
             raise Fault(f"cannot publish to {target.parent}: {error.strerror}") from None
         _sync(target.parent)
         if replaces:
@@ -211,6 +221,16 @@ def _sync_tree(path: Path) -> None:
     for name in names_in(path):
         _sync(f"{path}/{name}")
     _sync(path)
+
+
+def _in_folder(folder: Path, action: Callable[[], T]) -> T:
+    """Make a folder and put something in it. Until then it is empty, so another run may remove it."""
+    for _ in range(_TRIES - 1):
+        with suppress(FileNotFoundError):
+            _make_folder(folder)
+            return action()
+    _make_folder(folder)
+    return action()
 
 
 def _make_folder(folder: Path) -> None:

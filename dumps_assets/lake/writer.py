@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from dumps_assets.errors import Fault
 from dumps_assets.lake.commit import Commit, Entry, Failure, Layout, save_commit
 from dumps_assets.lake.dumps import DumpPartition
 from dumps_assets.lake.files import remove_empty, remove_if_empty
@@ -28,7 +29,7 @@ def partition_in(wiki_month: WikiMonth, dataset: str, layout: Layout = "hive") -
 
 
 class Writer:
-    """Of one job's commit for one wiki and month. The caller holds the job's lock."""
+    """Changes one job's commit for one wiki and month. The caller holds the job's lock."""
 
     def __init__(self, wiki_month: WikiMonth, job: str) -> None:
         self.wiki_month, self._job = wiki_month, job
@@ -48,7 +49,7 @@ class Writer:
                 continue
             self._store.recover(partition.folder)
             if not (held := entry.held if entry else partition.held_manifest(commits)):
-                self._store.delete(partition.held)  # no takedown could vouch for files without a manifest
+                self._store.delete(partition.held)  # a takedown cannot search files that have no manifest
             with suppress(Damaged):  # its status says so, and only a refresh replaces it
                 if (published := partition.viewed_manifest()) or (held and not entry):
                     entry = entry or Entry(partition.layout, doubt=doubt if held and held.format > 1 else "")
@@ -77,11 +78,18 @@ class Writer:
             name for name, entry in entries.items() if _copies(entry) != _copies(before.entries.get(name))
         ]
         staged = set(self._store.names(self._staging))
-        if changed and not staged:
+        if (changed or staged) and _UNFINISHED not in staged:
+            # The marker stays until all is in place, so it outlasts the staged folders.
             self._store.write(self._staging / _UNFINISHED, b"")
         self._save(Commit({**before.entries, **entries}, merged))
         if changed or staged:
             self._carry_out(entries, thorough=True)
+            if _UNFINISHED in staged:
+                # An error stopped an earlier update. If it lasts, its files stay staged for later.
+                with suppress(Fault, OSError):
+                    self.mend()
+            else:
+                self._clear_staging()
 
     def _save(self, commit: Commit) -> None:
         if commit != self.commit:
@@ -90,17 +98,18 @@ class Writer:
 
     def mend(self) -> None:
         """Finish what a kill interrupted, and write again the views that are missing or cut."""
-        if interrupted := bool(self._store.names(self._staging)):
+        if staged := self._store.names(self._staging):
+            if _UNFINISHED not in staged:
+                self._store.write(self._staging / _UNFINISHED, b"")
             for name, entry in self.commit.entries.items():
                 partition = partition_in(self.wiki_month, name, entry.layout)
                 self._store.recover(partition.folder)
                 self._store.recover(partition.held)
-        self._carry_out(self.commit.entries, thorough=interrupted)
+        self._carry_out(self.commit.entries, thorough=bool(staged))
+        self._clear_staging()
 
     def _carry_out(self, entries: Mapping[str, Entry], thorough: bool) -> None:
         store, staged = self._store, set(self._store.names(self._staging))
-        if staged and _UNFINISHED not in staged:
-            store.write(self._staging / _UNFINISHED, b"")  # it outlasts the staged folders
         to_view, any_held = [], bool(store.names(self.wiki_month.held))
         for name, entry in entries.items():
             partition = partition_in(self.wiki_month, name, entry.layout)
@@ -120,8 +129,10 @@ class Writer:
         commits = self.wiki_month.commits()
         for partition in to_view:
             self._write(partition.wrong_views(commits, thorough))
-        store.delete(self._staging)
-        store.recover(self._staging)
+
+    def _clear_staging(self) -> None:
+        self._store.delete(self._staging)
+        self._store.recover(self._staging)
         for folder in (self._staging.parent, self.wiki_month.held):
             remove_empty(folder)
 

@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 
 from dumps_assets.datasets.registry import PATH_COLUMNS, Dataset, Registry
+from dumps_assets.errors import UsageError
 from dumps_assets.lake.globs import parquet_globs
 from dumps_assets.lake.layout import Lake
 from dumps_assets.lake.parquet import lacks_columns
@@ -25,6 +26,8 @@ _CATALOG_WORDS = {"show", "information_schema", "duckdb_views", "duckdb_columns"
 @contextmanager
 def lake_connection(lake: Lake, registry: Registry, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
     """`main` has the redacted data of all wikis, `public` that of public ones, and `private` the rest."""
+    if not duckdb.extract_statements(query):
+        raise UsageError("the query is empty")
     words = set(re.findall(r"\w+", query.lower()))
     everything = not words.isdisjoint(_CATALOG_WORDS)
     lake.prepare()

@@ -37,6 +37,13 @@ def test_columns_of_one_name_all_survive(cli):
     assert pq.read_table(io.BytesIO(cli("sql", "--format", "parquet", query).out)).to_pylist() == [row]
 
 
+@pytest.mark.parametrize("query", ["", "-- a comment"])
+def test_an_empty_query_is_refused(tmp_path, capsys, query):
+    config = Project(tmp_path, "sqlite:///wiki.sqlite", {"wiki": "1"}).write()
+    assert main(["--config", str(config), "sql", query]) == 2
+    assert "the query is empty" in capsys.readouterr().err
+
+
 def test_ddl_and_sql_agree_on_names(cli):
     declared = [line.split()[3] for line in cli("ddl").out.decode().splitlines() if line.startswith("MSCK")]
     assert "`wmf`.`mediawiki_history`" in declared

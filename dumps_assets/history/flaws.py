@@ -57,7 +57,10 @@ def flaw_finding(check: str, counts: Counts) -> Finding:
         if kind.check == check and name in counts.flaws and not set(kind.tables) & set(counts.withheld)
     }
     notes = []
-    if _OLDER_PARENT in found and "archive" in counts.withheld and counts.left_out.get("archive"):
+    unseen = counts.left_out.get("archive", 0) if "archive" in counts.withheld else 0
+    if unseen and check == "reused_ids":
+        notes.append("not judged, as the archive is withheld: the ids of deleted edits")
+    if unseen and _OLDER_PARENT in found:
         notes.append(
             f"not judged, as the withheld archive may hold the parent: {_worded(_OLDER_PARENT, counts)}"
         )

@@ -2,6 +2,7 @@
 
 from dumps_assets.history.catalog import HISTORY_DATASETS
 from dumps_assets.history.columns import INPUTS
+from dumps_assets.history.counts import Counts
 from dumps_assets.history.flaws import FLAW_CHECKS, flaw_finding
 from dumps_assets_tests.history.conftest import run_history, story
 from dumps_assets_tests.history.sketch import written
@@ -179,3 +180,9 @@ def test_an_empty_wiki_passes_month_after_month(one_wiki):
         assert [f.check for each in manifests for f in each.findings if f.level != "ok"] == [
             "site_statistics"
         ]
+
+
+def test_the_check_of_reused_ids_says_what_a_withheld_archive_keeps_from_it():
+    withheld = Counts(withheld=["archive"], left_out={"archive": 3})
+    assert "not judged, as the archive is withheld" in flaw_finding("reused_ids", withheld).message
+    assert flaw_finding("reused_ids", Counts()).message == "no id is reused"

@@ -14,7 +14,6 @@ from dumps_assets.lake.store import LocalStore, Store
 # `public` and `internal` hold redacted data, by the wiki's visibility; `private` holds unredacted data.
 Zone = Literal["public", "internal", "private"]
 REDACTED: tuple[Zone, ...] = ("public", "internal")
-ZONES: tuple[Zone, ...] = (*REDACTED, "private")
 
 
 @dataclass(frozen=True)
@@ -126,9 +125,9 @@ class WikiMonth:
         return Commits(self.lake.store, self.commit_folder)
 
     def staging(self, job: str) -> Path:
-        """Where a job's files wait between their commit and their place.
+        """Where a job's new files lie until they are committed and moved into place.
 
-        While it exists, views may be behind.
+        While this folder exists, views may be out of date.
         """
         return self.under(self.lake.private / "_staged") / job
 

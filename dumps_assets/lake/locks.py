@@ -2,7 +2,7 @@
 
 import resource
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -16,7 +16,7 @@ _LONG_BREAK_SECONDS = 30
 
 
 @contextmanager
-def locked(paths: Iterable[Path], on_wait: Callable[[Path], None] = lambda _: None) -> Iterator[None]:
+def locked(paths: Iterable[Path]) -> Iterator[None]:
     """Hold all these locks. Everyone takes them in one order, so no two holders wait for each other."""
     wanted = sorted(set(paths))
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -24,18 +24,12 @@ def locked(paths: Iterable[Path], on_wait: Callable[[Path], None] = lambda _: No
         resource.setrlimit(resource.RLIMIT_NOFILE, (needed if hard < 0 else min(needed, hard), hard))
     with ExitStack() as stack:
         for path in wanted:
-            lock = FileLock(path)
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                on_wait(path)
-                lock.acquire()
-            stack.callback(lock.release)
+            stack.enter_context(FileLock(path))
         yield
 
 
 def holding(store: Store, path: Path) -> AbstractContextManager[object]:
-    """A lock of the store, once it is free."""
+    """Wait for a lock of the store, and take it."""
     while (lock := store.try_lock(path)) is None:
         time.sleep(0.02)
     return lock
@@ -83,7 +77,7 @@ def _file(folder: Path, name: str, ending: object) -> Path:
 
 
 def waited_together(folder: Path, name: str) -> float:
-    """For how many seconds some process or other has been calling this, without a long break."""
+    """Seconds since the first process began to wait for `name`. A long break between calls restarts it."""
     path, now = _file(folder, name, "wait"), time.time()
     with locked([_file(folder, name, "wait-lock")]):
         since, last = read_json(path) or (now, now)

@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from dumps_assets.sources.compiled import compiled
+
 HEADER = 4  # a packet starts with three bytes of length, and a sequence number
 SLACK = 8  # values are copied eight bytes at a time, so every buffer has this much room past its end
 
@@ -89,29 +91,13 @@ def _decode(
     return NO_ROW, at, sequence, row
 
 
-def _compiled(cache: bool) -> Any:
+def _signature() -> tuple[object, ...]:
     words, text = (numba.types.Array(numba.int64, depth, "A", aligned=False) for depth in (1, 2))
     number, table = numba.int64, numba.int64[:, ::1]
-    arguments = (
-        words,
-        number,
-        number,
-        number,
-        numba.boolean,
-        table,
-        table,
-        numba.boolean[:, ::1],
-        text,
-        number,
-    )
-    # The function checks every length itself. Numba's own checks stand behind those.
-    return numba.njit(arguments, cache=cache, boundscheck=True)(_decode)
+    return words, number, number, number, numba.boolean, table, table, numba.boolean[:, ::1], text, number
 
 
-try:
-    _decode_compiled = _compiled(cache=True)
-except (RuntimeError, OSError):  # neither the installation nor the home folder can be written
-    _decode_compiled = _compiled(cache=False)
+_decode_compiled = compiled(_decode, _signature())
 
 
 def overlapping_words(data: NDArray[np.uint8]) -> NDArray[np.int64]:

@@ -30,16 +30,14 @@ class Dataset:
     checks: Mapping[str, str] = field(default_factory=dict)  # with their descriptions
     inputs: tuple[str, ...] = ()  # the datasets that it is built from
     layout: Layout = "hive"
-    is_report: bool = (
-        False  # about other data: stored whatever its checks say, and no part of a complete month
-    )
+    # A report is about other data. It is stored whatever its checks say, and a month is complete without it.
+    is_report: bool = False
     has_asset: bool = True
     private_only: bool = False
     group: str = ""  # of its asset, if not its job's
     first_month: str = ""  # earlier months are complete without it
-    figures: Mapping[str, str] = field(
-        default_factory=dict
-    )  # for the UI: labels, with the stats that they sum
+    # Totals for the UI: each label, with the name of the manifest's stat that is summed over the wikis.
+    figures: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def short_name(self) -> str:
@@ -63,14 +61,12 @@ class Job:
     datasets: tuple[Dataset, ...]
     # A `Builder` class, or its "module:name", so that only a run pays for loading it.
     builder: "str | Callable[[Task], Builder]"
-    reads_wiki: bool = (
-        False  # it reads the wiki itself, where the others derive their data from stored inputs
-    )
+    reads_wiki: bool = False  # other jobs derive their data from stored inputs
     has_private_twin: bool = False
     is_monthly: bool = True  # a plain `run` takes it
     follows_retention: bool = True  # `keep_snapshots` deletes its months
-    # month: one lock with the other such jobs of a wiki's month. own: one to itself. wiki: one for all
-    # months.
+    # What its lock covers. month: a wiki's month, for all jobs with this setting. own: a wiki's month, for
+    # this job alone. wiki: all months of a wiki, for this job alone.
     lock: Literal["month", "own", "wiki"] = "month"
     command: str = "run"  # what runs it from the command line
     # For a job that not every wiki has: the names of a wiki's datasets.

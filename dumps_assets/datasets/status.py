@@ -46,7 +46,7 @@ def outdated_inputs(wiki_month: WikiMonth, commits: Commits, manifest: Manifest)
 
 
 def published_status(partition: Partition, commits: Commits) -> Status:
-    """Of the published copy alone: published, stale, missing, or failed if it is damaged."""
+    """The status of the published copy alone: published, stale, missing, or failed if it is damaged."""
 
     def status(state: State, cause: str = "", manifest: Manifest | None = None) -> Status:
         return Status(partition.wiki_month.wiki, partition.dataset, state, cause, manifest, partition)
@@ -109,9 +109,7 @@ def _status(partition: Partition, job: Job, commits: Commits) -> Status:
 
 
 def wiki_statuses(scope: Scope, wiki: Wiki, names: Collection[str] | None = None) -> list[Status]:
-    """Of those of the named datasets that the wiki should have; by default, of all that make its month
-    complete.
-    """
+    """The statuses of the named datasets that the wiki should have. By default, of all but reports."""
     wiki_month = scope.wiki_month(wiki)
     found = []
     for job in scope.registry.jobs.values():

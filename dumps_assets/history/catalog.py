@@ -25,7 +25,7 @@ INPUT_DATASETS = (*(f"tables/{table}" for table in columns.INPUTS), NAMESPACE_MA
 COUNTS = f"{FOLDER}/{columns.STATS.name}"
 
 
-def _dataset(folder: str, output: columns.Output) -> Dataset:
+def _dataset(folder: str, output: columns.HistoryTable) -> Dataset:
     types = {column.name: _HIVE_TYPES[column.type] for column in output.columns}
     meanings = {column.name: column.description for column in output.columns}
     checks = CHECKS.get(output.name, {})
@@ -63,7 +63,7 @@ HISTORY_JOB = Job(
 )
 
 TSV_COLUMNS = (
-    columns.Column("wiki_db", columns.TEXT, "The wiki"),
+    columns.HistoryColumn("wiki_db", columns.TEXT, "The wiki"),
     *(each for each in columns.HISTORY.columns if each.name != "page_artificial_id"),
 )
 HISTORY_TSV = Dataset(

@@ -6,7 +6,7 @@ from dumps_assets.history.columns import HISTORY, PAGE_HISTORY, STATS, USER_HIST
 from dumps_assets.history.counts import Counts
 from dumps_assets.history.deletions import Deletions
 from dumps_assets.history.flaws import FLAW_CHECKS, flaw_finding
-from dumps_assets.history.growth import Change, Verdict
+from dumps_assets.history.growth import MetricChange, Verdict
 from dumps_assets.lake.manifest import Finding
 from dumps_assets.settings.history import HistorySettings
 
@@ -62,7 +62,7 @@ def findings(
     }
 
 
-def _listed(changes: Sequence[Change]) -> str:
+def _listed(changes: Sequence[MetricChange]) -> str:
     more = f", and {len(changes) - _SHOWN} more" if len(changes) > _SHOWN else ""
     return ", ".join(map(str, changes[:_SHOWN])) + more
 

@@ -55,58 +55,65 @@ INPUTS = {
 }
 
 
-class Column(NamedTuple):
+class HistoryColumn(NamedTuple):
     name: str
     type: str
     description: str
 
 
 @dataclass(frozen=True)
-class Output:
+class HistoryTable:
     name: str
     description: str
-    columns: tuple[Column, ...]
+    columns: tuple[HistoryColumn, ...]
     parts: tuple[str, ...]
     """The relations that hold its rows. A column that a part lacks is NULL there."""
 
 
-def _then_and_now(name: str, type: str, what: str) -> list[Column]:
-    return [Column(f"{name}_historical", type, f"{what}, at that time"), Column(name, type, f"{what}, today")]
-
-
-def _ids(prefix: str, who: str) -> list[Column]:
+def _then_and_now(name: str, type: str, what: str) -> list[HistoryColumn]:
     return [
-        Column(f"{prefix}_id", LONG, f"Local id of {who}"),
-        Column(f"{prefix}_central_id", LONG, "Always NULL: the lake has no CentralAuth tables"),
+        HistoryColumn(f"{name}_historical", type, f"{what}, at that time"),
+        HistoryColumn(name, type, f"{what}, today"),
     ]
 
 
-def _origin(prefix: str, who: str) -> list[Column]:
+def _ids(prefix: str, who: str) -> list[HistoryColumn]:
     return [
-        Column(f"{prefix}created_by_self", FLAG, f"Whether {who} signed up"),
-        Column(f"{prefix}created_by_system", FLAG, f"Whether {who} was created automatically"),
-        Column(f"{prefix}created_by_peer", FLAG, f"Whether another user created {who}"),
+        HistoryColumn(f"{prefix}_id", LONG, f"Local id of {who}"),
+        HistoryColumn(f"{prefix}_central_id", LONG, "Always NULL: the lake has no CentralAuth tables"),
     ]
 
 
-def _kinds(pattern: str, who: str) -> list[Column]:
+def _origin(prefix: str, who: str) -> list[HistoryColumn]:
+    return [
+        HistoryColumn(f"{prefix}created_by_self", FLAG, f"Whether {who} signed up"),
+        HistoryColumn(f"{prefix}created_by_system", FLAG, f"Whether {who} was created automatically"),
+        HistoryColumn(f"{prefix}created_by_peer", FLAG, f"Whether another user created {who}"),
+    ]
+
+
+def _kinds(pattern: str, who: str) -> list[HistoryColumn]:
     kinds = {
         "anonymous": "an IP address or an imported name",
         "temporary": "a temporary account",
         "permanent": "an ordinary account",
     }
-    return [Column(pattern.format(kind), FLAG, f"Whether {who} is {what}") for kind, what in kinds.items()]
-
-
-def _dates(prefix: str, who: str) -> list[Column]:
     return [
-        Column(f"{prefix}_registration_timestamp", TEXT, f"When {who} registered, by the `user` table"),
-        Column(f"{prefix}_creation_timestamp", TEXT, f"When {who} was created, by the log"),
-        Column(f"{prefix}_first_edit_timestamp", TEXT, f"When {who} first edited"),
+        HistoryColumn(pattern.format(kind), FLAG, f"Whether {who} is {what}") for kind, what in kinds.items()
     ]
 
 
-def _account(prefix: str, who: str) -> list[Column]:
+def _dates(prefix: str, who: str) -> list[HistoryColumn]:
+    return [
+        HistoryColumn(
+            f"{prefix}_registration_timestamp", TEXT, f"When {who} registered, by the `user` table"
+        ),
+        HistoryColumn(f"{prefix}_creation_timestamp", TEXT, f"When {who} was created, by the log"),
+        HistoryColumn(f"{prefix}_first_edit_timestamp", TEXT, f"When {who} first edited"),
+    ]
+
+
+def _account(prefix: str, who: str) -> list[HistoryColumn]:
     return [
         *_ids(prefix, who),
         *_then_and_now(f"{prefix}_text", TEXT, f"Name of {who}"),
@@ -118,48 +125,52 @@ def _account(prefix: str, who: str) -> list[Column]:
     ]
 
 
-def _counts(prefix: str, whose: str) -> list[Column]:
+def _counts(prefix: str, whose: str) -> list[HistoryColumn]:
     return [
-        Column(f"{prefix}_revision_count", LONG, f"Position, from 1, among {whose} revisions"),
-        Column(f"{prefix}_seconds_since_previous_revision", LONG, f"Seconds since {whose} previous revision"),
+        HistoryColumn(f"{prefix}_revision_count", LONG, f"Position, from 1, among {whose} revisions"),
+        HistoryColumn(
+            f"{prefix}_seconds_since_previous_revision", LONG, f"Seconds since {whose} previous revision"
+        ),
     ]
 
 
-def _cause(types: str) -> list[Column]:
+def _cause(types: str) -> list[HistoryColumn]:
     return [
-        Column("start_timestamp", TEXT, "When the state began, inclusive; NULL if unknown"),
-        Column("end_timestamp", TEXT, "When the state ended, exclusive; NULL if it still holds"),
-        Column("caused_by_event_type", TEXT, types),
+        HistoryColumn("start_timestamp", TEXT, "When the state began, inclusive; NULL if unknown"),
+        HistoryColumn("end_timestamp", TEXT, "When the state ended, exclusive; NULL if it still holds"),
+        HistoryColumn("caused_by_event_type", TEXT, types),
         *_ids("caused_by_user", "the performer"),
-        Column("caused_by_user_text", TEXT, "Name of the performer, today"),
+        HistoryColumn("caused_by_user_text", TEXT, "Name of the performer, today"),
         *_kinds("caused_by_{}_user", "the performer"),
     ]
 
 
 _SOURCE = [
-    Column("source_log_id", LONG, "The log row behind the state"),
-    Column("source_log_comment", TEXT, "Its comment"),
-    Column("source_log_params", MAP, "Its parameters; legacy text is under `unparsed`"),
+    HistoryColumn("source_log_id", LONG, "The log row behind the state"),
+    HistoryColumn("source_log_comment", TEXT, "Its comment"),
+    HistoryColumn("source_log_params", MAP, "Its parameters; legacy text is under `unparsed`"),
 ]
 _PAGE_IDS = [
-    Column("page_id", LONG, "Id of the page; NULL if unknown"),
-    Column("page_artificial_id", TEXT, "Names a deleted page that has no id, or whose id a later page took"),
+    HistoryColumn("page_id", LONG, "Id of the page; NULL if unknown"),
+    HistoryColumn(
+        "page_artificial_id", TEXT, "Names a deleted page that has no id, or whose id a later page took"
+    ),
 ]
 _PAGE_DATES = [
-    Column("page_creation_timestamp", TEXT, "Start of the page's `create` row"),
-    Column("page_first_edit_timestamp", TEXT, "Time of its first revision, which can be earlier"),
+    HistoryColumn("page_creation_timestamp", TEXT, "Start of the page's `create` row"),
+    HistoryColumn("page_first_edit_timestamp", TEXT, "Time of its first revision, which can be earlier"),
 ]
 _PAGE_STATE = [
     *_then_and_now("page_title", TEXT, "Title, with underscores and no namespace"),
-    Column("page_namespace_historical", INT, "Namespace, at that time"),
-    Column("page_namespace_is_content_historical", FLAG, "Whether that namespace holds content today"),
-    Column("page_namespace", INT, "Namespace, today"),
-    Column("page_namespace_is_content", FLAG, "Whether that namespace holds content today"),
-    Column("page_is_redirect", FLAG, "Whether the page is a redirect today; NULL if it is deleted"),
-    Column("page_is_deleted", FLAG, "Whether the page is deleted today"),
+    HistoryColumn("page_namespace_historical", INT, "Namespace, at that time"),
+    HistoryColumn("page_namespace_is_content_historical", FLAG, "Whether that namespace holds content today"),
+    HistoryColumn("page_namespace", INT, "Namespace, today"),
+    HistoryColumn("page_namespace_is_content", FLAG, "Whether that namespace holds content today"),
+    HistoryColumn("page_is_redirect", FLAG, "Whether the page is a redirect today; NULL if it is deleted"),
+    HistoryColumn("page_is_deleted", FLAG, "Whether the page is deleted today"),
 ]
 
-USER_HISTORY = Output(
+USER_HISTORY = HistoryTable(
     "mediawiki_user_history",
     "One row for each state of an account: its name, groups and block between two events.",
     (
@@ -172,15 +183,17 @@ USER_HISTORY = Output(
         *_origin("", "the account"),
         *_kinds("is_{}", "the account"),
         *_cause("`create`, `rename`, `altergroups` or `alterblocks`"),
-        Column("caused_by_block_expiration", TEXT, "On a block's own row, `YYYYMMDDHHMMSS` or `indefinite`"),
-        Column(
+        HistoryColumn(
+            "caused_by_block_expiration", TEXT, "On a block's own row, `YYYYMMDDHHMMSS` or `indefinite`"
+        ),
+        HistoryColumn(
             "inferred_from", TEXT, "NULL if logged; else `unclosed`, `conflict`, `unblock` or `group-expiry`"
         ),
         *_SOURCE,
     ),
     ("user_states",),
 )
-PAGE_HISTORY = Output(
+PAGE_HISTORY = HistoryTable(
     "mediawiki_page_history",
     "One row for each state of a page: its title between two events.",
     (
@@ -188,22 +201,24 @@ PAGE_HISTORY = Output(
         *_PAGE_DATES,
         *_PAGE_STATE,
         *_cause("`create`, `create-page`, `move`, `delete`, `restore` or `merge`"),
-        Column("inferred_from", TEXT, "On a `create` row, how the page's beginning was found"),
+        HistoryColumn("inferred_from", TEXT, "On a `create` row, how the page's beginning was found"),
         *_SOURCE,
     ),
     ("page_states",),
 )
-HISTORY = Output(
+HISTORY = HistoryTable(
     "mediawiki_history",
     "One row for each revision, user event and page event, with its user and page then and now.",
     (
-        Column("event_log_id", LONG, "The log row behind a user or page event; not unique"),
-        Column("event_entity", TEXT, "`revision`, `user` or `page`"),
-        Column("event_type", TEXT, "`create` for a revision; else the state's `caused_by_event_type`"),
-        Column("event_timestamp", TEXT, "When it happened; NULL if unknown"),
-        Column("event_comment", TEXT, "Summary of a live revision"),
+        HistoryColumn("event_log_id", LONG, "The log row behind a user or page event; not unique"),
+        HistoryColumn("event_entity", TEXT, "`revision`, `user` or `page`"),
+        HistoryColumn("event_type", TEXT, "`create` for a revision; else the state's `caused_by_event_type`"),
+        HistoryColumn("event_timestamp", TEXT, "When it happened; NULL if unknown"),
+        HistoryColumn("event_comment", TEXT, "Summary of a live revision"),
         *_account("event_user", "the actor"),
-        Column("event_user_is_cross_wiki", FLAG, "Whether the actor is a name imported from another wiki"),
+        HistoryColumn(
+            "event_user_is_cross_wiki", FLAG, "Whether the actor is a name imported from another wiki"
+        ),
         *_dates("event_user", "the actor"),
         *_counts("event_user", "the actor's"),
         *_PAGE_IDS,
@@ -212,48 +227,54 @@ HISTORY = Output(
         *_counts("page", "the page's"),
         *_account("user", "the account acted upon"),
         *_dates("user", "the account acted upon"),
-        Column("revision_id", LONG, "Id of the revision; an archived edit can share it with another"),
-        Column("revision_parent_id", LONG, "Id of its parent, as stored"),
-        Column("revision_minor_edit", FLAG, "Whether it is marked as minor"),
-        Column("revision_deleted_parts", LIST, "Which of `text`, `comment` and `user` are hidden"),
-        Column(
+        HistoryColumn("revision_id", LONG, "Id of the revision; an archived edit can share it with another"),
+        HistoryColumn("revision_parent_id", LONG, "Id of its parent, as stored"),
+        HistoryColumn("revision_minor_edit", FLAG, "Whether it is marked as minor"),
+        HistoryColumn("revision_deleted_parts", LIST, "Which of `text`, `comment` and `user` are hidden"),
+        HistoryColumn(
             "revision_deleted_parts_are_suppressed", FLAG, "Whether they are hidden from administrators too"
         ),
-        Column("revision_text_bytes", LONG, "Length"),
-        Column("revision_text_bytes_diff", LONG, "Length less the parent's; NULL if either is unknown"),
-        Column("revision_text_sha1", TEXT, "SHA-1 of all slots, in base 36"),
-        Column("revision_content_model", TEXT, "Content model of the main slot"),
-        Column("revision_content_format", TEXT, "Always NULL: MediaWiki no longer stores it"),
-        Column("revision_is_deleted_by_page_deletion", FLAG, "Whether it is in the archive"),
-        Column("revision_deleted_by_page_deletion_timestamp", TEXT, "When it went there"),
-        Column(
+        HistoryColumn("revision_text_bytes", LONG, "Length"),
+        HistoryColumn(
+            "revision_text_bytes_diff", LONG, "Length less the parent's; NULL if either is unknown"
+        ),
+        HistoryColumn("revision_text_sha1", TEXT, "SHA-1 of all slots, in base 36"),
+        HistoryColumn("revision_content_model", TEXT, "Content model of the main slot"),
+        HistoryColumn("revision_content_format", TEXT, "Always NULL: MediaWiki no longer stores it"),
+        HistoryColumn("revision_is_deleted_by_page_deletion", FLAG, "Whether it is in the archive"),
+        HistoryColumn("revision_deleted_by_page_deletion_timestamp", TEXT, "When it went there"),
+        HistoryColumn(
             "revision_is_identity_reverted", FLAG, "Whether a later revision restored a text from before it"
         ),
-        Column("revision_first_identity_reverting_revision_id", LONG, "The first revision that did"),
-        Column("revision_seconds_to_identity_revert", LONG, "Seconds until that revision"),
-        Column("revision_is_identity_revert", FLAG, "Whether it restores an earlier text of its page"),
-        Column("revision_is_from_before_page_creation", FLAG, "Whether it is older than its page"),
-        Column("revision_tags", LIST, "Sorted change tags; NULL if none"),
+        HistoryColumn("revision_first_identity_reverting_revision_id", LONG, "The first revision that did"),
+        HistoryColumn("revision_seconds_to_identity_revert", LONG, "Seconds until that revision"),
+        HistoryColumn("revision_is_identity_revert", FLAG, "Whether it restores an earlier text of its page"),
+        HistoryColumn("revision_is_from_before_page_creation", FLAG, "Whether it is older than its page"),
+        HistoryColumn("revision_tags", LIST, "Sorted change tags; NULL if none"),
     ),
     ("revision_events", "user_state_events", "page_state_events"),
 )
-STATS = Output(
+STATS = HistoryTable(
     "history_stats",
     "One row for each count taken while history was built. Compare months to locate a fault.",
-    (Column("statistic", TEXT, "What was counted"), Column("value", LONG, "The count")),
+    (HistoryColumn("statistic", TEXT, "What was counted"), HistoryColumn("value", LONG, "The count")),
     ("statistics",),
 )
 
 _ERROR_COLUMNS = (
-    Column("error_type", TEXT, "`parsing`, `matching` or `zipping`"),
-    Column("log_id", LONG, "The log row concerned"),
-    Column("revision_id", LONG, "The revision concerned"),
-    Column("reason", TEXT, "What went wrong"),
+    HistoryColumn("error_type", TEXT, "`parsing`, `matching` or `zipping`"),
+    HistoryColumn("log_id", LONG, "The log row concerned"),
+    HistoryColumn("revision_id", LONG, "The revision concerned"),
+    HistoryColumn("reason", TEXT, "What went wrong"),
 )
 ERRORS = (
-    Output("user_history_errors", "Log rows that gave no account a state.", _ERROR_COLUMNS, ("user_errors",)),
-    Output("page_history_errors", "Log rows that gave no page a state.", _ERROR_COLUMNS, ("page_errors",)),
-    Output(
+    HistoryTable(
+        "user_history_errors", "Log rows that gave no account a state.", _ERROR_COLUMNS, ("user_errors",)
+    ),
+    HistoryTable(
+        "page_history_errors", "Log rows that gave no page a state.", _ERROR_COLUMNS, ("page_errors",)
+    ),
+    HistoryTable(
         "history_errors", "Events whose user or page has no history.", _ERROR_COLUMNS, ("zipping_errors",)
     ),
 )

@@ -18,12 +18,12 @@ NODES = 1 << 26
 COMPONENTS = pa.schema({"node": pa.int32(), "component": pa.int32()})
 
 
-class Link(NamedTuple):
+class Edge(NamedTuple):
     node: int
     other: int
 
 
-def connect(links: Iterable[Link], _: Site) -> Iterator[tuple[int, int]]:
+def connect(links: Iterable[Edge], _: Site) -> Iterator[tuple[int, int]]:
     """Give the highest node of its group to each linked node but that one."""
     # A private anonymous map costs only the pages that are written. Zero marks a root.
     with mmap.mmap(-1, NODES * 4, flags=mmap.MAP_PRIVATE) as memory, memoryview(memory).cast("i") as parent:

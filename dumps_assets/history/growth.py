@@ -47,7 +47,7 @@ class Pair(NamedTuple):
     baseline: str
 
 
-class Change(NamedTuple):
+class MetricChange(NamedTuple):
     group: str
     metric: str
     now: int
@@ -58,7 +58,7 @@ class Change(NamedTuple):
     def growth(self) -> float:
         return (self.now - self.before) / self.divisor
 
-    def beyond(self, fall: int, rise: int) -> "Change":
+    def beyond(self, fall: int, rise: int) -> "MetricChange":
         """The part of this change that an allowed fall or rise does not explain."""
         return self._replace(now=self.now - max(-fall, min(rise, self.now - self.before)))
 
@@ -75,10 +75,10 @@ class Verdict:
     """How one table of one wiki changed."""
 
     baseline: str
-    wrong: list[Change] = field(default_factory=list)
-    lost: list[Change] = field(default_factory=list)
+    wrong: list[MetricChange] = field(default_factory=list)
+    lost: list[MetricChange] = field(default_factory=list)
     """Row counts, through the baseline's month, that fell."""
-    risen: list[Change] = field(default_factory=list)
+    risen: list[MetricChange] = field(default_factory=list)
     """And those that rose."""
     lines: list[dict[str, Any]] = field(default_factory=list)
     """For `history_check_errors`."""
@@ -134,7 +134,7 @@ def _judge(wiki: str, pair: Pair, table: str, in_top: bool, settings: HistorySet
         verdict.wrong += wrong
         # A month's new rows would mask lost ones, so both sides stop at the baseline's month.
         now, before = (counts.rows_through(group, pair.baseline) for counts in sides)
-        past = Change(group, entity.row_count, now, before, max(before, 1))
+        past = MetricChange(group, entity.row_count, now, before, max(before, 1))
         unexplained = past.beyond(fall, rise)
         lost = [past] if _fell(unexplained, settings.lower_bound, settings) else []
         verdict.lost += lost
@@ -149,19 +149,21 @@ def _judge(wiki: str, pair: Pair, table: str, in_top: bool, settings: HistorySet
     return verdict
 
 
-def _changes(group: str, now: Mapping[str, int], before: Mapping[str, int]) -> Iterator[Change]:
+def _changes(group: str, now: Mapping[str, int], before: Mapping[str, int]) -> Iterator[MetricChange]:
     for metric in {**now, **before}:
-        yield Change(group, metric, now.get(metric, 0), before.get(metric, 0), before.get(metric) or 1)
+        yield MetricChange(group, metric, now.get(metric, 0), before.get(metric, 0), before.get(metric) or 1)
     if group.startswith("pageHistory/"):
         sums = [sum(side.get(part, 0) for part in _PAGE_IDS) for side in (now, before)]
-        yield Change(group, _ALL_PAGE_IDS, sums[0], sums[1], sum(before.get(part) or 1 for part in _PAGE_IDS))
+        yield MetricChange(
+            group, _ALL_PAGE_IDS, sums[0], sums[1], sum(before.get(part) or 1 for part in _PAGE_IDS)
+        )
 
 
-def _fell(change: Change, bound: float, settings: HistorySettings) -> bool:
+def _fell(change: MetricChange, bound: float, settings: HistorySettings) -> bool:
     return change.growth < bound and change.before - change.now >= settings.minimum_fall
 
 
-def _is_wrong(change: Change, entity: _Entity, settings: HistorySettings) -> bool:
+def _is_wrong(change: MetricChange, entity: _Entity, settings: HistorySettings) -> bool:
     lower, upper = settings.lower_bound, settings.upper_bound
     if change.metric == _VARIABLE:
         lower, upper = -settings.variability_bound, settings.variability_bound

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from dumps_assets.history.columns import INPUTS
 from dumps_assets.history.counts import gather_counts
-from dumps_assets.history.source import NAMESPACE_COLUMNS, Built, Source, sites, wikis_relation
+from dumps_assets.history.source import NAMESPACE_COLUMNS, BuiltHistory, Source, sites, wikis_relation
 from dumps_assets.history.steps import BATCH_ROWS, STEPS, Function, Script, Write
 from dumps_assets.lake.scratch_database import scan, scratch_database, write_parquet
 
@@ -43,7 +43,9 @@ _CREATE_TABLE = re.compile(r"CREATE TABLE (\w+) AS(.*)", re.DOTALL)
 _SAME_WIKI = re.compile(r"\b\w+\.\w*wiki = \w+\.\w*wiki AND |(?<=PARTITION BY )(\w+\.)?wiki, ")
 
 
-def build(sources: Sequence[Source], spill: Path, threads: int = 1, large: bool = False) -> list[Built]:
+def build(
+    sources: Sequence[Source], spill: Path, threads: int = 1, large: bool = False
+) -> list[BuiltHistory]:
     """Build these wikis' history in one run. Several small wikis cost little more than one."""
     with scratch_database(spill, threads, large) as database, ThreadPoolExecutor(1) as aside:
         run = _Run(database, sources)
@@ -58,7 +60,7 @@ def build(sources: Sequence[Source], spill: Path, threads: int = 1, large: bool 
                     unfinished.pop(relation).result()
             run.take(step)
         counts = gather_counts((source.counts for source in sources), run.rows_of)
-        return [Built(*parts) for parts in zip(run.files, counts, strict=True)]
+        return [BuiltHistory(*parts) for parts in zip(run.files, counts, strict=True)]
 
 
 class _Run:

@@ -64,7 +64,7 @@ class _Page:
 
 def walk_pages(events: Iterable[PageEvent], _: Site) -> Iterator[tuple[Any, ...]]:
     for _component, connected in groupby(events, attrgetter("component")):
-        yield from _Walk().run(connected)
+        yield from _PageWalk().run(connected)
 
 
 def _takes(event: PageEvent) -> list[Hashable]:
@@ -79,7 +79,7 @@ def _frees(event: PageEvent) -> Hashable:
     return ((event.namespace, event.title), bool(event.page_id)) if event.event_type == "delete" else None
 
 
-class _Walk:
+class _PageWalk:
     def __init__(self) -> None:
         self.open: dict[int, _Page] = {}
         self.closed: set[int] = set()

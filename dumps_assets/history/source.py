@@ -53,7 +53,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Built:
+class BuiltHistory:
     files: Mapping[str, Mapping[Path, int]]
     """For each output, its files and their rows."""
     counts: Counts

@@ -15,7 +15,7 @@ from typing import Any
 import pyarrow as pa
 
 from dumps_assets.history import columns, components, logs, page_walk, slots, user_walk
-from dumps_assets.history.columns import Output
+from dumps_assets.history.columns import HistoryTable
 from dumps_assets.history.site import Site
 
 BATCH_ROWS = 2048  # few enough that a batch of the largest log rows fits in memory
@@ -76,7 +76,7 @@ class Function:
 class Write:
     """Store an output, one folder a wiki. Later steps read the files as `out_<name>`."""
 
-    output: Output
+    output: HistoryTable
 
     def query(self, present: Mapping[str, Sequence[str]]) -> str:
         """The rows of these parts of the output, with `wiki` first, given the columns that each has."""
@@ -109,7 +109,7 @@ STEPS: tuple[Script | Function | Write, ...] = (
     Script("reused_ids"),
     Script("revisions"),
     Script("log_events"),
-    Function(components.connect, "links", components.Link, "components", components.COMPONENTS),
+    Function(components.connect, "links", components.Edge, "components", components.COMPONENTS),
     Script("walks"),
     Function(
         user_walk.walk_users,

@@ -37,7 +37,7 @@ _BATCH_BYTES = 64 * 2**20
 _GROWTH_SLACK = 1000  # rows
 
 
-def _field(column: columns.Column) -> str:
+def _field(column: columns.HistoryColumn) -> str:
     if column.type not in (columns.TEXT, columns.LIST):
         return f"coalesce(CAST({column.name} AS VARCHAR), '')"
     text = column.name

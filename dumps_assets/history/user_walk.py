@@ -65,10 +65,10 @@ class _Account:
 
 def walk_users(events: Iterable[UserEvent], site: Site) -> Iterator[tuple[Any, ...]]:
     for _, connected in groupby(events, attrgetter("component")):
-        yield from _Walk(site.as_of).run(connected)
+        yield from _UserWalk(site.as_of).run(connected)
 
 
-class _Walk:
+class _UserWalk:
     def __init__(self, as_of: int) -> None:
         self.as_of = as_of
         self.open: dict[int, _Account] = {}

@@ -17,8 +17,8 @@ from dumps_assets.lake.store import Store
 # file: one file for each wiki. wikibase and xml: files in a dated folder under the dumps root.
 # tsv: a folder under the dumps root.
 Layout = Literal["hive", "private", "file", "wikibase", "xml", "tsv"]
-# deleted: by retention, or moved to another zone. withdrawn: by a takedown. owed: by a takedown, to be
-# rebuilt.
+# Why a copy was removed. deleted: by retention, or by a move to another zone. withdrawn: by a takedown.
+# owed: by a takedown that must still rebuild it.
 Removal = Literal["deleted", "withdrawn", "owed"]
 
 
@@ -31,9 +31,8 @@ class Entry:
     held: Manifest | None = None
     doubt: str = ""  # why the held copy may not be published, although it may have passed its checks
     removed: Removal | None = None  # why there is no published copy, if there was one
-    former: Manifest | None = (
-        None  # of an owed copy that was up to date, whose checks stand for its successor
-    )
+    # The manifest of the copy that a takedown removed. The rebuilt copy inherits its findings.
+    former: Manifest | None = None
     redacted_for: str = ""  # a digest of the hiding and the rules that both copies are known to obey
 
 
@@ -54,7 +53,7 @@ class Commit:
     failures: dict[str, Failure] = field(default_factory=dict)
 
 
-@lru_cache(4096)  # a run looks at each commit several times, and reads it once
+@lru_cache(4096)  # by `tag`, so a commit is read again only when it has changed
 def _load(store: Store, path: Path, tag: str) -> Commit:
     """A damaged commit counts as none, so that the next run makes it again from the manifests."""
     with suppress(Damaged):

@@ -8,9 +8,7 @@ from dumps_assets.lake.manifest import part_name
 
 
 def parquet_globs(roots: Sequence[Path], dataset: str) -> tuple[list[str], list[Path]]:
-    """Patterns for all its files under these roots, and a file of each month, by which to judge their
-    columns.
-    """
+    """Patterns for a dataset's files under these roots, and one file of each month to show its columns."""
     pattern = f"{dataset}/snapshot=*/wiki_db=*"
     stored = [set(glob(pattern, root_dir=root)) for root in roots]
     globs: list[str] = []

@@ -47,10 +47,7 @@ class Partition:
         return self.wiki_month.work / self.dataset
 
     def manifest(self, commits: Commits | None = None) -> Manifest | None:
-        """The published copy's.
-
-        Where no commit has one, as in format 1, `_manifest.json` stands in for it.
-        """
+        """The published copy's manifest: from the commit, or else, as in format 1, from `_manifest.json`."""
         entry = (commits or self.wiki_month.commits()).entry(self.dataset)
         return entry.published if entry and (entry.published or entry.removed) else self.viewed_manifest()
 
@@ -95,7 +92,7 @@ class Partition:
         return self.store.fetch((folder or self.folder) / file.name)
 
     def has_vanished(self) -> bool:
-        """Whether its month's `_SUCCESS` counts on it, and it is gone. Format 1 had no other trace of it."""
+        """Whether its folder is gone although its month has `_SUCCESS`: format 1's only sign of a loss."""
         marker = self.wiki_month.month.folder(self.dataset) / SUCCESS
         is_uncommitted = self.layout == "hive" and not self.wiki_month.commits().tags
         return is_uncommitted and not self.is_present() and self.store.info(marker) is not None
@@ -118,7 +115,7 @@ class Partition:
                     commits[earlier.wiki_month] = earlier.wiki_month.commits()
                 manifest = earlier.manifest(commits[earlier.wiki_month])
             except Damaged:
-                # A new month must not wait for an old one: a live database will not keep it.
+                # Skip it: by the time it is mended, the live database may have moved past this month.
                 damaged += (snapshot,)
                 continue
             if manifest and manifest.read_at <= read_at:
@@ -149,14 +146,14 @@ class Partition:
             self.store.move(self.folder, other.folder)
 
     def clear(self) -> None:
-        """Remove the published files, and the `_SUCCESS` that counted on them."""
+        """Remove the published files, and the month's `_SUCCESS`, which is then no longer true."""
         if self.is_present():
             self.store.delete(self.folder.with_name(SUCCESS))
             self.store.delete(self.folder)
         remove_if_empty(self.folder.parent)
 
     def wrong_views(self, commits: Commits, thorough: bool) -> Views:
-        """Unless it is `thorough`, a view of the right size counts as right, and none is read."""
+        """The views to write again. Unless `thorough`, a view of the right size counts as right."""
         entry = commits.entry(self.dataset)
         if not entry or not entry.published:
             return {}

@@ -33,7 +33,7 @@ def _wikis_in_tables(month: Month) -> set[str]:
 
 
 def recorded_months(lake: Lake, zone: Zone) -> list[str]:
-    """Also those that have tables but have lost their list."""
+    """The months that have a list of wikis, or that have lost it but have tables."""
     listed = {name.removesuffix(".json") for name in lake.store.names(_folder(lake, zone)) if name[0] != "."}
     tables = lake.root(zone) / "tables"
     others = {month for table in lake.store.names(tables) for month in lake.snapshots_in(tables / table)}
@@ -41,7 +41,7 @@ def recorded_months(lake: Lake, zone: Zone) -> list[str]:
 
 
 def recorded(month: Month) -> list[str]:
-    """If the month's list is lost or damaged, the wikis that have tables in it."""
+    """The month's wikis. If its list is lost or damaged, those that have tables in it."""
     wikis = from_json(month.lake.store.read(_file(month)))
     return sorted(_wikis_in_tables(month)) if wikis is None else list(wikis)
 
@@ -54,9 +54,7 @@ def taken_months(lake: Lake, private: bool = False) -> list[Month]:
 
 
 def months_by_wiki(lake: Lake, private: bool = False) -> dict[str, list[WikiMonth]]:
-    """Every month in which anything of a wiki may be stored, oldest first, for wikis that are listed or
-    not.
-    """
+    """For each wiki, listed or not, the months that may have anything of it, oldest first."""
     found: set[WikiMonth] = {
         month.wiki(wiki) for month in taken_months(lake, private) for wiki in recorded(month)
     }
@@ -78,7 +76,7 @@ def months_by_wiki(lake: Lake, private: bool = False) -> dict[str, list[WikiMont
 def members(month: Month, listed: Collection[str], invited: Collection[str] = ()) -> list[str]:
     """Which of the zone's listed wikis belong to a month.
 
-    A wiki that is listed later joins the newest month, and earlier ones only by invitation.
+    A wiki that is listed later joins the newest month, and an earlier one only if it is `invited` by name.
     """
     taken = taken_months(month.lake, month.zone == "private")
     if month.snapshot not in {each.snapshot for each in taken} or month.snapshot == taken[-1].snapshot:
@@ -88,7 +86,7 @@ def members(month: Month, listed: Collection[str], invited: Collection[str] = ()
 
 
 def enrol(month: Month, wikis: Collection[str], datasets: Iterable[str]) -> None:
-    """Record that these wikis belong to a month. With a new one, none of its `datasets` is whole."""
+    """Record that these wikis belong to a month. A new wiki removes `_SUCCESS` from `datasets`."""
     store = month.lake.store
     with holding(store, _lock(month)):
         before = recorded(month)

@@ -42,7 +42,7 @@ class Receipts(Generic[T]):
         self.folder.save(f"{name}.receipt", _Receipt(self.fingerprint, months.now().isoformat(), encoded))
 
     def load(self, name: str, any_run: bool = False) -> T | None:
-        """None if it is missing or damaged, or, but for `any_run`, too old or made in another way."""
+        """None if it is missing or damaged. Without `any_run`, also if too old or of another fingerprint."""
         if not (receipt := self.folder.load(f"{name}.receipt", _Receipt)):
             return None
         age = months.now() - datetime.fromisoformat(receipt.written_at)

@@ -13,8 +13,9 @@ from dumps_assets.work.progress import Progress, Reporter
 T = TypeVar("T")
 P = TypeVar("P", bound=Piece[Any])
 
-# A flow is a generator that runs on the driver. It yields new pieces, if it has any, and is sent the next of
-# its pieces to end, with the outcome. While none of them is left, it is resumed only once all flows are idle.
+# A flow is a generator that runs on the driver. Each `yield` hands over new pieces, or none, and returns
+# (piece, outcome) when one of the flow's pieces ends. A flow with no unfinished piece is idle, as when it
+# waits for a lock. It is resumed, with None, when no other flow has a piece left.
 Flow = Generator[Sequence[Piece[Any]], Any, T]
 
 

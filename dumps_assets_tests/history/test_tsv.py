@@ -46,7 +46,7 @@ def test_the_files_hold_the_dated_events_in_order(history_farm, farm_server, tmp
 
 def test_tabs_line_breaks_and_commas_are_escaped():
     text, items = (
-        tsv._field(tsv.columns.Column("x", kind, "")) for kind in (tsv.columns.TEXT, tsv.columns.LIST)
+        tsv._field(tsv.columns.HistoryColumn("x", kind, "")) for kind in (tsv.columns.TEXT, tsv.columns.LIST)
     )
     with duckdb.connect() as database:
         for sql, value in ((text, 'a\tb\nc\rd\\e,"'), (items, ["a,b", "c\td"]), (items, [])):

@@ -11,7 +11,7 @@ from dumps_assets.datasets.status import statuses
 from dumps_assets.datasets.task import Task
 from dumps_assets.errors import Fault, describe
 from dumps_assets.lake.commit import RUNNING, Failure
-from dumps_assets.lake.files import names_in, remove, remove_empty
+from dumps_assets.lake.files import names_in, remove
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.locks import holding
 from dumps_assets.settings.wiki import Wiki
@@ -145,7 +145,7 @@ def _end(builder: Builder, build: Build) -> None:
     build.commit({})
     builder.prune(build)
     builder.tidy(build)
-    remove_empty(build.wiki_month.work)
+    builder.task.scope.remove_empty_work(build.job, build.wiki_month)
 
 
 @contextmanager
@@ -169,4 +169,4 @@ def recovered(task: Task, job: Job, wiki: Wiki, wiki_month: WikiMonth) -> Iterat
     finally:
         if build.changed:
             Builder.of(job, task).tidy(build)
-        remove_empty(wiki_month.work)
+        task.scope.remove_empty_work(job, wiki_month)

@@ -16,7 +16,7 @@ from dumps_assets.datasets.registry import Job
 from dumps_assets.datasets.status import outdated_inputs, status_lines, wiki_statuses
 from dumps_assets.datasets.task import Task, mark_success
 from dumps_assets.errors import Fault, describe
-from dumps_assets.lake.files import remove, remove_empty
+from dumps_assets.lake.files import remove, remove_if_empty
 from dumps_assets.lake.layout import Month, WikiMonth
 from dumps_assets.lake.locks import holding
 from dumps_assets.lake.manifest import Damaged
@@ -226,7 +226,7 @@ class WikiTakedown:
             if self._mode != "dry run":
                 stack.enter_context((yield from locking(self._task, job, [wiki_month])))
                 build = stack.enter_context(recovered(self._task, job, found.wiki, wiki_month))
-            stack.callback(remove_empty, wiki_month.work)
+            stack.callback(remove_if_empty, wiki_month.work)
             stack.callback(remove, takedown.work)
             plan = yield from builder.plan_takedown(build, takedown)
             derived = self._derived(

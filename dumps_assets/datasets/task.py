@@ -1,13 +1,15 @@
 """What a run asks of a job."""
 
 from collections.abc import Collection
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
-from dumps_assets.datasets.registry import Dataset, Registry
+from dumps_assets.datasets.registry import Dataset, Job, Registry
 from dumps_assets.lake import roster
+from dumps_assets.lake.files import names_in, remove_empty
 from dumps_assets.lake.layout import Month, WikiMonth, Zone
 from dumps_assets.settings.model import Settings
 from dumps_assets.settings.wiki import Wiki
@@ -51,6 +53,22 @@ class Scope:
             for wiki in self.settings.wikis.values()
             if wiki.name in names and group in (None, wiki.group)
         ]
+
+    def remove_empty_work(self, job: Job, wiki_month: WikiMonth) -> None:
+        """Remove a wiki's empty work folders, unless another job is running, which may be about to fill one.
+
+        The caller holds the lock of `job`.
+        """
+        store = wiki_month.lake.store
+        others = {each.lock_of(wiki_month) for each in self.registry.jobs.values()} - {
+            job.lock_of(wiki_month)
+        }
+        with ExitStack() as stack:
+            for path in others if names_in(wiki_month.work) else ():
+                if (lock := store.try_lock(path)) is None:
+                    return
+                stack.enter_context(lock)
+            remove_empty(wiki_month.work)
 
     def enrol(self) -> None:
         for month, names in self.members.items():

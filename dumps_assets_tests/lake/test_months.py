@@ -97,3 +97,15 @@ def test_a_refresh_takes_along_what_was_redacted_by_it(project):
         "comment",
     ]
     assert [each.version for each in after.values()] == [each.version for each in before.values()]
+
+
+def test_a_job_leaves_the_empty_work_folders_of_another_that_is_running(project):
+    task = project.task(OCTOBER)
+    wiki_month = task.scope.wiki_month(task.wikis[0])
+    other = next(job for job in task.scope.registry.jobs.values() if job.lock == "own")
+    with wiki_month.lake.store.try_lock(other.lock_of(wiki_month)):
+        (folder := other.datasets[0].of(wiki_month).work).mkdir(parents=True)
+        assert project.snapshot(OCTOBER, ["page"]) == {}
+        assert folder.exists()
+    project.snapshot(OCTOBER, ["page"])
+    assert not wiki_month.work.exists()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from dumps_assets.history.site import Site
+from dumps_assets.history.site import WikiContext
 
 NODES = 1 << 26
 
@@ -23,7 +23,7 @@ class Edge(NamedTuple):
     other: int
 
 
-def connect(links: Iterable[Edge], _: Site) -> Iterator[tuple[int, int]]:
+def connect(links: Iterable[Edge], _: WikiContext) -> Iterator[tuple[int, int]]:
     """Give the highest node of its group to each linked node but that one."""
     # A private anonymous map costs only the pages that are written. Zero marks a root.
     with mmap.mmap(-1, NODES * 4, flags=mmap.MAP_PRIVATE) as memory, memoryview(memory).cast("i") as parent:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from dumps_assets.history.columns import INPUTS
 from dumps_assets.history.counts import gather_counts
-from dumps_assets.history.source import NAMESPACE_COLUMNS, BuiltHistory, Source, sites, wikis_relation
+from dumps_assets.history.source import NAMESPACE_COLUMNS, BuiltHistory, WikiInputs, sites, wikis_relation
 from dumps_assets.history.steps import BATCH_ROWS, STEPS, Function, Script, Write
 from dumps_assets.lake.scratch_database import scan, scratch_database, write_parquet
 
@@ -44,7 +44,7 @@ _SAME_WIKI = re.compile(r"\b\w+\.\w*wiki = \w+\.\w*wiki AND |(?<=PARTITION BY )(
 
 
 def build(
-    sources: Sequence[Source], spill: Path, threads: int = 1, large: bool = False
+    sources: Sequence[WikiInputs], spill: Path, threads: int = 1, large: bool = False
 ) -> list[BuiltHistory]:
     """Build these wikis' history in one run. Several small wikis cost little more than one."""
     with scratch_database(spill, threads, large) as database, ThreadPoolExecutor(1) as aside:
@@ -64,7 +64,7 @@ def build(
 
 
 class _Run:
-    def __init__(self, database: duckdb.DuckDBPyConnection, sources: Sequence[Source]) -> None:
+    def __init__(self, database: duckdb.DuckDBPyConnection, sources: Sequence[WikiInputs]) -> None:
         self.database, self.sources = database, sources
         self.files: list[dict[str, dict[Path, int]]] = [{} for _ in sources]
         database.from_arrow(wikis_relation(sources)).create("wikis")

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from dumps_assets import months
 from dumps_assets.history.expiry import UnreadableError, block_expiry, from_digits
-from dumps_assets.history.site import Site
+from dumps_assets.history.site import WikiContext
 from dumps_assets.sources.php import unserialize
 
 USER_NAMESPACE = 2
@@ -88,7 +88,7 @@ class _Entry:
     """A row's parameters: `keys` if they are serialized, `lines` if they are legacy text."""
 
     row: LogRow
-    site: Site
+    site: WikiContext
     keys: dict[str, Any] = field(default_factory=dict)
     lines: list[str] = field(default_factory=list)
     damage: str | None = None
@@ -102,13 +102,13 @@ class _Entry:
         return UnreadableError(hidden or self.damage or f"the row names no {what}")
 
 
-def read_logs(rows: Iterable[LogRow], site: Site) -> Iterator[tuple[Any, ...]]:
+def read_logs(rows: Iterable[LogRow], site: WikiContext) -> Iterator[tuple[Any, ...]]:
     """One row of `FACTS` for each log row."""
     values = attrgetter(*FACTS.names)
     return (values(read_log(row, site)) for row in rows)
 
 
-def read_log(row: LogRow, site: Site) -> Facts:
+def read_log(row: LogRow, site: WikiContext) -> Facts:
     facts, entry = Facts(row.log_id), _Entry(row, site)
     if row.log_params is not None:
         facts.params = [("unparsed", row.log_params)]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from dumps_assets.history.ordering import reorder
-from dumps_assets.history.site import Site, Title
+from dumps_assets.history.site import Title, WikiContext
 
 
 class PageEvent(NamedTuple):
@@ -62,7 +62,7 @@ class _Page:
     paired_delete: int | None = None
 
 
-def walk_pages(events: Iterable[PageEvent], _: Site) -> Iterator[tuple[Any, ...]]:
+def walk_pages(events: Iterable[PageEvent], _: WikiContext) -> Iterator[tuple[Any, ...]]:
     for _component, connected in groupby(events, attrgetter("component")):
         yield from _PageWalk().run(connected)
 

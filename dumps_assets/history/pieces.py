@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 from dumps_assets.history.catalog import FOLDER, NAMESPACE_MAPPING
 from dumps_assets.history.columns import INPUTS
 from dumps_assets.history.counts import Counts
-from dumps_assets.history.source import Source
+from dumps_assets.history.source import WikiInputs
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.manifest import DataFile, Manifest, describe_file
 from dumps_assets.lake.partition import Partition
@@ -44,12 +44,12 @@ class HistoryRequest:
             self.inputs[f"tables/{table}"].rows for table in ("revision", "archive", "logging", "user")
         )
 
-    def source(self) -> Source:
+    def source(self) -> WikiInputs:
         """Check the input files against their manifests, and choose a folder that no other try uses."""
         wiki_month = self.wiki_month
         files = {name: Partition(wiki_month, name).sound_files(each) for name, each in self.inputs.items()}
         tables = {table: self.inputs[f"tables/{table}"] for table in INPUTS}
-        return Source(
+        return WikiInputs(
             wiki_month.wiki,
             wiki_month.month.snapshot,
             datetime.fromisoformat(self.read_at),

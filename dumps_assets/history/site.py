@@ -28,7 +28,7 @@ def _zone(name: str) -> ZoneInfo:
 
 
 @dataclass(frozen=True)
-class Site:
+class WikiContext:
     as_of: int
     """The Unix time at which the snapshot was read."""
     zone: ZoneInfo
@@ -36,7 +36,7 @@ class Site:
     """Every accepted namespace name, in lower case."""
 
     @classmethod
-    def from_mapping(cls, namespaces: Iterable[Mapping[str, Any]], as_of: int) -> "Site":
+    def from_mapping(cls, namespaces: Iterable[Mapping[str, Any]], as_of: int) -> "WikiContext":
         """Build a site from the wiki's rows of `namespace_mapping`."""
         rows = sorted(namespaces, key=lambda row: row["namespace"])
         # Of two equal names the later entry wins: canonical over alias over local.

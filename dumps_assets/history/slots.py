@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from dumps_assets.history.site import Site
+from dumps_assets.history.site import WikiContext
 
 HASHES = pa.schema({"rev_id": pa.int64(), "sha1": pa.string()})
 
@@ -22,7 +22,7 @@ class Slot(NamedTuple):
     sha1: str | None
 
 
-def hash_slots(slots: Iterable[Slot], _: Site) -> Iterator[tuple[int, str | None]]:
+def hash_slots(slots: Iterable[Slot], _: WikiContext) -> Iterator[tuple[int, str | None]]:
     """Fold each revision's hashes, which arrive in the order of their role names."""
     for rev_id, group in groupby(slots, attrgetter("rev_id")):
         hashes = [slot.sha1 or "" for slot in group]

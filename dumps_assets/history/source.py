@@ -12,7 +12,7 @@ import pyarrow as pa
 from dumps_assets.errors import Fault
 from dumps_assets.history.counts import Counts
 from dumps_assets.history.expiry import from_digits
-from dumps_assets.history.site import Site
+from dumps_assets.history.site import WikiContext
 from dumps_assets.lake.manifest import part_name
 
 # A row dated later than this after the last table was read is from the future. Reading takes time, and
@@ -30,7 +30,7 @@ NAMESPACE_COLUMNS = {
 
 
 @dataclass(frozen=True)
-class Source:
+class WikiInputs:
     wiki_db: str
     snapshot: str
     as_of: datetime
@@ -59,7 +59,7 @@ class BuiltHistory:
     counts: Counts
 
 
-def wikis_relation(sources: Sequence[Source]) -> pa.Table:
+def wikis_relation(sources: Sequence[WikiInputs]) -> pa.Table:
     """The relation `wikis` of the scripts."""
     times = [(source.as_of, *source.read_times) for source in sources]
     return pa.table(
@@ -78,7 +78,7 @@ def wikis_relation(sources: Sequence[Source]) -> pa.Table:
     )
 
 
-def sites(sources: Sequence[Source], namespaces: Iterable[dict[str, Any]]) -> list[Site]:
+def sites(sources: Sequence[WikiInputs], namespaces: Iterable[dict[str, Any]]) -> list[WikiContext]:
     """Each wiki's site, from the rows of `in_namespace_mapping`."""
     by_wiki: list[list[dict[str, Any]]] = [[] for _ in sources]
     for row in namespaces:
@@ -86,11 +86,11 @@ def sites(sources: Sequence[Source], namespaces: Iterable[dict[str, Any]]) -> li
     return list(map(_site, sources, by_wiki))
 
 
-def _site(source: Source, namespaces: list[dict[str, Any]]) -> Site:
+def _site(source: WikiInputs, namespaces: list[dict[str, Any]]) -> WikiContext:
     if not namespaces:
         raise Fault(f"the namespace mapping of {source.wiki_db} has no rows")
     try:
-        return Site.from_mapping(namespaces, int(source.as_of.timestamp()))
+        return WikiContext.from_mapping(namespaces, int(source.as_of.timestamp()))
     except (ZoneInfoNotFoundError, ValueError):
         zone = namespaces[0]["wiki_timezone"]
         raise Fault(f"the time zone of {source.wiki_db}, {zone!r}, is not an IANA name") from None

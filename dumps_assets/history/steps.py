@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from dumps_assets.history import columns, components, logs, page_walk, slots, user_walk
 from dumps_assets.history.columns import HistoryTable
-from dumps_assets.history.site import Site
+from dumps_assets.history.site import WikiContext
 
 BATCH_ROWS = 2048  # few enough that a batch of the largest log rows fits in memory
 
@@ -43,7 +43,7 @@ class Function:
     `wiki` and `order_by`.
     """
 
-    function: Callable[[Iterable[Any], Site], Iterator[tuple[Any, ...]]]
+    function: Callable[[Iterable[Any], WikiContext], Iterator[tuple[Any, ...]]]
     source: str
     row: Any
     """The named tuple that the function takes. Its fields are columns of `source`."""
@@ -60,7 +60,9 @@ class Function:
     def schema(self) -> pa.Schema:
         return self.result.insert(0, pa.field("wiki", pa.int32()))
 
-    def apply(self, batches: Iterable[pa.RecordBatch], sites: Sequence[Site]) -> Iterator[pa.RecordBatch]:
+    def apply(
+        self, batches: Iterable[pa.RecordBatch], sites: Sequence[WikiContext]
+    ) -> Iterator[pa.RecordBatch]:
         """Map batches with the columns `reads` to batches of `schema`."""
         rows = (row for batch in batches for row in zip(*batch.to_pydict().values(), strict=True))
         results = (

@@ -9,7 +9,7 @@ from sqlglot import ErrorLevel, exp
 from dumps_assets.history.steps import Script
 
 
-class Statement(NamedTuple):
+class SqlStatement(NamedTuple):
     action: str
     """`VIEW` names a query, `TABLE` also keeps its rows, and `DROP` lets them go."""
     name: str
@@ -24,16 +24,16 @@ class Translator:
         timestamp = sqlglot.parse_one("try_to_timestamp(digits, 'yyyyMMddHHmmss')", read="spark")
         self._macros: dict[str, tuple[list[str], exp.Expr]] = {"try_strptime": (["digits", "_"], timestamp)}
 
-    def script(self, script: Script) -> Iterator[Statement]:
+    def script(self, script: Script) -> Iterator[SqlStatement]:
         for statement in sqlglot.parse(script.text, read="duckdb"):
             if isinstance(statement, exp.Drop):
-                yield Statement("DROP", next(statement.find_all(exp.Table)).name, "")
+                yield SqlStatement("DROP", next(statement.find_all(exp.Table)).name, "")
             elif isinstance(statement, exp.Create) and statement.kind == "MACRO":
                 signature = statement.this
                 parameters = [parameter.name for parameter in signature.expressions]
                 self._macros[signature.this.name] = parameters, self._expand(statement.expression)
             elif isinstance(statement, exp.Create) and statement.kind:
-                yield Statement(statement.kind, statement.this.name, self._spark(statement.expression))
+                yield SqlStatement(statement.kind, statement.this.name, self._spark(statement.expression))
             else:
                 raise ValueError(f"{script.name}.sql has a statement that cannot be translated: {statement}")
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from dumps_assets.history.ordering import reorder
-from dumps_assets.history.site import Site
+from dumps_assets.history.site import WikiContext
 
 
 class UserEvent(NamedTuple):
@@ -63,7 +63,7 @@ class _Account:
     events: list[tuple[UserEvent, str]] = field(default_factory=list)
 
 
-def walk_users(events: Iterable[UserEvent], site: Site) -> Iterator[tuple[Any, ...]]:
+def walk_users(events: Iterable[UserEvent], site: WikiContext) -> Iterator[tuple[Any, ...]]:
     for _, connected in groupby(events, attrgetter("component")):
         yield from _UserWalk(site.as_of).run(connected)
 

@@ -28,7 +28,7 @@ def size_and_crc(chunks: Iterable[bytes]) -> tuple[int, int]:
 
 
 @dataclass(frozen=True)
-class Stored:
+class ScratchChecksum:
     """A file as it was written, so that any later change shows."""
 
     name: str
@@ -47,7 +47,7 @@ class WorkFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         return (self.path / name).open("wb")
 
-    def write(self, name: str, chunks: Iterable[bytes]) -> Stored:
+    def write(self, name: str, chunks: Iterable[bytes]) -> ScratchChecksum:
         with self.create(name) as file:
             file.writelines(chunks)
         return self.describe(name)
@@ -59,10 +59,10 @@ class WorkFolder:
         with self.open(name) as file:
             yield from iter(lambda: file.read(_CHUNK), b"")
 
-    def describe(self, name: str) -> Stored:
-        return Stored(name, *size_and_crc(self.chunks(name)))
+    def describe(self, name: str) -> ScratchChecksum:
+        return ScratchChecksum(name, *size_and_crc(self.chunks(name)))
 
-    def is_intact(self, stored: Stored) -> bool:
+    def is_intact(self, stored: ScratchChecksum) -> bool:
         return (self.path / stored.name).is_file() and self.describe(stored.name) == stored
 
     def remove_older(self, time: float) -> None:

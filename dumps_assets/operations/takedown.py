@@ -67,8 +67,8 @@ def follow_wikis(task: Task) -> list[TakedownReport]:
             faults[wiki.name] = describe(error)
     reports = take_down(task, roster.months_by_wiki(lake) if private else stored, "automatic")
     for report in reports:
-        if fault := faults.get(report.wiki.name):
-            report.unbuilt.append(f"its API refuses anonymous readers, but it is still public: {fault}")
+        if cause := faults.get(report.wiki.name):
+            report.unbuilt.append(f"its API refuses anonymous readers, but it is still public: {cause}")
         elif report.wiki.name in private:
             rest = "; what another run has locked is still public" if report.wiki.name in locked else ""
             report.notes.append(

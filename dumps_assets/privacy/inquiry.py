@@ -51,7 +51,11 @@ class AskHiding(Piece[tuple[Hiding, HighestIds, str]]):
 
     def _last_month(self, session: Session, highest: HighestIds) -> str:
         """A backup may hide what the wiki has shown again, so it says nothing of months read after it."""
-        newer = next((each.snapshot for each in self.stored if _is_newer(each, session, highest)), None)
+        newer = ""
+        for each in reversed(self.stored):  # with a live database, only the newest month is looked at
+            if (is_newer := _is_newer(each, session, highest)) is False:
+                break
+            newer = each.snapshot if is_newer else newer
         return max((each.snapshot for each in self.stored if not newer or each.snapshot < newer), default="")
 
     def _confirm_identity(self, session: Session) -> None:
@@ -96,8 +100,8 @@ class AskHiding(Piece[tuple[Hiding, HighestIds, str]]):
         return "", {}
 
 
-def _is_newer(wiki_month: WikiMonth, session: Session, highest: HighestIds) -> bool:
-    """Whether the month was read from a later state of the wiki than this database has.
+def _is_newer(wiki_month: WikiMonth, session: Session, highest: HighestIds) -> bool | None:
+    """Whether the month was read from a later state of the wiki than this database has. None if unknown.
 
     MediaWiki logs all hiding and unhiding, so the log decides. A wiki that was restored from a backup has
     lower ids too, but it has logged something since the month was read.
@@ -109,4 +113,4 @@ def _is_newer(wiki_month: WikiMonth, session: Session, highest: HighestIds) -> b
                 read_at = int(months.stamp(datetime.fromisoformat(manifest.read_at)))
                 last = f"SELECT log_timestamp FROM {session.table('logging')} WHERE log_id = {highest[1]}"
                 return ours < theirs and int(session.value(last) or 0) < read_at
-    return False
+    return None

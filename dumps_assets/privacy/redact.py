@@ -26,9 +26,9 @@ class RuleContext:
 
     hiding: Hiding
     log_types: Collection[str]
-    ids: Callable[[r.Reference], Iterable[Ids]] = lambda _: ()
+    ids: Callable[[r.ForeignKey], Iterable[Ids]] = lambda _: ()
 
-    def refers(self, references: Iterable[r.Reference], values: Ids) -> Rows:
+    def refers(self, references: Iterable[r.ForeignKey], values: Ids) -> Rows:
         return among(values, (ids for reference in references for ids in self.ids(reference)))
 
 
@@ -187,7 +187,7 @@ def _retitled(rows: pa.Table, moves: Collection[bytes]) -> pa.Table:
     return rows
 
 
-def referenced(rows: pa.Table, reference: r.Reference) -> Ids:
+def referenced(rows: pa.Table, reference: r.ForeignKey) -> Ids:
     """The ids that these redacted rows add to a reference's set."""
     if reference.column not in rows.column_names:
         return NO_IDS

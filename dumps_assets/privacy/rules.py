@@ -39,7 +39,7 @@ def _listed(names: tuple[str, ...]) -> str:
 
 
 @dataclass(frozen=True)
-class Reference:
+class ForeignKey:
     """The ids in a column of a table, after that table's own redaction."""
 
     table: str
@@ -182,7 +182,7 @@ class KeepValues:
 @dataclass(frozen=True)
 class KeepReferenced:
     column: str
-    references: tuple[Reference, ...]
+    references: tuple[ForeignKey, ...]
     or_accounts: bool = False  # also keep the rows of existing accounts, unless users are shared
     if_shared: str | None = None  # applies only where several wikis share this table
 
@@ -199,11 +199,11 @@ class KeepEither:
 
     column: str
     other: str
-    sources: tuple[Reference, ...]
-    other_sources: tuple[Reference, ...]
+    sources: tuple[ForeignKey, ...]
+    other_sources: tuple[ForeignKey, ...]
 
     @property
-    def references(self) -> tuple[Reference, ...]:
+    def references(self) -> tuple[ForeignKey, ...]:
         return self.sources + self.other_sources
 
     def __str__(self) -> str:
@@ -219,11 +219,11 @@ class MaskHiddenText:
 
     column: str
     blanked: str
-    shown: tuple[Reference, ...]
-    hidden: tuple[Reference, ...]
+    shown: tuple[ForeignKey, ...]
+    hidden: tuple[ForeignKey, ...]
 
     @property
-    def references(self) -> tuple[Reference, ...]:
+    def references(self) -> tuple[ForeignKey, ...]:
         return self.shown + self.hidden
 
     def __str__(self) -> str:
@@ -283,7 +283,7 @@ def to_title(
     return *by_title, *([HideById(target_id, "link_targets")] if target_id else [])
 
 
-def references(rules: tuple[Rule, ...]) -> list[Reference]:
+def references(rules: tuple[Rule, ...]) -> list[ForeignKey]:
     with_references = KeepReferenced | KeepEither | MaskHiddenText
     return [each for rule in rules if isinstance(rule, with_references) for each in rule.references]
 

@@ -13,7 +13,7 @@ from dumps_assets.errors import Fault, Transient
 from dumps_assets.lake.locks import end_wait, waited_together
 from dumps_assets.settings.database import Source
 from dumps_assets.sources.mysql_errors import BAD_SYNTAX, explained
-from dumps_assets.sources.mysql_link import Link, linked
+from dumps_assets.sources.mysql_link import PooledConnection, linked
 from dumps_assets.sources.session import Denied, Row, Session, SourceColumn, SourceTable, quote
 
 # The forms of MariaDB, of MySQL from 8.0.22, and of older MySQL, each with the grant that it needs.
@@ -27,7 +27,7 @@ _LAG_CHECK_SECONDS = 1  # sessions that follow each other more quickly share one
 
 
 class MysqlSession(Session):
-    def __init__(self, source: Source, link: Link) -> None:
+    def __init__(self, source: Source, link: PooledConnection) -> None:
         super().__init__(source)
         self.link = link
         self.servers = {
@@ -170,7 +170,7 @@ def _wait_for_replica(session: MysqlSession) -> None:
         end_wait(limits.slots, server)
 
 
-def _begin(source: Source, link: Link, wait: bool) -> MysqlSession:
+def _begin(source: Source, link: PooledConnection, wait: bool) -> MysqlSession:
     session = MysqlSession(source, link)
     if link.database != source.address.database:
         with explained(source):

@@ -35,7 +35,7 @@ _DECODERS: dict[Any, Any] = {
 }
 
 
-class Link:
+class PooledConnection:
     """An open connection that holds a slot, with what has been learned about its server."""
 
     def __init__(self, source: Source) -> None:
@@ -87,15 +87,15 @@ def _login(source: Source) -> object:
 
 
 @contextmanager
-def linked(source: Source) -> Iterator[tuple[Link, bool]]:
+def linked(source: Source) -> Iterator[tuple[PooledConnection, bool]]:
     """A connection, and whether it was kept from an earlier session. It is kept again if all goes well."""
     login, kept = _login(source), keeper.take(source.address.server)
-    if isinstance(kept, Link) and kept.login == login and kept.connection.open:
+    if isinstance(kept, PooledConnection) and kept.login == login and kept.connection.open:
         link = kept
     else:
         if kept:
             kept.close()
-        link = Link(source)
+        link = PooledConnection(source)
     try:
         yield link, link is kept
     except BaseException:

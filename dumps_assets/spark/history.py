@@ -12,7 +12,7 @@ from pyspark.sql import SparkSession
 from dumps_assets.errors import Fault
 from dumps_assets.history.catalog import ERROR_DATASETS, HISTORY_DATASETS
 from dumps_assets.history.pieces import BuildHistory, Delivery, HistoryRequest, batches
-from dumps_assets.history.source import Source
+from dumps_assets.history.source import WikiInputs
 from dumps_assets.lake.exchange import discard, take_files
 from dumps_assets.lake.manifest import DataFile, describe_file
 from dumps_assets.lake.parquet import arrow_schema, stored_rows, write_parquet
@@ -34,14 +34,14 @@ _OUTPUTS = {each.short_name: each.columns for each in (*HISTORY_DATASETS, *ERROR
 
 
 @dataclass(frozen=True)
-class CheckInputs(Piece[list[Source]]):
+class CheckInputs(Piece[list[WikiInputs]]):
     requests: Sequence[HistoryRequest]
 
     @property
     def family(self) -> str:
         return "history inputs"
 
-    def run(self) -> list[Source]:
+    def run(self) -> list[WikiInputs]:
         return [request.source() for request in self.requests]
 
 
@@ -69,7 +69,7 @@ class SparkHistory(BuildHistory):
         title = f"history of {first}" + (f" and {len(self.requests) - 1} more" if self.requests[1:] else "")
         with self.runner.progress(title) as progress:
             progress.total += len(steps) + 1
-            sources: list[Source] = self._map(CheckInputs, self.requests, _WIKIS_A_PIECE, progress)
+            sources: list[WikiInputs] = self._map(CheckInputs, self.requests, _WIKIS_A_PIECE, progress)
             folder = sources[0].folder / "spark"
             try:
                 with explained("Spark could not build history"):
@@ -108,7 +108,7 @@ class SparkHistory(BuildHistory):
         return [value for piece in pieces for value in outcomes[id(piece)].value or ()]
 
 
-def _place(run: SparkRun, wiki: int, source: Source) -> dict[str, list[Path]]:
+def _place(run: SparkRun, wiki: int, source: WikiInputs) -> dict[str, list[Path]]:
     """Move a wiki's files to its own folder. An output with no rows gets an empty file."""
     placed = {}
     for name, columns in _OUTPUTS.items():

@@ -12,12 +12,12 @@ from pyspark.sql.types import StructType
 
 from dumps_assets.history.columns import FLAG, INPUTS, INT, LIST, LONG, TEXT
 from dumps_assets.history.counts import Counts, gather_counts
-from dumps_assets.history.source import NAMESPACE_COLUMNS, Source, sites, wikis_relation
+from dumps_assets.history.source import NAMESPACE_COLUMNS, WikiInputs, sites, wikis_relation
 from dumps_assets.history.steps import BATCH_ROWS, STEPS, Function, Script, Write
-from dumps_assets.history.translate import Statement, Translator
+from dumps_assets.history.translate import SqlStatement, Translator
 from dumps_assets.lake.exchange import discard, link_by_wiki, wiki_part
 
-Step = Statement | Function | Write
+Step = SqlStatement | Function | Write
 
 _STORED_TYPES = {INT: "BIGINT", LONG: "BIGINT", TEXT: "STRING", FLAG: "BOOLEAN", LIST: "ARRAY<STRING>"}
 
@@ -38,7 +38,7 @@ def spark_steps() -> list[Step]:
 class SparkRun:
     """These wikis' history, in a session of its own. Each output is left in `folder`, by wiki."""
 
-    def __init__(self, session: SparkSession, sources: Sequence[Source], folder: Path) -> None:
+    def __init__(self, session: SparkSession, sources: Sequence[WikiInputs], folder: Path) -> None:
         self._session, self._sources, self._folder = session, sources, folder
         self._translate = _translation()[0].query
         session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", BATCH_ROWS)
@@ -50,11 +50,11 @@ class SparkRun:
 
     def take(self, step: Step) -> None:
         match step:
-            case Statement("VIEW", name, query):
+            case SqlStatement("VIEW", name, query):
                 self._session.sql(query).createTempView(name)
-            case Statement("TABLE", name, query):
+            case SqlStatement("TABLE", name, query):
                 self._keep(name, self._session.sql(query))
-            case Statement("DROP", name):
+            case SqlStatement("DROP", name):
                 self._session.catalog.dropTempView(name)
                 discard(self._folder / name)
             case Function():

@@ -16,7 +16,7 @@ from dumps_assets.lake.id_sets import Ids, distinct, numbers
 from dumps_assets.lake.manifest import DataFile
 from dumps_assets.lake.parquet import ParquetFile
 from dumps_assets.privacy.redact import RuleContext, redact, referenced
-from dumps_assets.privacy.rules import KnownBits, Reference, Rule
+from dumps_assets.privacy.rules import ForeignKey, KnownBits, Rule
 from dumps_assets.sources.session import Session
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.query import Query, Range
@@ -33,7 +33,7 @@ class Reading:
 
     query: Query
     rules: tuple[Rule, ...]
-    references: tuple[Reference, ...]  # the id sets that other tables need from it
+    references: tuple[ForeignKey, ...]  # the id sets that other tables need from it
     watermark: int | None  # the baseline's highest key, for cumulative tables
     wanted: bool  # false if it is published already, and read only for its id sets
 
@@ -81,7 +81,7 @@ class Tally:
 class Delivered:
     tally: Tally
     file: DataFile | None
-    ids: dict[Reference, Ids]
+    ids: dict[ForeignKey, Ids]
 
 
 def deliver(reading: Reading, batches: Iterable[pa.Table], context: RuleContext, path: Path) -> Delivered:
@@ -90,7 +90,7 @@ def deliver(reading: Reading, batches: Iterable[pa.Table], context: RuleContext,
     tally = Tally()
     replaced: Counter[str] = Counter()
     keys = []
-    ids: dict[Reference, list[Ids]] = {reference: [] for reference in reading.references}
+    ids: dict[ForeignKey, list[Ids]] = {reference: [] for reference in reading.references}
     with (
         ParquetFile(path, lake_schema(table.name), table.indexed) if reading.wanted else nullcontext() as file
     ):

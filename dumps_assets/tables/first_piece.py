@@ -17,7 +17,7 @@ from dumps_assets.privacy import observe
 from dumps_assets.privacy.hiding import Hiding, Kind
 from dumps_assets.privacy.record import load_record
 from dumps_assets.privacy.redact import RuleContext
-from dumps_assets.privacy.rules import Reference
+from dumps_assets.privacy.rules import ForeignKey
 from dumps_assets.settings.database import Source
 from dumps_assets.sources.database import connect, for_long_read
 from dumps_assets.sources.lateness import lateness
@@ -155,7 +155,7 @@ def _counts(session: Session, plan: ReadPlan) -> tuple[dict[str, int], bool]:
 
 
 def _read_whole(session: Session, plan: ReadPlan, counts: dict[str, int]) -> dict[str, ReadTable]:
-    ids: dict[Reference, Ids] = {}
+    ids: dict[ForeignKey, Ids] = {}
     context = RuleContext(
         plan.hiding, plan.request.policy.privacy.log_types, lambda each: [ids[each]] if each in ids else []
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dumps_assets.datasets.build import Built
 from dumps_assets.errors import Unsafe
-from dumps_assets.privacy.rules import Reference, references
+from dumps_assets.privacy.rules import ForeignKey, references
 from dumps_assets.tables.catalog import FIRST
 from dumps_assets.tables.first_piece import FirstRead, piece_rows
 from dumps_assets.tables.plan import ReadTable
@@ -70,7 +70,7 @@ class LargeWiki:
             for name, keys in pending
         ]
 
-    def _id_files(self, reference: Reference) -> list[Path]:
+    def _id_files(self, reference: ForeignKey) -> list[Path]:
         if self._plan.readings[reference.table] is None:
             return []
         reads = self._reads[unit_of(reference.table)]

@@ -13,8 +13,8 @@ from dumps_assets.privacy.policies import PrivacySettings
 from dumps_assets.privacy.rules import (
     Blank,
     DropAll,
+    ForeignKey,
     KeepReferenced,
-    Reference,
     Rule,
     Under,
     kinds,
@@ -104,7 +104,7 @@ class TablePolicy:
         """The tables whose published rows decide which rows of this one are published."""
         return list(dict.fromkeys(each.table for each in references(self.rules.get(table, ()))))
 
-    def references_into(self, table: str) -> list[Reference]:
+    def references_into(self, table: str) -> list[ForeignKey]:
         """The id sets that other tables need from this one."""
         wanted = (each for rules in self.rules.values() for each in references(rules))
         return list(dict.fromkeys(each for each in wanted if each.table == table))

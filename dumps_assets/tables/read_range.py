@@ -14,7 +14,7 @@ from dumps_assets.errors import Unsafe
 from dumps_assets.lake.id_sets import load_ids, save_ids
 from dumps_assets.privacy.hiding import Hiding
 from dumps_assets.privacy.redact import RuleContext
-from dumps_assets.privacy.rules import Reference
+from dumps_assets.privacy.rules import ForeignKey
 from dumps_assets.settings.database import Source
 from dumps_assets.sources.database import connect
 from dumps_assets.sources.session import Session
@@ -43,7 +43,7 @@ class ReadRange(Piece[RangeResult | Unsafe]):
     folder: Path
     hiding: Hiding
     log_types: tuple[str, ...]
-    id_files: Mapping[Reference, Sequence[Path]]
+    id_files: Mapping[ForeignKey, Sequence[Path]]
 
     @property
     def family(self) -> str:

@@ -16,7 +16,7 @@ from dumps_assets.lake.partition import Partition
 from dumps_assets.privacy.hiding import Hiding
 from dumps_assets.privacy.observe import FILE_NAMESPACE
 from dumps_assets.privacy.redact import Rows, RuleContext, is_among, names_of, redact, referenced
-from dumps_assets.privacy.rules import Reference, Rule
+from dumps_assets.privacy.rules import ForeignKey, Rule
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.policy import TablePolicy
 from dumps_assets.work.pieces import Piece
@@ -47,7 +47,7 @@ class StoredTable:
 class Filtered:
     removed: int
     blanked: int
-    id_files: dict[Reference, Path]
+    id_files: dict[ForeignKey, Path]
     file: DataFile | None  # if one was written
     keys: Ids  # of the changed rows of `revision`
 
@@ -65,8 +65,8 @@ class FilterFile(Piece[Filtered]):
     rules: tuple[Rule, ...]
     hiding: Hiding
     log_types: tuple[str, ...]
-    id_files: Mapping[Reference, Sequence[Path]]
-    wanted_ids: Sequence[Reference]
+    id_files: Mapping[ForeignKey, Sequence[Path]]
+    wanted_ids: Sequence[ForeignKey]
     accounts: StoredTable | None  # the month's `user`, for a file of `actor`
     folder: Path
     target: Path | None = None
@@ -81,7 +81,7 @@ class FilterFile(Piece[Filtered]):
             self.hiding, self.log_types, lambda each: map(load_ids, self.id_files.get(each, ()))
         )
         accounts = self._accounts()
-        ids: dict[Reference, list[Ids]] = {} if self.target else {each: [] for each in self.wanted_ids}
+        ids: dict[ForeignKey, list[Ids]] = {} if self.target else {each: [] for each in self.wanted_ids}
         blanked = removed = 0
         keys: list[Ids] = []
         schema, indexed = stored_schema(path), TABLES[self.table].indexed

@@ -13,7 +13,7 @@ from dumps_assets.lake.files import copy_file, fresh_folder
 from dumps_assets.lake.id_sets import distinct
 from dumps_assets.lake.manifest import Manifest
 from dumps_assets.privacy.hiding import Change, Hiding, Takedown
-from dumps_assets.privacy.rules import Reference, references
+from dumps_assets.privacy.rules import ForeignKey, references
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.checks import COUNTS_BEFORE_REDACTION
 from dumps_assets.tables.policy import TablePolicy
@@ -99,7 +99,7 @@ class StoredTables:
         """A table is read only if it is unproven, if one that decides it changes, or for the ids in it."""
         policy, unproven = self._policy, self.unproven()
         changed: dict[str, _Rewrite] = {}
-        id_files: dict[Reference, list[Path]] = {}
+        id_files: dict[ForeignKey, list[Path]] = {}
         read: set[str] = set()
 
         def filtered(table: str, judged: bool) -> Flow[None]:

@@ -8,7 +8,7 @@ from itertools import chain
 from zlib_ng import zlib_ng
 
 from dumps_assets.errors import Fault
-from dumps_assets.lake.work_folder import Stored, WorkFolder
+from dumps_assets.lake.work_folder import ScratchChecksum, WorkFolder
 from dumps_assets.wikibase.members import MemberWriter
 from dumps_assets.wikibase.parts import finish_part
 from dumps_assets.work.compression import Codecs
@@ -27,7 +27,7 @@ class Assembly(Piece[Assembled]):
     dump: str
     folder: WorkFolder
     header: bytes
-    parts: list[Stored]
+    parts: list[ScratchChecksum]
     codecs: Codecs
     staging: WorkFolder
     name: str
@@ -59,7 +59,7 @@ class Assembly(Piece[Assembled]):
         size = sum(part.bytes for part in parts)
         return Assembled(self.name, size, {digest.name: digest.hexdigest() for digest in digests})
 
-    def _json_start(self, stem: str) -> list[Stored]:
+    def _json_start(self, stem: str) -> list[ScratchChecksum]:
         """Every entity was written after a comma. The member with the first is made again without it."""
         for place, part in enumerate(self.parts):
             if not self.folder.is_intact(part):
@@ -76,7 +76,7 @@ class Assembly(Piece[Assembled]):
                     return [self._part(stem, b"[" + text[1:]), others, *self.parts[place + 1 :]]
         return [self._part(stem, b"[")]
 
-    def _part(self, stem: str, text: bytes) -> Stored:
+    def _part(self, stem: str, text: bytes) -> ScratchChecksum:
         compression = self.name.rpartition(".")[2]
         with self.folder.create(f"{stem}.gz") as file:
             writer = MemberWriter(file, self.codecs)

@@ -7,7 +7,7 @@ from dumps_assets.datasets.growth import compared
 from dumps_assets.lake.manifest import Finding
 from dumps_assets.settings.wikibase import RdfSettings
 from dumps_assets.wikibase import gaps
-from dumps_assets.wikibase.parts import GapCount, Tally
+from dumps_assets.wikibase.parts import GapCount, PartCounts
 
 _NAMED_TARGETS = 20
 _STRAY_SITELINKS = 10
@@ -16,7 +16,7 @@ _STRAY_SITELINKS = 10
 _PER_ENTITY = {"entities": 1, "triples": 500, "bytes": 5_000}
 
 
-def integrity(tally: Tally, limits: RdfSettings, log: str) -> list[Finding]:
+def integrity(tally: PartCounts, limits: RdfSettings, log: str) -> list[Finding]:
     accounted = tally.written + tally.redirects + tally.failures + tally.withheld
     findings = [
         Finding(
@@ -62,7 +62,7 @@ def _gap(kind: str, found: GapCount, entities: int, log: str) -> Finding:
     return Finding("integrity", "ok" if ordinary else "warning", message)
 
 
-def size(tally: Tally, sizes: dict[str, int], min_bytes: int, min_entities: int) -> Finding:
+def size(tally: PartCounts, sizes: dict[str, int], min_bytes: int, min_entities: int) -> Finding:
     entities = tally.written + tally.redirects
     ending = min(sizes, key=sizes.__getitem__)
     return Finding(

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from dumps_assets.lake.work_folder import Stored, WorkFolder
+from dumps_assets.lake.work_folder import ScratchChecksum, WorkFolder
 from dumps_assets.wikibase.entity_json import EntityLine
 from dumps_assets.wikibase.mapping.context import Context, Graph
 from dumps_assets.wikibase.mapping.serialise import Serialiser
 from dumps_assets.wikibase.members import Index, MemberWriter, Record
 from dumps_assets.wikibase.pages import Page
-from dumps_assets.wikibase.parts import EXAMPLES, BatchResult, Tally, finish_part
+from dumps_assets.wikibase.parts import EXAMPLES, BatchResult, PartCounts, finish_part
 from dumps_assets.work.compression import Codecs
 
 _NOTE_TEXTS = {
@@ -67,7 +67,7 @@ class DumpWriter:
         self, folder: WorkFolder, receipt: BatchResult, stamps: Mapping[int, str], context: Context
     ) -> None:
         """Take over the unchanged entities of an earlier batch, unless its files are lacking or damaged."""
-        parts: dict[str, tuple[Stored, Index]] = {}
+        parts: dict[str, tuple[ScratchChecksum, Index]] = {}
         for form in self._writers:
             part = receipt.files.get(f"{form}.gz")
             index = (
@@ -123,14 +123,14 @@ class DumpWriter:
 
     def finish(
         self, pages: Sequence[Page], expected: int, withheld: int, context: Context
-    ) -> tuple[Tally, dict[str, Stored]]:
+    ) -> tuple[PartCounts, dict[str, ScratchChecksum]]:
         folder = self._output.folder
         for writer in self._writers.values():
             writer.flush()
         self._files.close()
         tally, log = self._tally(pages, expected)
         tally.withheld = withheld
-        files: dict[str, Stored] = {}
+        files: dict[str, ScratchChecksum] = {}
         facts = {name: context.fact(name) for names in self._facts for name in names.split("\0")}
         for form, writer in self._writers.items():
             stem = f"{self._stem}.{form}"
@@ -144,9 +144,9 @@ class DumpWriter:
             file.writelines(f"{' '.join(line.split())}\n".encode() for line in log)
         return tally, files | {"log": folder.describe(f"{self._stem}.log")}
 
-    def _tally(self, pages: Sequence[Page], expected: int) -> tuple[Tally, list[str]]:
+    def _tally(self, pages: Sequence[Page], expected: int) -> tuple[PartCounts, list[str]]:
         """The counts, taken from what the members of every format hold, and the lines for the log."""
-        tally = Tally(expected, failures=len(self._failures), reused=self._reused)
+        tally = PartCounts(expected, failures=len(self._failures), reused=self._reused)
         tally.first_failures = self._failures[:EXAMPLES]
         log = [f"unreadable: {failure}" for failure in self._failures]
         held = set(self.records)

@@ -18,7 +18,7 @@ from dumps_assets.wikibase.assembly import Assembled, Assembly
 from dumps_assets.wikibase.mapping.entities import header
 from dumps_assets.wikibase.mapping.serialise import Turtle, ntriples
 from dumps_assets.wikibase.mapping.vocabulary import Node
-from dumps_assets.wikibase.parts import BatchResult, Tally, parts_of, receipt_name
+from dumps_assets.wikibase.parts import BatchResult, PartCounts, parts_of, receipt_name
 from dumps_assets.wikibase.plan import DumpPlan
 from dumps_assets.wikibase.project import Project
 from dumps_assets.wikibase.revisions import keep_list
@@ -107,7 +107,7 @@ class Dump:
         limits = self.project.settings.rdf
         tally = sum(
             (receipt.tally for receipt in self.receipts),
-            Tally(triples=0 if self._is_json else len(self._header[1])),
+            PartCounts(triples=0 if self._is_json else len(self._header[1])),
         )
         sizes = {file.name.split(".", 1)[1]: file.bytes for file in files}
         stats: dict[str, Any] = {

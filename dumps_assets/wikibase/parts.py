@@ -9,7 +9,7 @@ from zlib_ng import zlib_ng
 
 from dumps_assets.errors import Transient
 from dumps_assets.lake.partition import Partition
-from dumps_assets.lake.work_folder import Stored, WorkFolder, size_and_crc
+from dumps_assets.lake.work_folder import ScratchChecksum, WorkFolder, size_and_crc
 from dumps_assets.wikibase.members import Member, texts
 from dumps_assets.work.compression import Codecs, read_text
 from dumps_assets.work.receipts import Receipts
@@ -33,7 +33,7 @@ class GapCount:
 
 
 @dataclass
-class Tally:
+class PartCounts:
     expected: int = 0
     written: int = 0
     redirects: int = 0
@@ -47,8 +47,10 @@ class Tally:
     first_failures: list[str] = field(default_factory=list)
     gaps: dict[str, GapCount] = field(default_factory=dict)  # by kind
 
-    def __add__(self, other: "Tally") -> "Tally":
-        total = Tally(**{name: n + vars(other)[name] for name, n in vars(self).items() if type(n) is int})
+    def __add__(self, other: "PartCounts") -> "PartCounts":
+        total = PartCounts(
+            **{name: n + vars(other)[name] for name, n in vars(self).items() if type(n) is int}
+        )
         total.unknown_datatypes = dict(Counter(self.unknown_datatypes) + Counter(other.unknown_datatypes))
         total.first_failures = (self.first_failures + other.first_failures)[:EXAMPLES]
         for kind in sorted({*self.gaps, *other.gaps}):
@@ -64,8 +66,8 @@ class BatchResult:
     end: int
     mapping: str  # a digest of what every triple depends on
     read_at: str
-    tally: Tally
-    files: dict[str, Stored]  # by ending: "nt.gz", "nt.index", "log", "gaps", "revisions"
+    tally: PartCounts
+    files: dict[str, ScratchChecksum]  # by ending: "nt.gz", "nt.index", "log", "gaps", "revisions"
 
 
 def parts_of(partition: Partition) -> WorkFolder:
@@ -83,7 +85,7 @@ def receipt_ranges(folder: WorkFolder) -> list[tuple[int, int]]:
 
 def finish_part(
     folder: WorkFolder, stem: str, members: list[Member], compressions: Sequence[str], codecs: Codecs
-) -> tuple[dict[str, Stored], int]:
+) -> tuple[dict[str, ScratchChecksum], int]:
     """Verify `<stem>.gz`, and make and verify its other compressions. Gives those files, and the lines."""
     gz = f"{stem}.gz"
     others = sorted(set(compressions) - {"gz"})

@@ -33,9 +33,9 @@ class Project:
     def property_project(self) -> "Project":
         return Project(self.settings, self.config.properties_from or self.name)
 
-    def _entity_source(self) -> vocabulary.Source:
+    def _entity_source(self) -> vocabulary.EntitySource:
         config = self.config
-        return vocabulary.Source(
+        return vocabulary.EntitySource(
             config.source_name or self.name,
             config.concept_uri,
             config.data_uri,

@@ -13,7 +13,7 @@ from dumps_assets.lake.dumps import DumpPartition, WikiDumps
 from dumps_assets.lake.id_sets import Ids, among, distinct
 from dumps_assets.lake.manifest import Manifest
 from dumps_assets.lake.partition import file_damage
-from dumps_assets.lake.work_folder import Stored, WorkFolder
+from dumps_assets.lake.work_folder import ScratchChecksum, WorkFolder
 from dumps_assets.privacy.hiding import Hiding, counted
 from dumps_assets.privacy.policies import PrivacySettings
 from dumps_assets.settings.wiki import Wiki
@@ -34,14 +34,14 @@ def hidden_revisions(hiding: Hiding, wiki: Wiki) -> Ids:
     return distinct([hiding.ids("hidden_texts"), *([hiding.ids("deleted_revisions")] if is_stock else [])])
 
 
-def keep_list(dumps: WikiDumps, version: str, chunks: Iterable[bytes]) -> Stored:
+def keep_list(dumps: WikiDumps, version: str, chunks: Iterable[bytes]) -> ScratchChecksum:
     lists = dumps.revision_lists
     lists.save(f"{version}.written", written := lists.write(f"{version}.ids", chunks))
     return written
 
 
-def _intact_list(lists: WorkFolder, version: str) -> Stored | None:
-    written = lists.load(f"{version}.written", Stored)
+def _intact_list(lists: WorkFolder, version: str) -> ScratchChecksum | None:
+    written = lists.load(f"{version}.written", ScratchChecksum)
     return written if written and lists.is_intact(written) else None
 
 

@@ -17,7 +17,7 @@ from zlib_ng import zlib_ng
 from dumps_assets.lake.id_sets import Ids
 from dumps_assets.lake.page_texts import PageTexts
 from dumps_assets.lake.parquet import stored_rows, take_rows
-from dumps_assets.lake.work_folder import Stored
+from dumps_assets.lake.work_folder import ScratchChecksum
 from dumps_assets.work.compression import Codecs
 from dumps_assets.work.pieces import Piece
 from dumps_assets.work.receipts import Receipts
@@ -33,7 +33,7 @@ _ROWS_IN_A_STUB_STREAM = 2000
 class Segment:
     """One batch's streams of one document in one compression."""
 
-    file: Stored
+    file: ScratchChecksum
     streams: str  # the name of the record that lists them
     reused: int  # bytes that were copied from an earlier dump
 

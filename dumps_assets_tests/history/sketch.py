@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dumps_assets.history import columns, local
-from dumps_assets.history.source import Source
+from dumps_assets.history.source import WikiInputs
 
 ARROW = {"BIGINT": pa.int64(), "INTEGER": pa.int32(), "VARCHAR": pa.string(), "BOOLEAN": pa.bool_()}
 NAMESPACES = {0: "", 1: "Talk", 2: "User", 4: "Project", 118: "Draft"}
@@ -210,7 +210,9 @@ class Sketch:
                 pq.write_table(pa.Table.from_pylist(self.rows[table], schema), path)
         mapping = folder / "namespace_mapping.parquet"
         pq.write_table(pa.Table.from_pylist(namespace_rows(self.zone)), mapping)
-        return Source(name, "2021-01", moment(self.as_of), tables, [mapping], folder / "out", **self.options)
+        return WikiInputs(
+            name, "2021-01", moment(self.as_of), tables, [mapping], folder / "out", **self.options
+        )
 
 
 def build(sketches, folder):

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from dumps_assets.history.expiry import UnreadableError, block_expiry
 from dumps_assets.history.logs import FACTS, MAX_PARAMS, LogRow, read_log, read_logs
-from dumps_assets.history.site import Site
+from dumps_assets.history.site import WikiContext
 from dumps_assets.sources.php import MAX_DEPTH, unserialize
 from dumps_assets_tests.history.sketch import moment, namespace_rows, php
 
-SITE = Site.from_mapping(namespace_rows(), 0)
+SITE = WikiContext.from_mapping(namespace_rows(), 0)
 LOGGED = int(moment(10).timestamp())
 
 
@@ -133,7 +133,7 @@ def test_block_expiry(duration, logged, zone, expected):
 
 @pytest.mark.parametrize(("name", "key"), [("europe/berlin", "Europe/Berlin"), ("utc", "UTC"), (None, "UTC")])
 def test_a_time_zone_is_named_as_php_allows(name, key):
-    assert Site.from_mapping(namespace_rows(name), 0).zone.key.lower() == key.lower()
+    assert WikiContext.from_mapping(namespace_rows(name), 0).zone.key.lower() == key.lower()
 
 
 @pytest.mark.parametrize(

@@ -22,12 +22,12 @@ from dumps_assets.wikibase.mapping.context import Context, Options, PropertyInfo
 from dumps_assets.wikibase.mapping.entities import Converter, Revision, Unreadable
 from dumps_assets.wikibase.mapping.mathml import _ALIASES, MATHML, mathml
 from dumps_assets.wikibase.mapping.serialise import Turtle, ntriples
-from dumps_assets.wikibase.mapping.vocabulary import EARTH, GREGORIAN, JULIAN, Source
+from dumps_assets.wikibase.mapping.vocabulary import EARTH, GREGORIAN, JULIAN, EntitySource
 from dumps_assets.wikibase.units_file import read_units
 from dumps_assets_tests.rdf.support import claims, graph, item, snak
 
 BASE = "https://lights.example/entity/"
-SOURCE = Source("lights", BASE, "https://lights.example/data/", "wd", "", ("item", "property"))
+SOURCE = EntitySource("lights", BASE, "https://lights.example/data/", "wd", "", ("item", "property"))
 DATATYPES = ["string", "url", "external-id", "commonsMedia", "geo-shape", "math", "entity-schema"]
 TIME = {"time": "+2001-02-03T00:00:00Z", "timezone": 0, "before": 0, "after": 0, "precision": 11}
 

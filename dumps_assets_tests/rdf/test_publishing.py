@@ -10,7 +10,7 @@ import pytest
 
 from dumps_assets.lake.store import LocalStore
 from dumps_assets.wikibase.checks import integrity
-from dumps_assets.wikibase.parts import Tally
+from dumps_assets.wikibase.parts import PartCounts
 from dumps_assets_tests.rdf.support import (
     PUBLISHER,
     damage_in,
@@ -158,7 +158,7 @@ def test_small_and_empty_dumps_are_held(farm):
 
 
 def test_entities_that_are_unaccounted_for_hold_a_dump(farm):
-    [finding] = integrity(Tally(expected=3, written=1, redirects=1), farm.settings.rdf, "")
+    [finding] = integrity(PartCounts(expected=3, written=1, redirects=1), farm.settings.rdf, "")
     assert (finding.level, finding.acceptable) == ("error", False)
 
 

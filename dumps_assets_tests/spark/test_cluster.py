@@ -20,7 +20,7 @@ from dumps_assets.cli import main
 from dumps_assets.cli.instance import dagster_home
 from dumps_assets.history.columns import STATS
 from dumps_assets.history.steps import Write
-from dumps_assets.history.translate import Statement
+from dumps_assets.history.translate import SqlStatement
 from dumps_assets.lake.exchange import markers
 from dumps_assets.project import registry_of
 from dumps_assets.spark import doctor
@@ -273,7 +273,7 @@ class TestEngine:
     def test_a_wiki_alone_is_written_without_a_shuffle(self, engine, tmp_path):
         run = SparkRun(engine.cluster.session.newSession(), [Sketch().source(tmp_path / "in")], tmp_path)
         query = "SELECT wiki, role_name AS statistic, role_id AS value FROM in_slot_roles WHERE role_id = 1"
-        run.take(Statement("VIEW", "statistics", query))
+        run.take(SqlStatement("VIEW", "statistics", query))
         run.take(Write(STATS))
         assert rows_in(run.written(STATS.name, 0)) == [{"statistic": "main", "value": 1}]
 

@@ -10,6 +10,7 @@ from dumps_assets.privacy.rules import (
     USER,
     AddBits,
     Blank,
+    ForeignKey,
     HideById,
     KeepEither,
     KeepLogTypes,
@@ -17,7 +18,6 @@ from dumps_assets.privacy.rules import (
     KnownBits,
     Mask,
     MaskHiddenText,
-    Reference,
     Rename,
     Retitle,
     of_page,
@@ -40,7 +40,8 @@ from dumps_assets.tables.declaration import (
     versioned,
 )
 
-_SHOWN, _HIDDEN = (Reference("revision", "rev_id", ("rev_deleted", hidden)) for hidden in (False, True))
+_SHOWN, _HIDDEN = (ForeignKey("revision", "rev_id", ("rev_deleted", hidden)) for hidden in (False, True))
+_LOG_ENTRY = ForeignKey("logging", "log_id")
 
 TABLES = (
     Table(
@@ -194,8 +195,8 @@ TABLES = (
             MaskHiddenText(
                 "slot_revision_id",
                 "slot_content_id",
-                shown=(_SHOWN, Reference("archive", "ar_rev_id", ("ar_deleted", False))),
-                hidden=(_HIDDEN, Reference("archive", "ar_rev_id", ("ar_deleted", True))),
+                shown=(_SHOWN, ForeignKey("archive", "ar_rev_id", ("ar_deleted", False))),
+                hidden=(_HIDDEN, ForeignKey("archive", "ar_rev_id", ("ar_deleted", True))),
             ),
         ),
     ),
@@ -222,7 +223,7 @@ TABLES = (
         ),
         key=("content_id",),
         thresholds=never_empty(CUMULATIVE),
-        rules=(KeepReferenced("content_id", (Reference("slots", "slot_content_id"),)),),
+        rules=(KeepReferenced("content_id", (ForeignKey("slots", "slot_content_id"),)),),
     ),
     Table(
         "content_models",
@@ -249,7 +250,7 @@ TABLES = (
         thresholds=STEADY,
         rules=(
             public(HideById("ct_tag_id", "tags")),
-            stock(KeepEither("ct_rev_id", "ct_log_id", (_SHOWN, _HIDDEN), (Reference("logging", "log_id"),))),
+            stock(KeepEither("ct_rev_id", "ct_log_id", (_SHOWN, _HIDDEN), (_LOG_ENTRY,))),
             stock(Blank("ct_params")),
         ),
         after=("revision", "logging"),
@@ -282,12 +283,12 @@ TABLES = (
             KeepReferenced(
                 "comment_id",
                 (
-                    Reference("revision", "rev_comment_id"),
-                    Reference("logging", "log_comment_id"),
-                    Reference("ipblocks", "ipb_reason_id"),
-                    Reference("block", "bl_reason_id"),
-                    Reference("image", "img_description_id"),
-                    Reference("filerevision", "fr_description_id"),
+                    ForeignKey("revision", "rev_comment_id"),
+                    ForeignKey("logging", "log_comment_id"),
+                    ForeignKey("ipblocks", "ipb_reason_id"),
+                    ForeignKey("block", "bl_reason_id"),
+                    ForeignKey("image", "img_description_id"),
+                    ForeignKey("filerevision", "fr_description_id"),
                 ),
             ),
         ),

@@ -6,12 +6,12 @@ from dumps_assets.privacy.rules import (
     USER,
     AddBits,
     DropFlagged,
+    ForeignKey,
     HideById,
     HideByName,
     KeepReferenced,
     KnownBits,
     Mask,
-    Reference,
     stock,
     to_title,
 )
@@ -87,7 +87,7 @@ TABLES = (
         rules=(
             KnownBits("fr_deleted"),
             AddBits("fr_id", "fr_deleted", "filerevision_bits"),
-            KeepReferenced("fr_file", (Reference("file", "file_id"),)),
+            KeepReferenced("fr_file", (ForeignKey("file", "file_id"),)),
             Mask(
                 "fr_deleted",
                 TEXT,

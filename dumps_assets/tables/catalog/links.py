@@ -1,6 +1,6 @@
 """Links, categories and page properties: what MediaWiki derives from the current text of pages."""
 
-from dumps_assets.privacy.rules import HideByName, KeepReferenced, Reference, from_text, of_page, to_title
+from dumps_assets.privacy.rules import ForeignKey, HideByName, KeepReferenced, from_text, of_page, to_title
 from dumps_assets.tables import drift
 from dumps_assets.tables.declaration import (
     EXPIRING,
@@ -178,11 +178,11 @@ TABLES = (
             KeepReferenced(
                 "lt_id",
                 (
-                    Reference("pagelinks", "pl_target_id"),
-                    Reference("templatelinks", "tl_target_id"),
-                    Reference("categorylinks", "cl_target_id"),
-                    Reference("imagelinks", "il_target_id"),
-                    Reference("existencelinks", "exl_target_id"),
+                    ForeignKey("pagelinks", "pl_target_id"),
+                    ForeignKey("templatelinks", "tl_target_id"),
+                    ForeignKey("categorylinks", "cl_target_id"),
+                    ForeignKey("imagelinks", "il_target_id"),
+                    ForeignKey("existencelinks", "exl_target_id"),
                 ),
             ),
         ),

@@ -3,11 +3,11 @@
 from dumps_assets.privacy.rules import (
     ANY,
     DropFlagged,
+    ForeignKey,
     HideById,
     KeepReferenced,
     KeepValues,
     Mask,
-    Reference,
     Rename,
     stock,
 )
@@ -27,7 +27,7 @@ from dumps_assets.tables.declaration import (
     versioned,
 )
 
-_USERS = (Reference("user", "user_id"),)
+_USERS = (ForeignKey("user", "user_id"),)
 
 TABLES = (
     Table(
@@ -46,13 +46,13 @@ TABLES = (
             KeepReferenced(
                 "actor_id",
                 (
-                    Reference("revision", "rev_actor"),
-                    Reference("archive", "ar_actor"),
-                    Reference("logging", "log_actor"),
-                    Reference("ipblocks", "ipb_by_actor"),
-                    Reference("block", "bl_by_actor"),
-                    Reference("image", "img_actor"),
-                    Reference("filerevision", "fr_actor"),
+                    ForeignKey("revision", "rev_actor"),
+                    ForeignKey("archive", "ar_actor"),
+                    ForeignKey("logging", "log_actor"),
+                    ForeignKey("ipblocks", "ipb_by_actor"),
+                    ForeignKey("block", "bl_by_actor"),
+                    ForeignKey("image", "img_actor"),
+                    ForeignKey("filerevision", "fr_actor"),
                 ),
                 or_accounts=True,
             ),
@@ -81,9 +81,9 @@ TABLES = (
             KeepReferenced(
                 "user_id",
                 (
-                    Reference("actor", "actor_user"),
-                    Reference("ipblocks", "ipb_user", unless_shared=True),
-                    Reference("user_groups", "ug_user", unless_shared=True),
+                    ForeignKey("actor", "actor_user"),
+                    ForeignKey("ipblocks", "ipb_user", unless_shared=True),
+                    ForeignKey("user_groups", "ug_user", unless_shared=True),
                 ),
                 if_shared="user",
             ),
@@ -173,7 +173,7 @@ TABLES = (
         ),
         key=("ir_ipb_id", "ir_type", "ir_value"),
         thresholds=EXPIRING,
-        rules=(KeepReferenced("ir_ipb_id", (Reference("ipblocks", "ipb_id"),)),),
+        rules=(KeepReferenced("ir_ipb_id", (ForeignKey("ipblocks", "ipb_id"),)),),
     ),
     Table(
         "block_target",
@@ -224,7 +224,7 @@ TABLES = (
             DropFlagged("bl_deleted"),
             HideById("bl_id", "blocks"),
             HideById("bl_parent_block_id", "blocks"),
-            KeepReferenced("bl_target", (Reference("block_target", "bt_id"),)),
+            KeepReferenced("bl_target", (ForeignKey("block_target", "bt_id"),)),
         ),
         implied=drift.uses_new_blocks,
         timestamp="bl_timestamp",

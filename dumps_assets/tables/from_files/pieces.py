@@ -22,7 +22,7 @@ from dumps_assets.privacy.deletions import (
 )
 from dumps_assets.privacy.hiding import Hiding
 from dumps_assets.privacy.redact import RuleContext
-from dumps_assets.privacy.rules import Reference
+from dumps_assets.privacy.rules import ForeignKey
 from dumps_assets.sources.dump_files.shares import Share
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading
@@ -76,7 +76,7 @@ class TableOrder:
     request: ReadRequest
     reading: Reading
     hiding: Hiding
-    id_files: Mapping[Reference, Sequence[Path]]
+    id_files: Mapping[ForeignKey, Sequence[Path]]
     work: Path
 
 

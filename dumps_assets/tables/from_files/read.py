@@ -13,7 +13,7 @@ from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.privacy.deletions import COMPARED
 from dumps_assets.privacy.hiding import Hiding
 from dumps_assets.privacy.record import load_record
-from dumps_assets.privacy.rules import Reference, references
+from dumps_assets.privacy.rules import ForeignKey, references
 from dumps_assets.sources.dump_files.compression import BadFile
 from dumps_assets.sources.dump_files.contents import DumpRun, Unfinished, is_part
 from dumps_assets.sources.dump_files.download import RunFile
@@ -245,6 +245,6 @@ class DumpRead:
             WriteFromSql(order, share) for file in self._origins.sql[table] for share in self._shares(file)
         ]
 
-    def _id_files(self, reference: Reference) -> list[Path]:
+    def _id_files(self, reference: ForeignKey) -> list[Path]:
         names = (part.id_files.get(reference.name) for part in self._parts.get(reference.table, ()))
         return [self._work / name for name in names if name]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dumps_assets.wikibase.mapping.vocabulary import PREFIXES, Node, Source
+from dumps_assets.wikibase.mapping.vocabulary import PREFIXES, EntitySource, Node
 
 # A kind ("datatype", "broken" or "strict") and what it concerns.
 Note = tuple[str, str]
@@ -13,14 +13,14 @@ Note = tuple[str, str]
 class Options:
     """Settings that can change the triples of any entity."""
 
-    sources: tuple[Source, ...]  # the dumped wiki's own comes first
+    sources: tuple[EntitySource, ...]  # the dumped wiki's own comes first
     units: dict[str, tuple[str, str]] = field(default_factory=dict)  # unit id: (factor, standard unit id)
     upload_url: str = ""
     upload_hash_levels: int = 2
     paged_tiff: bool = False
     mark_broken_values: bool = False
 
-    def source_of(self, entity_type: str) -> Source:
+    def source_of(self, entity_type: str) -> EntitySource:
         return next((s for s in self.sources if entity_type in s.entity_types), self.sources[-1])
 
     def prefixes(self) -> dict[str, str]:

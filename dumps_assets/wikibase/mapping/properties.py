@@ -2,7 +2,7 @@
 
 from dumps_assets.wikibase.mapping import hashes
 from dumps_assets.wikibase.mapping.terms import iri
-from dumps_assets.wikibase.mapping.vocabulary import PREFIXES, Node, Source, T
+from dumps_assets.wikibase.mapping.vocabulary import PREFIXES, EntitySource, Node, T
 
 _IRI_VALUED = {"wikibase-item", "wikibase-property", "url", "commonsMedia", "geo-shape", "tabular-data"}
 _NORMALIZED_DIRECT = {"external-id": "ObjectProperty", "quantity": "DatatypeProperty"}
@@ -13,7 +13,7 @@ _POSITIONS = (
 )
 
 
-def property_nodes(source: Source, subject: str, property_id: str, datatype: str) -> list[Node]:
+def property_nodes(source: EntitySource, subject: str, property_id: str, datatype: str) -> list[Node]:
     simple = "ObjectProperty" if datatype in _IRI_VALUED else "DatatypeProperty"
     links = [("claim", "p", "ObjectProperty"), ("directClaim", "t", simple), ("novalue", "no", "Class")]
     for role, link, position in _POSITIONS:

@@ -66,7 +66,7 @@ INTEGER, DECIMAL, DOUBLE, DATE_TIME, DURATION = (
 
 
 @dataclass(frozen=True)
-class Source:
+class EntitySource:
     """A wiki that defines entities."""
 
     name: str

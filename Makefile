@@ -11,7 +11,7 @@ demo: .venv/installed demo/dumps.toml
 	$(DEMO) run --snapshot 2026-11
 	@$(DEMO) status
 	@echo
-	@echo "The lake is in demo/lake, and the RDF dumps are in demo/dumps. Next:"
+	@echo "The lake is in demo/lake, and the dumps are in demo/dumps. Next:"
 	@echo "  make ui    # assets, checks and runs, at http://127.0.0.1:3000"
 	@echo "  $(DEMO) sql 'SELECT snapshot, wiki_db, count(*) FROM revision GROUP BY ALL ORDER BY ALL'"
 

@@ -107,9 +107,10 @@ def test_a_run_with_nothing_to_do_reads_at_most_five_files_for_each_wiki(finishe
         roots = (lake.public, lake.private, lake.dumps)
         files = [path for path in seen if any(map(path.is_relative_to, roots)) and path.is_file()]
         read = sorted(str(path) for path in files if not path.is_relative_to(lake.locks))  # locks are empty
-        assert 0 < len(read) <= 5 * len(finished.wikis), "\n".join(read)
+        shared = [Path(name).name for name in read if "wiki_db=" not in name]
+        assert shared == [f"{OCTOBER}.json", f"{NOVEMBER}.json"]  # each month's list of wikis
         for wiki in finished.wikis:
-            assert len([name for name in read if wiki in name]) <= 5, "\n".join(read)
+            assert 0 < len([name for name in read if wiki in name]) <= 5, "\n".join(read)
 
 
 def test_a_wikis_lock_is_freed_when_that_wiki_is_done(sample):

@@ -236,6 +236,9 @@ class Builder(ABC):
     def prune(self, build: Build) -> None:  # noqa: B027 (`keep_snapshots` serves most jobs)
         """For a job with a retention of its own. Called at the end of each run of it, before `tidy`."""
 
+    def set_aside(self, build: Build) -> None:  # noqa: B027 (most jobs rebuild from their inputs alone)
+        """Before a takedown removes the datasets: keep in `WikiMonth.set_aside` what a rebuild can reuse."""
+
     def needs_takedown(self, build: Build, takedown: Takedown) -> bool:
         """For a job that reads the wiki: whether its stored copies might show what is hidden.
 

@@ -79,6 +79,9 @@ def take_down(task: Task, stored: Mapping[str, Sequence[WikiMonth]], mode: Mode)
     reports = [each.report for each in takedowns]
     if mode != "dry run":
         _rebuild(task, reports)
+        for wiki_month in (month.wiki(each.report.wiki.name) for each in takedowns for month in each.visited):
+            remove(wiki_month.set_aside)
+            remove_if_empty(wiki_month.work)
         # Also where nothing was rebuilt, as the last takedown may have been killed just before this.
         for month in {month for each in takedowns for month in each.visited}:
             mark_success(task.settings, month, task.scope.registry.datasets())
@@ -250,6 +253,7 @@ class WikiTakedown:
                 if job.lock_of(build.wiki_month) != build.job.lock_of(build.wiki_month):
                     stack.enter_context((yield from locking(self._task, job, [build.wiki_month])))
                 other = stack.enter_context(recovered(self._task, job, build.wiki, build.wiki_month))
+                self._builders(job).set_aside(other)
                 other.remove(names, "owed")
         yield from plan.carry_out()
         # What jobs keep beside their datasets, such as page text, follows even if they are not rebuilt.

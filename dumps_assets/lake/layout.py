@@ -117,6 +117,11 @@ class WikiMonth:
     def work(self) -> Path:
         return self.under(self.lake.temp)
 
+    @property
+    def set_aside(self) -> Path:
+        """Local copies of what a takedown has removed, which last only until it has rebuilt them."""
+        return self.work / "set-aside"
+
     @cached_property
     def commit_folder(self) -> Path:
         return self.lake.commits / f"wiki_db={self.wiki}/{self.zone}/snapshot={self.snapshot}"

@@ -1,6 +1,7 @@
 """The job behind the `xml` assets: fetch new text, list the rows in order, write streams, and join them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -10,9 +11,11 @@ from dumps_assets.datasets.build import Build, Builder, Built
 from dumps_assets.datasets.task import Task
 from dumps_assets.errors import Fault
 from dumps_assets.lake.checksums import checksum_stats
-from dumps_assets.lake.files import names_in, remove, remove_empty
+from dumps_assets.lake.files import copy_file, fresh_folder, names_in, remove, remove_empty
+from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.manifest import Finding, Manifest
 from dumps_assets.lake.page_texts import PageTexts
+from dumps_assets.lake.store import LocalStore
 from dumps_assets.lake.work_folder import WorkFolder
 from dumps_assets.lake.xml_dumps import XmlPartition
 from dumps_assets.sources.text import TextStore
@@ -41,6 +44,16 @@ class XmlBuilder(Builder):
                 with build.on_its_own([each.dataset for each in documents]):
                     yield from _Dumping(self.task, build, documents, inputs).run()
 
+    def set_aside(self, build: Build) -> None:
+        """So the rebuild compresses only the streams that the takedown changes."""
+        for name in build.datasets:
+            if files := _published_files(build.wiki_month, name):
+                with suppress(OSError):  # without room for copies, it compresses all
+                    folder = fresh_folder(build.wiki_month.set_aside / name)
+                    for store, data, index in files:
+                        copy_file(store.fetch(data), folder / data.name)
+                        copy_file(store.fetch(index), folder / f"{data.name}.index")
+
     def tidy(self, build: Build) -> None:
         """After a failure the streams are kept for the next run, as long as the tables are the same."""
         current = _work_folder(build)
@@ -52,6 +65,24 @@ class XmlBuilder(Builder):
             remove(build.partition(name).work)
         retention.free_unneeded(self.task.settings, build)
         build.writer.mend()  # `dumpstatus.json` shows what has failed
+
+
+def _published_files(wiki_month: WikiMonth, dataset: str) -> list[EarlierFile]:
+    """Those that have an index of their streams."""
+    entry, lake = wiki_month.commits().entry(dataset), wiki_month.lake
+    if not (entry and entry.published):
+        return []
+    folder = XmlPartition(wiki_month, dataset).folder
+    indexes = PageTexts(lake, wiki_month.wiki).indexes(entry.published.version)
+    return [
+        EarlierFile(lake.store, folder / file.name, indexes / file.sha256)
+        for file in entry.published.files
+        if lake.store.info(indexes / file.sha256)
+    ]
+
+
+def _files_set_aside(folder: Path) -> list[EarlierFile]:
+    return [EarlierFile(LocalStore(), folder / name, folder / f"{name}.index") for name in names_in(folder)]
 
 
 def _work_folder(build: Build) -> Path:
@@ -166,22 +197,12 @@ class _Dumping:
 
     def _earlier(self, output: XmlOutput) -> list[EarlierFile]:
         """This document's files in the nearest month that has them, which may be this one."""
-        own, store = self.build.wiki_month, self.settings.lake.store
+        own, dataset = self.build.wiki_month, output.document.dataset
         stored = list(self.settings.lake.committed_months(own.zone, own.wiki))
         before = [each for each in stored if each.snapshot <= own.snapshot]
-        for wiki_month in [*reversed(before), *stored[len(before) :]]:
-            entry = wiki_month.commits().entry(output.document.dataset)
-            if entry and entry.published:
-                folder, indexes = (
-                    XmlPartition(wiki_month, output.document.dataset).folder,
-                    self._texts.indexes(entry.published.version),
-                )
-                return [
-                    EarlierFile(store, folder / file.name, indexes / file.sha256)
-                    for file in entry.published.files
-                    if file.name.endswith(output.compression) and store.info(indexes / file.sha256)
-                ]
-        return []
+        published = (_published_files(each, dataset) for each in [*reversed(before), *stored[len(before) :]])
+        files = _files_set_aside(own.set_aside / dataset) or next(filter(None, published), [])
+        return [each for each in files if each.data.name.endswith(output.compression)]
 
     def _assembly(self, output: XmlOutput, segments: list[Segment], listed: Listed) -> AssembleFiles:
         partition = XmlPartition(self.build.wiki_month, output.document.dataset)

@@ -126,6 +126,17 @@ def test_a_takedown_erases_the_text_and_rebuilds_without_it(project):
     assert b">harmless<" in text_of(dump_file(project, NOVEMBER, HISTORY))
 
 
+def test_a_takedown_compresses_only_the_streams_that_change(project, monkeypatch):
+    monkeypatch.setattr(streams, "_STREAM_BYTES", 20_000)
+    secret = edit(project, SECRET)
+    publish(project, OCTOBER, "history")
+    project.sql(f"UPDATE revision SET rev_deleted = 1 WHERE rev_id = {secret}")
+    redact(project.task(OCTOBER), "manual")
+    assert holding(project, SECRET) == []
+    rebuilt = publish(project, OCTOBER, "history")["wiki:history"]
+    assert 0.7 * rebuilt.bytes < rebuilt.stats["reused_bytes"] < rebuilt.bytes
+
+
 @pytest.mark.parametrize("state", ["switched off", "failed"])
 def test_a_takedown_erases_text_that_no_rebuild_follows(project, state, monkeypatch):
     secret = edit(project, SECRET)

@@ -40,5 +40,11 @@ def run_month(task: Task, datasets: Collection[str]) -> RunOutcome:
     materialize(task, set(monthly).difference(retained))
     if follows:
         outcome.takedowns += follow_wikis(task)
+        # What was withdrawn just now would show as "not run yet". Trying it records the API's refusal.
+        moved = {each.wiki.name for each in outcome.takedowns if each.notes}.difference(refused)
+        if gone := [
+            wiki for wiki in task.wikis if wiki.name in moved and withdrawn_months(settings.lake, wiki.name)
+        ]:
+            materialize(replace(task, wikis=gone), monthly)
     materialize(task, jobs.keys() - set(monthly))
     return outcome

@@ -358,3 +358,9 @@ def test_a_database_that_is_half_restored_erases_nothing(site, unloaded):
     )
     assert "is not the wiki" in site.follow().faults()[0]
     assert file_bytes(site.lake) == before
+
+
+def test_the_run_that_withdraws_a_wiki_says_why_its_month_is_missing(site):
+    site.answer(DENIED)
+    assert "refuses anonymous readers" in site.run(NOVEMBER)["tables/page"].cause
+    assert file_bytes(site.lake) == {}

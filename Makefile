@@ -19,7 +19,8 @@ ui: .venv/installed demo/dumps.toml
 	$(DEMO) ui
 
 test: lint
-	.ci/install mariadb-server chromium openjdk-17-jre-headless lbzip2 serdi mediawiki php-cli php-sqlite3 php-gd
+	.ci/install mariadb-server chromium openjdk-17-jre-headless lbzip2 serdi mediawiki php-cli php-sqlite3 php-gd \
+		radosgw ceph-mon ceph-osd postgresql
 	.ci/install-mysql .venv/mysql
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
@@ -33,7 +34,7 @@ lint: .venv/installed
 	$(BIN)/lint-imports --no-logo
 
 bench: .venv/installed
-	.ci/install mariadb-server openjdk-17-jre-headless libmariadb-java mydumper lbzip2 serdi
+	.ci/install mariadb-server openjdk-17-jre-headless libmariadb-java mydumper lbzip2 serdi radosgw ceph-mon ceph-osd
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: .venv/installed

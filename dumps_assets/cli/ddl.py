@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from dumps_assets.datasets.registry import PATH_COLUMNS, Registry
 from dumps_assets.errors import UsageError
+from dumps_assets.lake.address import Address
 from dumps_assets.operations.wikimedia_names import wikimedia_database, wikimedia_table
 from dumps_assets.project import load_settings, registry_of
 
@@ -15,8 +16,10 @@ def run(arguments: Namespace) -> int:
         raise UsageError(f"--database {arguments.database!r}: write letters, digits and underscores only")
     settings = load_settings(arguments.config)
     lake = settings.lake
-    # Hadoop takes a path unescaped, so this is no `as_uri`.
-    root = arguments.location or f"file://{lake.root('private' if arguments.private else 'public')}"
+    place = lake.root("private" if arguments.private else "public")
+    # Hadoop takes a path unescaped, so this is no `as_uri`. Its name for S3 is s3a.
+    url = str(place).replace("s3:", "s3a:", 1) if isinstance(place, Address) else f"file://{place}"
+    root = arguments.location or url
     for statement in statements(
         registry_of(settings), arguments.database, root, arguments.private, arguments.dialect
     ):

@@ -12,6 +12,7 @@ from dumps_assets.cli.terminal import Terminal
 from dumps_assets.datasets.status import status_lines, wiki_statuses
 from dumps_assets.datasets.task import Scope
 from dumps_assets.errors import Fault
+from dumps_assets.lake.address import Address
 from dumps_assets.lake.roster import taken_months
 from dumps_assets.namespaces.mapping import namespace_rows
 from dumps_assets.operations.diagnosis import Diagnose, DiagnoseDump, Diagnosis
@@ -124,6 +125,13 @@ def _api(api: SiteApi, wiki: Wiki, snapshot: str, found: Diagnosis) -> None:
 def _storage(settings: Settings) -> Iterator[str]:
     lake = settings.lake
     for name, root in (("lake", lake.public), ("dumps", lake.dumps), ("private_lake", lake.private)):
+        if isinstance(root, Address):
+            try:
+                lake.store.write(root / ".doctor", b"")
+                lake.store.delete(root / ".doctor")
+            except Fault as fault:
+                yield f"paths.{name}: {fault}"
+            continue
         existing = next(path for path in (root, *root.parents) if path.exists())
         if not existing.is_dir() or not os.access(existing, os.W_OK):
             yield f"paths.{name}: cannot write to {existing}; change its owner, or the setting"

@@ -28,7 +28,7 @@ def dagster_home(settings: Settings) -> Path:
 
 
 def _lock(settings: Settings, name: str) -> Path:
-    return settings.lake.private / "_locks" / "commands" / name
+    return settings.lake.local / "_locks" / "commands" / name
 
 
 @contextmanager

@@ -121,10 +121,15 @@ class Build:
             schema = dict(dataset.columns) if dataset.is_parquet else {}
             manifests[dataset.name] = replace(manifest, inputs=inputs, schema=schema)
         ready = set() if self.doubt else self._ready(manifests)
+        self.wiki_month.lake.store.each(
+            lambda new: self.writer.stage(
+                new.dataset, new.folder, manifests[new.dataset], new.dataset not in ready
+            ),
+            built,
+        )
         entries = {}
         for each in built:
             manifest, before = manifests[each.dataset], self.entry(each.dataset)
-            self.writer.stage(each.dataset, each.folder, manifest, held=each.dataset not in ready)
             if each.dataset in ready:
                 entries[each.dataset] = Entry(before.layout, manifest, redacted_for=each.redacted_for)
             else:

@@ -16,7 +16,7 @@ from dumps_assets.lake.files import remove
 from dumps_assets.lake.manifest import Finding, Manifest, part_name
 from dumps_assets.lake.parquet import ParquetFile, arrow_schema
 from dumps_assets.lake.partition import Partition
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 from dumps_assets.work.runner import Flow, values_of
 
 _WORD = "[a-z][a-z0-9_]*"
@@ -126,6 +126,9 @@ class _RunQuery(Piece[Manifest]):
     @property
     def family(self) -> str:
         return f"{self.partition.wiki_month.wiki}:{self.dataset.short_name}"
+
+    def needs(self) -> Needs:
+        return Needs()
 
     def run(self) -> Manifest:
         # Only workers pay for loading DuckDB.

@@ -20,6 +20,7 @@ from dumps_assets.lake.files import remove, remove_if_empty
 from dumps_assets.lake.layout import Month, WikiMonth
 from dumps_assets.lake.locks import holding
 from dumps_assets.lake.manifest import Damaged
+from dumps_assets.lake.old_versions import erase_old_versions, owe_erasure, owed_erasures
 from dumps_assets.privacy.hiding import Change, Hiding, Takedown, counted
 from dumps_assets.privacy.inquiry import AskHiding
 from dumps_assets.privacy.newest_dump import AskNewestDump
@@ -39,6 +40,7 @@ class TakedownReport:
     changes: dict[WikiMonth, list[Change]] = field(default_factory=dict)
     rebuilt: dict[WikiMonth, set[str]] = field(default_factory=dict)  # the derived datasets
     unasked: str = ""  # why the database did not say what it hides
+    unerased: str = ""  # why old versions of its files are still in a bucket
     unfinished: dict[WikiMonth, str] = field(default_factory=dict)  # with the cause
     unbuilt: list[str] = field(default_factory=list)  # what could not be rebuilt, and why
     notes: list[str] = field(default_factory=list)
@@ -65,6 +67,8 @@ class TakedownReport:
             f"{month.snapshot} is NOT redacted: {cause}; then redact again"
             for month, cause in self.unfinished.items()
         ]
+        if self.unerased:
+            unfinished.append(f"what it hides may remain in old versions: {self.unerased}; then redact again")
         return [*([f"cannot learn what it hides: {self.unasked}"] if self.unasked else []), *unfinished]
 
 
@@ -85,7 +89,18 @@ def take_down(task: Task, stored: Mapping[str, Sequence[WikiMonth]], mode: Mode)
         # Also where nothing was rebuilt, as the last takedown may have been killed just before this.
         for month in {month for each in takedowns for month in each.visited}:
             mark_success(task.settings, month, task.scope.registry.datasets())
+        _erase_versions(task, reports, mode)
     return reports
+
+
+def _erase_versions(task: Task, reports: Sequence[TakedownReport], mode: Mode) -> None:
+    owed = owed_erasures(task.settings.lake)
+    due = [each for each in reports if mode == "manual" or each.changes or each.wiki.name in owed]
+    try:
+        erase_old_versions(task.settings.lake, [each.wiki.name for each in due])
+    except Fault as fault:
+        for report in due:
+            report.unerased = describe(fault)
 
 
 def source_builders(task: Task) -> Callable[[Job], Builder]:
@@ -185,7 +200,10 @@ class WikiTakedown:
         changed = change(self._record)
         if self._mode != "dry run" and changed.as_bytes() != self._record.as_bytes():
             with holding(self._lake.store, record_lock(self._lake, self._wiki.name)):
-                changed = change(load_record(self._lake, self._wiki.name))
+                changed = change(stored := load_record(self._lake, self._wiki.name))
+                # No stored month need show it: an old version of a deleted or refreshed one may.
+                if changed.last_seen != stored.last_seen and changed.for_month("") - stored.for_month(""):
+                    owe_erasure(self._lake, self._wiki.name)
                 save_record(self._lake, self._wiki.name, changed)
         self._record = changed
 
@@ -246,6 +264,7 @@ class WikiTakedown:
 
     def _carry_out(self, build: Build, plan: TakedownPlan, derived: Mapping[Job, list[str]]) -> Flow[None]:
         """Derived data goes first, marked as owed, so that the next takedown rebuilds it after a kill."""
+        owe_erasure(self._lake, self._wiki.name)
         if plan.learned:
             self._update(lambda record: record.with_found(build.wiki_month.snapshot, plan.learned))
         for job, names in derived.items():

@@ -65,7 +65,7 @@ class Scope:
         }
         with ExitStack() as stack:
             for path in others if names_in(wiki_month.work) else ():
-                if (lock := store.try_lock(path)) is None:
+                if (lock := store.try_local_lock(path)) is None:
                     return
                 stack.enter_context(lock)
             remove_empty(wiki_month.work)

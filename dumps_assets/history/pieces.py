@@ -17,7 +17,7 @@ from dumps_assets.history.source import WikiInputs
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.manifest import DataFile, Manifest, describe_file
 from dumps_assets.lake.partition import Partition
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 from dumps_assets.work.runner import Runner
 
 _SHARED_ROWS = 100_000
@@ -44,10 +44,14 @@ class HistoryRequest:
             self.inputs[f"tables/{table}"].rows for table in ("revision", "archive", "logging", "user")
         )
 
-    def source(self) -> WikiInputs:
+    def source(self, with_files: bool = True) -> WikiInputs:
         """Check the input files against their manifests, and choose a folder that no other try uses."""
         wiki_month = self.wiki_month
-        files = {name: Partition(wiki_month, name).sound_files(each) for name, each in self.inputs.items()}
+
+        def sound_files(name: str) -> list[Path]:
+            return Partition(wiki_month, name).sound_files(self.inputs[name]) if with_files else []
+
+        files = dict(zip(self.inputs, wiki_month.lake.store.each(sound_files, self.inputs), strict=True))
         tables = {table: self.inputs[f"tables/{table}"] for table in INPUTS}
         return WikiInputs(
             wiki_month.wiki,
@@ -90,6 +94,9 @@ class BuildHistory(Piece[list[Delivery]]):
     def halves(self) -> list[Self]:
         middle = len(self.requests) // 2
         return [replace(self, requests=half) for half in (self.requests[:middle], self.requests[middle:])]
+
+    def needs(self) -> Needs:
+        return Needs()
 
     def run(self) -> list[Delivery]:
         from dumps_assets.history.local import build  # only workers pay for loading DuckDB

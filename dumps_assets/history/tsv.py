@@ -21,7 +21,7 @@ from dumps_assets.lake.partition import Partition
 from dumps_assets.lake.scratch_database import read_files, scratch_database, write_parquet
 from dumps_assets.lake.work_folder import WorkFolder
 from dumps_assets.work.compression import Codecs
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 from dumps_assets.work.runner import Flow, values_of
 
 # Wikimedia cuts the files of these wikis by month or by year, and its readers expect those names.
@@ -77,6 +77,9 @@ class _SortEvents(_TsvPiece, Piece[tuple[list[range], int]]):
     source: Partition
     manifest: Manifest
 
+    def needs(self) -> Needs:
+        return Needs()
+
     def run(self) -> tuple[list[range], int]:
         fields = ", ".join(map(_field, TSV_COLUMNS[1:]))
         latest = datetime.fromisoformat(self.manifest.read_at).strftime("%Y-%m-%d %H:%M:%S.0")
@@ -100,6 +103,9 @@ class _CompressLines(_TsvPiece, Piece[list[tuple[str, str, int]]]):
 
     rows: range
     codecs: Codecs
+
+    def needs(self) -> Needs:
+        return Needs([self.lines])
 
     def run(self) -> list[tuple[str, str, int]]:
         rows = take_rows(self.lines, np.arange(self.rows.start, self.rows.stop), ["bucket", "line"])

@@ -89,4 +89,4 @@ def save_commit(store: Store, folder: Path, job: str, commit: Commit) -> None:
     if commit == Commit():
         store.delete(folder / f"{job}.json")
     else:
-        store.write(folder / f"{job}.json", sealed(FORMAT, vars(commit)))
+        store.write_if_unchanged(folder / f"{job}.json", sealed(FORMAT, vars(commit)))

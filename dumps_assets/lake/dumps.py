@@ -13,7 +13,7 @@ import msgspec
 from dumps_assets import months
 from dumps_assets.lake.checksums import DIGESTS
 from dumps_assets.lake.commit import Commit, Commits, Layout
-from dumps_assets.lake.files import remove, remove_if_empty
+from dumps_assets.lake.files import remove
 from dumps_assets.lake.layout import Lake, WikiMonth, Zone
 from dumps_assets.lake.manifest import MANIFEST, Damaged, Manifest, sealed, unsealed
 from dumps_assets.lake.partition import Partition, Views, wrong_text
@@ -80,17 +80,17 @@ class WikiDumps:
 
     def reusable(self, dump: str) -> WorkFolder:
         """The parts of the last dump of this name, which the next one takes unchanged entities from."""
-        return WorkFolder(self.under(self.lake.private / "_reuse") / dump)
+        return WorkFolder(self.under(self.lake.reusable) / dump)
 
     @property
     def revision_lists(self) -> WorkFolder:
         """For each dump, under its version, the revisions that it holds."""
-        return WorkFolder(self.under(self.lake.private / "_revisions"))
+        return WorkFolder(self.under(self.lake.local / "_revisions"))
 
     def erase(self) -> None:
         """Remove the wiki's folder of dumps, and what was kept for them."""
         self.lake.store.delete(self.root)
-        for root in (self.lake.private / "_reuse", self.lake.private / "_revisions", self.lake.temp):
+        for root in (self.lake.reusable, self.lake.local / "_revisions", self.lake.temp):
             remove(self.under(root))
 
     def dates(self) -> list[str]:
@@ -207,8 +207,9 @@ class DumpPartition(Partition):
 
     def place(self, staged: Path) -> None:
         listed = unsealed(Manifest, self.store.read(staged / MANIFEST) or b"", staged / MANIFEST).files
-        for name in self._data_names(staged):
-            self.store.move(staged / name, self.folder / name)
+        self.store.each(
+            lambda name: self.store.move(staged / name, self.folder / name), self._data_names(staged)
+        )
         for name in set(self._data_names(self.folder)) - {file.name for file in listed}:
             self.store.delete(self.folder / name)
 
@@ -219,7 +220,7 @@ class DumpPartition(Partition):
     def clear(self) -> None:
         for name in self._data_names(self.folder):
             self.store.delete(self.folder / name)
-        remove_if_empty(self.folder)
+        self.store.remove_empty(self.folder)
 
     def wrong_views(self, commits: Commits, thorough: bool) -> Views:
         """Those of the whole folder, and the wiki's links."""

@@ -23,6 +23,7 @@ class Lake:
     dumps: Path
     temp: Path
     logs: Path
+    local: Path  # for what only this machine's runs share. It is the private root, if that is a folder
     store: Store = LocalStore()  # noqa: RUF009 (it is immutable)
 
     @property
@@ -31,7 +32,17 @@ class Lake:
 
     @property
     def slots(self) -> Path:
-        return self.locks / "connections"
+        return self.local / "_locks" / "connections"
+
+    @property
+    def reusable(self) -> Path:
+        """Parts of the last Wikibase dumps, which the next ones take unchanged entities from."""
+        return self.local / "_reuse"
+
+    @property
+    def copies(self) -> Path:
+        """Where a store in buckets keeps what it has fetched."""
+        return self.temp / "copies"
 
     @property
     def commits(self) -> Path:
@@ -39,12 +50,13 @@ class Lake:
 
     def prepare(self) -> None:
         """Make the private roots, closed to other users. Call this before writing anything."""
-        for folder in (self.private, self.temp, self.logs):
+        for folder in (self.local, self.temp, self.logs):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if folder.stat().st_mode & 0o1000:
                 raise Fault(f"{folder} is open to all users; give private files a folder of their own")
             if folder.stat().st_mode & 0o077:
                 folder.chmod(0o700)
+        self.store.prepare()
 
     def root(self, zone: Zone) -> Path:
         return self.private / "internal" if zone == "internal" else getattr(self, zone)
@@ -56,6 +68,11 @@ class Lake:
         """The months that have a `snapshot=` folder in this one, oldest first."""
         labels = (name.removeprefix("snapshot=")[:7] for name in self.store.names(folder))
         return sorted({label for label in labels if months.MONTH.fullmatch(label)})
+
+    def months_of(self, zone: Zone, wiki: str) -> list[str]:
+        """The months that may have anything of a wiki: those that list their wikis, and its own."""
+        listed = self.snapshots_in(self.private / "_months" / zone)
+        return sorted({*listed, *(each.snapshot for each in self.committed_months(zone, wiki))})
 
     def committed_months(self, zone: Zone, wiki: str) -> Iterator["WikiMonth"]:
         """The months in which any job has a commit for a wiki, oldest first."""

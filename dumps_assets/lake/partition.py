@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import ClassVar
 
 from dumps_assets.lake.commit import Commits, Layout
-from dumps_assets.lake.files import copy_file, fresh_folder, remove_if_empty
+from dumps_assets.lake.files import copy_file, fresh_folder
 from dumps_assets.lake.layout import REDACTED, WikiMonth, Zone
 from dumps_assets.lake.manifest import MANIFEST, Baseline, Damaged, DataFile, Manifest, is_intact, unsealed
 from dumps_assets.lake.store import Store
@@ -70,9 +70,14 @@ class Partition:
     def damage(self, manifest: Manifest, folder: Path | None = None, thorough: bool = True) -> list[str]:
         """How a copy differs from its manifest. `thorough` reads every byte; else only sizes are compared."""
         folder = folder or self.folder
-        found = [
-            fault for file in manifest.files if (fault := file_damage(self.store, folder, file, thorough))
-        ]
+        if not self._damage(manifest, folder, thorough):
+            return []
+        self.store.forget(folder)  # the manifest may be newer than our last look at its folder
+        return self._damage(manifest, folder, thorough)
+
+    def _damage(self, manifest: Manifest, folder: Path, thorough: bool) -> list[str]:
+        faults = partial(file_damage, self.store, folder, thorough=thorough)
+        found = list(filter(None, (self.store.each if thorough else map)(faults, manifest.files)))
         listed = {file.name for file in manifest.files}
         strays = (name for name in self._data_names(folder) if name not in listed) if thorough else ()
         return found + [f"{folder / name} is not in the manifest" for name in strays]
@@ -132,12 +137,11 @@ class Partition:
                 yield type(self)(own.in_zone(zone, snapshot), self.dataset)
 
     def _snapshots(self, zone: Zone) -> list[str]:
-        lake = self.wiki_month.lake
-        return lake.snapshots_in(lake.root(zone) / self.dataset)
+        return self.wiki_month.lake.months_of(zone, self.wiki_month.wiki)
 
     def place(self, staged: Path) -> None:
         """Put committed files where readers find them."""
-        self.store.move(staged, self.folder)
+        self.store.move(staged, self.folder, may_stay=True)
 
     def hand_over(self, other: "Partition") -> None:
         """Move the published files, whatever their state, to the same dataset in another zone."""
@@ -150,7 +154,7 @@ class Partition:
         if self.is_present():
             self.store.delete(self.folder.with_name(SUCCESS))
             self.store.delete(self.folder)
-        remove_if_empty(self.folder.parent)
+        self.store.remove_empty(self.folder.parent)
 
     def wrong_views(self, commits: Commits, thorough: bool) -> Views:
         """The views to write again. Unless `thorough`, a view of the right size counts as right."""
@@ -202,7 +206,7 @@ class FilePartition(Partition):
         if self.is_present():
             self.store.delete(self.folder / SUCCESS)
             self.store.delete(self.folder / self.file_name)
-        remove_if_empty(self.folder)
+        self.store.remove_empty(self.folder)
 
     def wrong_views(self, commits: Commits, thorough: bool) -> Views:
         return {}

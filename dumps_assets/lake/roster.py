@@ -7,6 +7,7 @@ from dumps_assets.lake.dumps import WikiDumps, dumps_root
 from dumps_assets.lake.files import as_json, from_json
 from dumps_assets.lake.layout import REDACTED, Lake, Month, WikiMonth, Zone
 from dumps_assets.lake.locks import holding
+from dumps_assets.lake.manifest import MANIFEST
 from dumps_assets.lake.partition import SUCCESS
 
 
@@ -29,14 +30,19 @@ def _wikis_in(lake: Lake, folder: Path) -> set[str]:
 
 def _wikis_in_tables(month: Month) -> set[str]:
     tables = month.lake.store.names(month.lake.root(month.zone) / "tables")
-    return {wiki for table in tables for wiki in _wikis_in(month.lake, month.folder(f"tables/{table}"))}
+    found = month.lake.store.each(
+        lambda table: _wikis_in(month.lake, month.folder(f"tables/{table}")), tables
+    )
+    return set[str]().union(*found)
 
 
 def recorded_months(lake: Lake, zone: Zone) -> list[str]:
     """The months that have a list of wikis, or that have lost it but have tables."""
     listed = {name.removesuffix(".json") for name in lake.store.names(_folder(lake, zone)) if name[0] != "."}
     tables = lake.root(zone) / "tables"
-    others = {month for table in lake.store.names(tables) for month in lake.snapshots_in(tables / table)}
+    others = set[str]().union(
+        *lake.store.each(lake.snapshots_in, [tables / name for name in lake.store.names(tables)])
+    )
     return sorted(listed | {each for each in others - listed if _wikis_in_tables(lake.month(zone, each))})
 
 
@@ -90,8 +96,8 @@ def enrol(month: Month, wikis: Collection[str], datasets: Iterable[str]) -> None
     store = month.lake.store
     with holding(store, _lock(month)):
         before = recorded(month)
-        for dataset in datasets if set(wikis).difference(before) else ():
-            store.delete(month.folder(dataset) / SUCCESS)
+        if set(wikis).difference(before):
+            store.each(store.delete, [month.folder(dataset) / SUCCESS for dataset in datasets])
         if (after := sorted({*before, *wikis})) and as_json(after) != store.read(_file(month)):
             store.write(_file(month), as_json(after))
 
@@ -104,12 +110,30 @@ def leave(month: Month, wiki: str) -> None:
 def mark_success(month: Month, datasets: Collection[str], wikis: Collection[str]) -> None:
     """Leave `_SUCCESS` in exactly those of these datasets that hold all the month's `wikis`."""
     store = month.lake.store
+
+    def mark(folder: Path) -> None:
+        present = set(store.names(folder))
+
+        def has_arrived(name: str) -> bool:
+            return name in present and (
+                store.moves_whole(folder) or bool(store.info(folder / name / MANIFEST))
+            )
+
+        if not wikis or not all(
+            has_arrived(f"wiki_db={wiki}") or f"{wiki}.json" in present for wiki in wikis
+        ):
+            store.delete(folder / SUCCESS)
+        elif SUCCESS not in present:
+            store.write(folder / SUCCESS, b"")
+
     with holding(store, _lock(month)):
-        for folder in map(month.folder, datasets):
-            present = set(store.names(folder))
-            if not wikis or not all(
-                f"wiki_db={wiki}" in present or f"{wiki}.json" in present for wiki in wikis
-            ):
-                store.delete(folder / SUCCESS)
-            elif SUCCESS not in present:
-                store.write(folder / SUCCESS, b"")
+        store.each(mark, map(month.folder, datasets))
+
+
+def unmark(month: Month, folders: Collection[Path]) -> None:
+    """Before these folders change file by file: no `_SUCCESS` stands until each has a manifest again."""
+    if folders:
+        with holding(month.lake.store, _lock(month)):
+            doomed = [path for folder in folders for path in (folder.with_name(SUCCESS), folder / MANIFEST)]
+            for paths in (doomed[::2], doomed[1::2]):
+                month.lake.store.each(month.lake.store.delete, paths)

@@ -7,7 +7,8 @@ import errno
 import os
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,11 +17,13 @@ from typing import NamedTuple, TypeVar
 from filelock import FileLock, Timeout
 
 from dumps_assets.errors import Fault
-from dumps_assets.lake.files import names_in, remove
+from dumps_assets.lake.files import names_in, remove, remove_empty, remove_if_empty
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 _TRIES = 5
+_REQUESTS_AT_ONCE = 48
 
 
 class FileInfo(NamedTuple):
@@ -57,8 +60,8 @@ class Store(ABC):
         """Take over the files of a local folder as a new folder."""
 
     @abstractmethod
-    def move(self, source: Path, target: Path) -> None:
-        """Put a file or folder in place of another.
+    def move(self, source: Path, target: Path, may_stay: bool = False) -> None:
+        """Put a file or folder in place of another. With `may_stay`, the caller deletes `source` later.
 
         After a kill it is called again, until `source` is gone.
         """
@@ -78,14 +81,63 @@ class Store(ABC):
     def try_lock(self, path: Path) -> AbstractContextManager[object] | None:
         """A lock that is held until it is exited or its holder dies. None if someone else has it."""
 
-    def recover(self, folder: Path) -> None:  # noqa: B027 (only some backends leave anything)
-        """Clear what a killed `move` or `delete` left beside a folder."""
-
     def is_locked(self, path: Path) -> bool:
         if (lock := self.try_lock(path)) is None:
             return True
         with lock:
             return False
+
+    def try_local_lock(self, path: Path) -> AbstractContextManager[object] | None:
+        """The part of a lock that keeps out the runs which share this one's `temp`."""
+        return self.try_lock(path)
+
+    def write_if_unchanged(self, path: Path, content: bytes) -> None:
+        """Refuses, where a lock can be lost, to replace what another run has written since our last look."""
+        self.write(path, content)
+
+    def each(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Map steps that do not depend on each other. A distant store takes many at once."""
+        return [function(item) for item in items]
+
+    def moves_whole(self, folder: Path) -> bool:
+        """Whether readers see a folder appear and vanish in one step."""
+        return True
+
+    def with_copies_in(self, folder: Path) -> "Store":
+        """The same store for another machine, on which `fetch` may use this folder."""
+        return self
+
+    def may_keep_versions(self) -> bool:
+        """Whether a file that is replaced or deleted may still be had."""
+        return False
+
+    # The rest do nothing, unless a backend needs them.
+
+    def prepare(self) -> None:
+        """Refuse a private root that is open to all, and clear what dead runs have left."""
+
+    def recover(self, folder: Path) -> None:
+        """Clear what a killed `move` or `delete` left beside a folder."""
+
+    def remove_empty(self, folder: Path, deep: bool = False) -> None:
+        """Remove a folder if it is empty. `deep` does so for those within it first."""
+
+    def forget(self, folder: Path) -> None:
+        """Look at a folder anew, as another run may have changed it."""
+
+    def drop_copies(self, path: Path) -> None:
+        """Free the room that `fetch` has taken for a file or folder."""
+
+    def erase_versions(self, wikis: Collection[str]) -> None:
+        """Erase for good what is kept of these wikis' replaced and deleted files."""
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """All have ended when it returns or raises."""
+    if len(listed := list(items)) < 2:
+        return [function(item) for item in listed]
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as threads:
+        return list(threads.map(function, listed))
 
 
 @dataclass(frozen=True)
@@ -127,7 +179,7 @@ class LocalStore(Store):
         _sync_tree(local)
         self.move(local, folder)
 
-    def move(self, source: Path, target: Path) -> None:
+    def move(self, source: Path, target: Path, may_stay: bool = False) -> None:
         _in_folder(target.parent, lambda: self._move(source, target))
 
     def _move(self, source: Path, target: Path) -> None:
@@ -176,6 +228,9 @@ class LocalStore(Store):
         path.rename(doomed)
         _sync(path.parent)
         remove(doomed)
+
+    def remove_empty(self, folder: Path, deep: bool = False) -> None:
+        (remove_empty if deep else remove_if_empty)(folder)
 
     def recover(self, folder: Path) -> None:
         arriving, leaving = _siblings(folder)

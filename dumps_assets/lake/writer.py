@@ -6,15 +6,16 @@ A kill at any point leaves the old commit or the new one, and `mend` carries out
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from dumps_assets.errors import Fault
 from dumps_assets.lake.commit import Commit, Entry, Failure, Layout, save_commit
 from dumps_assets.lake.dumps import DumpPartition
-from dumps_assets.lake.files import remove_empty, remove_if_empty
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.manifest import MANIFEST, Damaged, Manifest
 from dumps_assets.lake.partition import FilePartition, Partition, PrivatePartition, Views, wrong_text
+from dumps_assets.lake.roster import unmark
 from dumps_assets.lake.xml_dumps import TsvPartition, XmlPartition
 
 _LAYOUTS = {
@@ -109,23 +110,40 @@ class Writer:
         self._clear_staging()
 
     def _carry_out(self, entries: Mapping[str, Entry], thorough: bool) -> None:
-        store, staged = self._store, set(self._store.names(self._staging))
-        to_view, any_held = [], bool(store.names(self.wiki_month.held))
-        for name, entry in entries.items():
-            partition = partition_in(self.wiki_month, name, entry.layout)
-            if entry.published and (files := self._staged(name, entry.published, False)).name in staged:
+        store = self._store
+        partitions = [partition_in(self.wiki_month, name, entry.layout) for name, entry in entries.items()]
+        any_held = bool(store.names(self.wiki_month.held))
+        arrived = {name for name in store.names(self._staging) if store.info(self._staging / name / MANIFEST)}
+
+        def staged(name: str, manifest: Manifest | None, held: bool) -> Path | None:
+            folder = manifest and self._staged(name, manifest, held)
+            return folder if folder and folder.name in arrived else None
+
+        def put_in_place(partition: Partition) -> bool:
+            """Whether its views may need writing."""
+            entry = entries[partition.dataset]
+            if files := staged(partition.dataset, entry.published, False):
                 partition.place(files)
                 if partition.layout == "hive" and not (entry.held or any_held):
-                    continue  # its manifest has come with its folder
+                    return False  # its manifest has come with its folder
             elif entry.removed:
                 partition.clear()
             if not entry.held:
                 store.delete(partition.held)
-            elif (files := self._staged(name, entry.held, True)).name in staged:
+            elif files := staged(partition.dataset, entry.held, True):
                 store.move(files, partition.held)
             elif store.names(partition.held):
                 self._write(wrong_text(store, partition.held / MANIFEST, entry.held.as_file(), thorough))
-            to_view.append(partition)
+            return True
+
+        changing = [
+            each
+            for each in partitions
+            if each.layout == "hive" and not store.moves_whole(each.folder)
+            if entries[each.dataset].removed or staged(each.dataset, entries[each.dataset].published, False)
+        ]
+        unmark(self.wiki_month.month, [each.folder for each in changing if each.is_present()])
+        to_view = list(compress(partitions, store.each(put_in_place, partitions)))
         commits = self.wiki_month.commits()
         for partition in to_view:
             self._write(partition.wrong_views(commits, thorough))
@@ -134,17 +152,22 @@ class Writer:
         self._store.delete(self._staging)
         self._store.recover(self._staging)
         for folder in (self._staging.parent, self.wiki_month.held):
-            remove_empty(folder)
+            self._store.remove_empty(folder, deep=True)
 
     def _write(self, views: Views) -> None:
-        for path, content in views.items():
-            if content is None:
+        """Links come last, as they may lead to the other views."""
+
+        def write(path: Path) -> None:
+            if (content := views[path]) is None:
                 self._store.delete(path)
-                remove_if_empty(path.parent)
+                self._store.remove_empty(path.parent)
             elif isinstance(content, Path):
                 self._store.alias(path, content)
             else:
                 self._store.write(path, content)
+
+        for links in (False, True):
+            self._store.each(write, [path for path in views if isinstance(views[path], Path) == links])
 
     def forget(self, partitions: Iterable[Partition]) -> None:
         """Remove all that the job has stored, and then its commit.
@@ -155,7 +178,7 @@ class Writer:
         layouts |= {name: entry.layout for name, entry in self.commit.entries.items()}
         self.update({name: Entry(layout, removed="deleted") for name, layout in layouts.items()}, {})
         self._save(Commit())
-        remove_if_empty(self.wiki_month.commit_folder)
+        self._store.remove_empty(self.wiki_month.commit_folder)
 
     def hand_over(self, other: "Writer", partitions: Collection[Partition]) -> None:
         """Move what is published to another zone. Where that has a copy of its own, that one stays."""

@@ -13,7 +13,6 @@ import orjson
 from dumps_assets.lake.checksums import DIGESTS
 from dumps_assets.lake.commit import Commit, Commits
 from dumps_assets.lake.dumps import DumpPartition, WikiDumps
-from dumps_assets.lake.files import remove_if_empty
 from dumps_assets.lake.layout import Lake, Zone
 from dumps_assets.lake.manifest import Manifest
 from dumps_assets.lake.partition import Partition, Views, wrong_text
@@ -74,7 +73,11 @@ class XmlDumps(WikiDumps):
         ours = [name for name in store.names(latest) if self._is_link(name)]
         if is_empty and ours == store.names(latest) and store.names(self.root):
             return {self.root: None}  # even the name of a withdrawn wiki must go
-        wrong: Views = {link: path for link, path in links.items() if not store.is_alias(link, path)}
+        wrong: Views = {
+            link: path
+            for link, path in links.items()
+            if path in (unwritten or ()) or not store.is_alias(link, path)  # a link may be a copy
+        }
         return wrong | {latest / name: None for name in ours if latest / name not in links}
 
     def _is_link(self, name: str) -> bool:
@@ -179,4 +182,4 @@ class TsvPartition(Partition):
 
     def clear(self) -> None:
         self.store.delete(self.folder)
-        remove_if_empty(self.folder.parent)
+        self.store.remove_empty(self.folder.parent)

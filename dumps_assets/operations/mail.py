@@ -46,7 +46,7 @@ def send_waiting(settings: Settings, mail: Mail) -> None:
 
 
 def _outbox(settings: Settings) -> Path:
-    return settings.lake.private / "_outbox"
+    return settings.lake.local / "_outbox"
 
 
 def _send_outbox(settings: Settings, mail: Mail) -> dict[Path, str]:

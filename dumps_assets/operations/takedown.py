@@ -12,6 +12,7 @@ from dumps_assets.lake import roster
 from dumps_assets.lake.dumps import WikiDumps
 from dumps_assets.lake.files import remove
 from dumps_assets.lake.layout import WikiMonth, Zone
+from dumps_assets.lake.old_versions import erase_old_versions, owe_erasure
 from dumps_assets.operations.status_page.board import forget_wiki, update_pages
 from dumps_assets.privacy.record import load_record, note_withdrawn, withdrawn_months
 from dumps_assets.settings.file import unlisted_wiki
@@ -117,6 +118,7 @@ def withdraw(task: Task, wiki: Wiki, for_a_time: bool = False) -> set[Job]:
     """
     lake, stored = task.settings.lake, public_months(task, wiki.name)
     earlier = withdrawn_months(lake, wiki.name)
+    owe_erasure(lake, wiki.name)
     note_withdrawn(
         lake, wiki.name, sorted({*earlier, *(each.snapshot for each in stored)}) if for_a_time else []
     )
@@ -128,6 +130,7 @@ def withdraw(task: Task, wiki: Wiki, for_a_time: bool = False) -> set[Job]:
     if not any(dataset.layout == "wikibase" for job in passed_over for dataset in job.datasets):
         WikiDumps(lake, "public", wiki.name).erase()
     forget_wiki(task.scope, wiki.name)
+    erase_old_versions(lake, [wiki.name])
     return passed_over
 
 

@@ -22,7 +22,7 @@ from dumps_assets.sources.database import connect
 from dumps_assets.tables.fetch import fetch, fetch_keys
 from dumps_assets.tables.query import Query, Range
 from dumps_assets.tables.values import raw_empty
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,9 @@ class Compare(Piece[Compared]):
     @abstractmethod
     def pairs(self) -> Iterator[tuple[pa.Table, pa.Table]]:
         """Rows of the database and of the target that belong together, in bounded batches."""
+
+    def needs(self) -> Needs:
+        return Needs([group.path for group in self.target], [self.sides.source])
 
     def run(self) -> Compared:
         sides = self.sides

@@ -1,6 +1,8 @@
 """Where a wiki's tables are. These values travel to workers, so they hold no password."""
 
 import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -9,6 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from dumps_assets.errors import Fault, describe
 
 _FORMS = "write mysql://user@host:port/database or sqlite:///path"
+_STAND_INS: dict[Path, Path] = {}
 
 
 @dataclass(frozen=True)
@@ -120,6 +123,15 @@ class Source:
             found.setdefault(each.address.server, there)
         return found
 
+    def secrets(self) -> dict[Path, bytes]:
+        """The files that a login needs, less those that cannot be read, which the login then names."""
+        tls = (self.tls.ca, self.tls.cert, self.tls.key) if self.tls else ()
+        found = {}
+        for path in filter(None, (*(each.password_file for each in self.by_server().values()), *tls)):
+            with suppress(OSError):
+                found[path] = path.read_bytes()
+        return found
+
     def holding(self, table: str) -> "Source":
         """A source that needs only the server of this table."""
         server = self.server_of(table)
@@ -127,11 +139,25 @@ class Source:
         return replace(self.by_server()[server], placements=placements)
 
 
+@contextmanager
+def standing_in(copies: Mapping[Path, Path]) -> Iterator[None]:
+    """On a machine that lacks the driver's password and TLS files: read these copies in their place."""
+    _STAND_INS.update(copies)
+    try:
+        yield
+    finally:
+        _STAND_INS.clear()
+
+
+def on_this_machine(path: Path) -> Path:
+    return _STAND_INS.get(path, path)
+
+
 def read_password(path: Path | None) -> str:
     if path is None:
         return ""
     try:
-        return path.read_text(encoding="utf-8-sig").strip("\r\n")
+        return on_this_machine(path).read_text(encoding="utf-8-sig").strip("\r\n")
     except OSError as error:
         raise Fault(f"cannot read password_file: {describe(error)}") from None
     except UnicodeDecodeError:

@@ -1,16 +1,24 @@
 """The settings file, `dumps.toml`."""
 
 import os
-import re
+from dataclasses import replace
 from functools import cached_property
 from itertools import permutations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from dumps_assets import months
 from dumps_assets.errors import UsageError, suggestion
+from dumps_assets.lake.address import Address, is_url, parse_address
 from dumps_assets.lake.layout import Lake
 from dumps_assets.settings.history import HistorySettings
 from dumps_assets.settings.operations import Mail, Schedules
@@ -35,13 +43,16 @@ class Paths(Section):
     temp: Path | None = None
     logs: Path | None = None
 
-    @field_validator("*", mode="before")
+    @field_validator("lake", "private_lake", "dumps", "temp", "logs", mode="wrap")
     @classmethod
-    def _no_url(cls, raw: Any) -> Any:
-        """`Path` would take `s3://b/lake` for a relative folder named `s3:`."""
-        if isinstance(raw, str) and re.match(r"\s*[A-Za-z][\w+.:-]*:/", raw):
-            raise ValueError("a URL is not supported; give a folder on a local or mounted file system")
-        return raw
+    def _place(cls, raw: Any, as_folder: ValidatorFunctionWrapHandler, about: ValidationInfo) -> Any:
+        if not (isinstance(raw, str) and is_url(raw)):
+            return as_folder(raw)
+        if about.field_name in ("temp", "logs"):
+            raise ValueError(
+                "give a local folder; only lake, dumps and private_lake may be in object storage"
+            )
+        return parse_address(raw)
 
 
 class Pieces(Section):
@@ -106,6 +117,7 @@ class Settings(Section):
         lake = self.lake
         roots = {"lake": lake.public, "dumps": lake.dumps}
         private = {"private_lake": lake.private, "temp": lake.temp, "logs": lake.logs}
+        private |= {} if lake.local == lake.private else {"private_lake (its local folder)": lake.local}
         for (outer, outer_path), (inner, inner_path) in permutations((roots | private).items(), 2):
             if (outer in roots) != (inner in roots) and inner_path.is_relative_to(outer_path):
                 raise ValueError(f"paths.{inner} lies in paths.{outer}; keep public and private apart")
@@ -138,13 +150,14 @@ class Settings(Section):
 
 def lake_at(root: Path, paths: Paths) -> Lake:
     def place(path: Path) -> Path:
-        return (root / path.expanduser()).resolve()
+        return path if isinstance(path, Address) else (root / path.expanduser()).resolve()
 
-    private = place(paths.private_lake)
-    return Lake(
-        public=place(paths.lake),
-        private=private,
-        dumps=place(paths.dumps),
-        temp=place(paths.temp or private / "_work"),
-        logs=place(paths.logs or private / "_logs"),
-    )
+    roots = public, private, dumps = place(paths.lake), place(paths.private_lake), place(paths.dumps)
+    local = place(Paths().private_lake) if isinstance(private, Address) else private
+    temp, logs = place(paths.temp or local / "_work"), place(paths.logs or local / "_logs")
+    lake = Lake(public, private, dumps, temp, logs, local)
+    if not any(isinstance(each, Address) for each in roots):
+        return lake
+    from dumps_assets.lake.bucket.store import BucketStore  # a local lake does not pay for loading it
+
+    return replace(lake, store=BucketStore(roots, private, local, lake.copies))

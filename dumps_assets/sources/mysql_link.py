@@ -12,7 +12,7 @@ from pymysql.constants import CLIENT, FIELD_TYPE
 
 from dumps_assets.errors import Fault, describe
 from dumps_assets.lake.locks import slot, slot_is_wanted
-from dumps_assets.settings.database import Source, Tls, read_password
+from dumps_assets.settings.database import Source, Tls, on_this_machine, read_password
 from dumps_assets.sources import keeper
 from dumps_assets.sources.mysql_errors import ACCESS_DENIED, NEEDS_TLS, explained
 
@@ -154,8 +154,9 @@ def _unopened(source: Source, tls: Tls | None) -> "pymysql.Connection[Any]":
 
 
 def _tls_context(tls: Tls) -> ssl.SSLContext:
+    ca, cert, key = (each and on_this_machine(each) for each in (tls.ca, tls.cert, tls.key))
     try:
-        context = ssl.create_default_context(cafile=tls.ca)
+        context = ssl.create_default_context(cafile=ca)
     except OSError as error:
         raise Fault(f"cannot use tls_ca {tls.ca}: {describe(error)}") from None
     # From Python 3.13 the default is strict, and rejects a private authority that lacks some extensions.
@@ -163,9 +164,9 @@ def _tls_context(tls: Tls) -> ssl.SSLContext:
     context.check_hostname = tls.mode == "verify-identity"
     if tls.mode == "required" and not tls.ca:
         context.verify_mode = ssl.CERT_NONE
-    if tls.cert:
+    if cert:
         try:
-            context.load_cert_chain(tls.cert, tls.key, password="")  # never ask at the terminal
+            context.load_cert_chain(cert, key, password="")  # never ask at the terminal
         except OSError as error:
             files = f"tls_cert {tls.cert}" + (f" with tls_key {tls.key}" if tls.key else "")
             raise Fault(f"cannot use {files}: {describe(error)}") from None

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from pathlib import Path
 from threading import Event, Thread
 from typing import Any
 
@@ -14,7 +13,7 @@ from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
 from dumps_assets.errors import Fault
-from dumps_assets.lake.exchange import exchange_folder, markers, owner_lock
+from dumps_assets.lake.transit import Transit, transit_of
 from dumps_assets.settings.model import Settings
 from dumps_assets.spark.config import EXECUTOR_WAIT, PYTHON, spark_config
 from dumps_assets.spark.failures import explained
@@ -46,14 +45,19 @@ def _deadline(context: SparkContext, seconds: int, message: str) -> Iterator[Non
 class Cluster:
     def __init__(self, settings: Settings, start: Callable[[], SparkSession] | None = None) -> None:
         self.config = spark_config(settings)
-        self._lake = settings.lake
+        self.settings, self._lake = settings, settings.lake
         self._start = start or (lambda: SparkSession.builder.config(map=dict(self.config)).getOrCreate())
         self._stack = ExitStack()
         self.deserted: Fault | None = None
 
     @cached_property
-    def exchange(self) -> Path:
-        return self._stack.enter_context(exchange_folder(self._lake))
+    def transit(self) -> Transit:
+        return self._stack.enter_context(transit_of(self._lake))
+
+    @property
+    def cores(self) -> int:
+        with explained("Spark has stopped"):
+            return self.session.sparkContext.defaultParallelism
 
     @property
     def session(self) -> SparkSession:
@@ -105,12 +109,17 @@ class Cluster:
             f"{context.master} gave no executor in {wait} s; check that its workers are up and have "
             f"free cores and spark.executor.memory, or raise {EXECUTOR_WAIT}"
         )
-        with (
-            markers([lake.public, lake.private, lake.temp], self.exchange) as files,
-            _deadline(context, wait, late),
-            explained(f"Spark's executors cannot run dumps-assets with {self.config[PYTHON]}"),
-        ):
-            return Probe(files, owner_lock(self.exchange), **more).ask(context)
+        markers = [root / f".marker-{self.transit.folder.name}" for root in (lake.public, lake.private)]
+        try:
+            for path in markers:
+                lake.store.write(path, b"")
+            with (
+                _deadline(context, wait, late),
+                explained(f"Spark's executors cannot run dumps-assets with {self.config[PYTHON]}"),
+            ):
+                return Probe(lake.store, markers, **more).ask(context)
+        finally:
+            lake.store.each(lake.store.delete, markers)
 
     @cached_property
     def _connected(self) -> SparkSession:

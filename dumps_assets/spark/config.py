@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from dumps_assets.errors import UsageError
+from dumps_assets.errors import UsageError, suggestion
 from dumps_assets.settings.model import Settings
 
 EXECUTOR_WAIT = "spark.dumps_assets.executor_wait"
+WORKER_ROWS = "spark.dumps_assets.worker_history_rows"
 PYTHON = "spark.pyspark.python"
 
 _LOGGING = Path(__file__).parents[1] / "templates" / "spark-log4j2.properties"
@@ -25,11 +26,13 @@ _FORMS = {
     "spark.executor.memory": _SIZE,
     "spark.sql.shuffle.partitions": (r"[1-9]\d*", "a whole number"),
     EXECUTOR_WAIT: (r"[1-9]\d*", "a whole number of seconds, from 1"),
+    WORKER_ROWS: (r"\d+", "a whole number of rows"),
 }
 _ON_THIS_MACHINE = re.compile(r"local|spark://(127\.0\.0\.1|localhost):")
 
 _DEFAULTS = {
     EXECUTOR_WAIT: "300",
+    WORKER_ROWS: "100000000",
     "spark.app.name": "dumps-assets",
     "spark.driver.memory": "4g",
     "spark.executor.memory": "4g",
@@ -38,21 +41,14 @@ _DEFAULTS = {
     "spark.driver.defaultJavaOptions": f"-Dlog4j2.configurationFile={_LOGGING.as_uri()}",
     "spark.ui.enabled": "false",  # it has no login, and can kill jobs
     "spark.ui.showConsoleProgress": "false",
-    "spark.sql.parquet.compression.codec": "zstd",
-    "spark.hadoop.parquet.compression.codec.zstd.level": "1",
-    # The lake's files are so compact that Spark would take a large table for one to broadcast.
-    "spark.sql.sources.fileCompressionFactor": "20",
-    # Listing a folder for each wiki is quicker than starting a task for it.
-    "spark.sql.sources.parallelPartitionDiscovery.threshold": "100000",
+    "spark.io.encryption.enabled": "true",  # of the rows that Spark SQL shuffles and keeps
+    "spark.rdd.compress": "true",
+    "spark.speculation": "false",  # a second copy of a task would open a connection that nobody counts
 }
 _FIXED = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
-    "spark.sql.files.ignoreCorruptFiles": "false",
-    "spark.sql.files.ignoreMissingFiles": "false",
-    # With version 2, a task that dies while it commits leaves its files beside those of its next try.
-    "spark.hadoop.mapreduce.fileoutputcommitter.algorithm.version": "1",
 }
 
 
@@ -66,8 +62,8 @@ def spark_config(settings: Settings) -> dict[str, str]:
                 f"[spark] {key} would show in a command line; "
                 "put it in $SPARK_CONF_DIR/spark-defaults.conf instead"
             )
-        if key.startswith("spark.dumps_assets.") and key != EXECUTOR_WAIT:
-            raise UsageError(f"[spark] unknown key {key}; did you mean {EXECUTOR_WAIT}?")
+        if key.startswith("spark.dumps_assets.") and key not in _FORMS:
+            raise UsageError(f"[spark] unknown key {key}{suggestion(key, (EXECUTOR_WAIT, WORKER_ROWS))}")
         if key in _FORMS and not re.fullmatch(_FORMS[key][0], value, re.I):
             raise UsageError(f"[spark] {key}: write {_FORMS[key][1]}")
         if _FIXED.get(key, value) != value:

@@ -12,18 +12,10 @@ def problems(settings: Settings) -> list[str]:
     """Starts Spark, asks every executor, and stops it again."""
     try:
         with closing(Cluster(settings)) as cluster:
-            return examine(cluster, settings)
+            return examine(cluster)
     except Fault as fault:
         return [str(fault)]
 
 
-def examine(cluster: Cluster, settings: Settings) -> list[str]:
-    sources = [
-        wiki.source(settings.latest_snapshot, private)
-        for wiki in settings.wikis.values()
-        if not wiki.dump_files
-        for private in {False, settings.private_snapshots}
-    ]
-    files = {each.password_file for each in sources if each.address.engine == "mysql" and each.password_file}
-    found = cluster.problems(digest=source_digest(), password_files=sorted(files))
-    return [f"Spark: {problem}" for problem in found]
+def examine(cluster: Cluster) -> list[str]:
+    return [f"Spark: {problem}" for problem in cluster.problems(digest=source_digest())]

@@ -10,10 +10,9 @@ from pathlib import Path
 
 from pyspark import SparkContext
 
-from dumps_assets.errors import Fault
-from dumps_assets.lake.exchange import is_open_to_all, is_own_file
-from dumps_assets.lake.locks import is_locked
-from dumps_assets.settings.database import read_password
+from dumps_assets.errors import Fault, describe
+from dumps_assets.lake.sandbox import is_open_to_all
+from dumps_assets.lake.store import Store
 
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = ("dumps-assets", "pyarrow", "numba", "pymysql")
@@ -31,11 +30,10 @@ def source_digest() -> str:
 
 @dataclass(frozen=True)
 class Probe:
-    markers: Sequence[Path]  # files that the driver has just made
-    lock: Path  # which the driver holds
+    store: Store
+    markers: Sequence[Path]  # files that the driver has just stored
     versions: Mapping[str, str] = field(default_factory=versions)
     digest: str | None = None
-    password_files: Sequence[Path] = ()
 
     def ask(self, context: SparkContext) -> list[str]:
         """The problems of the executors that are registered. Each task lingers, so that all get one."""
@@ -57,21 +55,14 @@ class Probe:
         ]
         if not found and self.digest and self.digest != source_digest():
             found.append(f"has other code in {_PACKAGE} than the driver; install the same release")
-        if unseen := [marker.parent for marker in self.markers if not is_own_file(marker)]:
-            found += [
-                f"does not see {root} as its own; mount it at that path, and run as the driver's account"
-                for root in unseen
-            ]
-        elif not is_locked(self.lock):
-            found.append(
-                "does not see the driver's file locks, on which connection limits and retries rest; "
-                "mount the private root with flock shared between machines"
-            )
-        for file in self.password_files:
+        for marker in self.markers:
             try:
-                read_password(file)
-            except Fault as fault:
-                found.append(str(fault))
+                if self.store.read(marker) is None:
+                    found.append(
+                        f"does not see {marker.parent}; give it the driver's store, at the same path"
+                    )
+            except (Fault, OSError) as error:
+                found.append(f"cannot use the store: {describe(error)}")
         # Spark tells its Python workers where it keeps shuffled and spilled rows.
         spill = [Path(name) for name in os.environ.get("SPARK_LOCAL_DIRS", "").split(",") if name]
         return found + [

@@ -32,7 +32,7 @@ from dumps_assets.tables.query import LARGE_ROWS, Query, Range
 from dumps_assets.tables.ranges import nth_key, on_index, split
 from dumps_assets.tables.receipts import RangeReads, RangeResult
 from dumps_assets.tables.selection import Selection, schema_of
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 from dumps_assets.work.receipts import digest
 
 
@@ -51,6 +51,12 @@ class FirstPiece(Piece[FirstRead]):
     @property
     def family(self) -> str:
         return self.request.wiki_month.wiki
+
+    def needs(self) -> Needs:
+        policy, work = self.request.policy, self.request.wiki_month.work
+        return Needs(
+            [work / "pieces", work / "tables"], [policy.wiki.source(policy.snapshot, policy.private)]
+        )
 
     def run(self) -> FirstRead:
         request, policy = self.request, self.request.policy

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -25,7 +26,7 @@ from dumps_assets.tables.query import Query, Range
 from dumps_assets.tables.ranges import nth_key, split
 from dumps_assets.tables.receipts import Part, RangeResult
 from dumps_assets.tables.values import raw_empty
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 
 _OVERHEAD = 9  # the most bytes that Arrow adds to a value, for its offset and its NULL flag
 
@@ -52,6 +53,9 @@ class ReadRange(Piece[RangeResult | Unsafe]):
     @cached_property
     def queries(self) -> list[Query]:
         return [reading.query for reading in self.readings]
+
+    def needs(self) -> Needs:
+        return Needs([*chain(*self.id_files.values())], [self.source.holding(self.queries[0].base)])
 
     def run(self) -> RangeResult | Unsafe:
         with connect(self.source.holding(self.queries[0].base)) as session:

@@ -19,7 +19,7 @@ from dumps_assets.privacy.redact import Rows, RuleContext, is_among, names_of, r
 from dumps_assets.privacy.rules import ForeignKey, Rule
 from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.policy import TablePolicy
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 
 _BATCH_ROWS = 100_000
 _CATEGORY_NAMESPACE = 14
@@ -74,6 +74,9 @@ class FilterFile(Piece[Filtered]):
     @property
     def family(self) -> str:
         return f"{self.stored.partition.wiki_month.wiki}:{self.table}"
+
+    def needs(self) -> Needs:
+        return Needs([file for files in self.id_files.values() for file in files])
 
     def run(self) -> Filtered:
         path = self.stored.sound_file(self.file)

@@ -26,7 +26,7 @@ from dumps_assets.wikibase.mapping.serialise import Serialiser, Turtle, ntriples
 from dumps_assets.wikibase.pages import Page, PageListing, list_pages
 from dumps_assets.wikibase.parts import BatchResult, receipt_name
 from dumps_assets.work.compression import Codecs
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 from dumps_assets.work.receipts import Receipts, digest
 
 _MISSING_ROWS = {
@@ -72,7 +72,7 @@ def tools(folder: WorkFolder, name: str) -> Tools:
     """Kept from batch to batch for their caches. The file is named after its content."""
     context = folder.load(name, Context)
     if context is None:
-        raise Fault(f"{folder.path / name} is missing or damaged; every worker must see that folder")
+        raise Fault(f"{folder.path / name} is missing or damaged; run again")
     return Tools(
         context,
         Converter(context),
@@ -101,6 +101,16 @@ class Batch(Piece[dict[str, BatchResult]]):
     @property
     def family(self) -> str:
         return self.scan.name
+
+    def needs(self) -> Needs:
+        scan, (folder, context) = self.scan, self.scan.context_file
+        named = [(output.folder, receipt_name(self.start, self.end)) for output in scan.outputs]
+        named += [(kept, name) for kept, names in self.earlier.values() for name in names if scan.reuse]
+        files = [folder.path / context]
+        for folder, name in named:
+            if found := (receipts := Receipts(folder, BatchResult)).load(name, any_run=True):
+                files += receipts.paths(name, [file.name for file in found.files.values()])
+        return Needs(files, scan.texts.sources)
 
     def run(self) -> dict[str, BatchResult]:
         name = receipt_name(self.start, self.end)

@@ -4,15 +4,30 @@ import logging
 import time
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from dumps_assets.errors import Fault, Transient, describe
+from dumps_assets.settings.database import Source
 
 T = TypeVar("T")
 LOG = logging.getLogger("dumps_assets")
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a piece reads besides the store, so that another machine can be given it."""
+
+    files: Sequence[Path] = ()  # scratch files, or folders of them
+    sources: Sequence[Source] = ()
+
+    @property
+    def can_travel(self) -> bool:
+        """A SQLite database is a file of the driver's."""
+        return all(each.address.engine != "sqlite" for each in self.sources)
 
 
 class Piece(ABC, Generic[T]):
@@ -22,6 +37,10 @@ class Piece(ABC, Generic[T]):
     @abstractmethod
     def family(self) -> str:
         """What this is a piece of, such as `enwiki:revision`. One piece's failure stops its family."""
+
+    def needs(self) -> Needs | None:
+        """None keeps the piece on the driver's machine, as for one that only joins the files of others."""
+        return None
 
     @abstractmethod
     def run(self) -> T:

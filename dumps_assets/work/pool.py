@@ -84,6 +84,7 @@ class Pool(Engine):
     def __init__(self, workers: int) -> None:
         self._size = workers
         self._idle: list[_Worker] = []
+        self._busy: set[_Worker] = set()
 
     def execute(
         self, take: Supply, retries: Retries, at_once: int | None
@@ -125,10 +126,12 @@ class Pool(Engine):
                     yield number, outcome
         finally:
             for worker, _, _ in busy.values():
+                self._busy.discard(worker)
                 worker.stop()
 
     def _start(self, piece: Piece[Any], retries: Retries) -> _Worker:
         worker = self._idle.pop() if self._idle else _Worker(piece)
+        self._busy.add(worker)
         with suppress(ConnectionError):  # it has died, which `_collect` will find
             worker.pipe.send((piece, retries))
         return worker
@@ -138,12 +141,19 @@ class Pool(Engine):
         try:
             outcome: Outcome[Any] | str = worker.pipe.recv()
         except (EOFError, OSError):
+            self._busy.discard(worker)
             worker.stop()
             return None
         if isinstance(outcome, str):
             return outcome
+        self._busy.discard(worker)
         self._idle.append(worker)
         return outcome
+
+    def interrupt(self) -> None:
+        """From another thread: kill the workers that are at work."""
+        for worker in list(self._busy):
+            worker.process.kill()
 
     def close(self) -> None:
         for worker in self._idle:

@@ -1,8 +1,10 @@
 """Receipts: what the pieces of a long job have finished, so that a later run continues from there."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Generic, TypeVar
 
 import msgspec
@@ -52,6 +54,10 @@ class Receipts(Generic[T]):
             return msgspec.msgpack.decode(receipt.result, type=self.kind)
         except msgspec.DecodeError:  # another release wrote it
             return None
+
+    def paths(self, name: str, files: Iterable[str]) -> list[Path]:
+        """Of a receipt, and of these files that it names."""
+        return [self.folder.path / each for each in (f"{name}.receipt", *files)]
 
     def remove(self, name: str) -> None:
         self.folder.remove(f"{name}.receipt")

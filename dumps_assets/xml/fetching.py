@@ -13,7 +13,7 @@ from dumps_assets.lake.scratch_database import write_parquet
 from dumps_assets.lake.work_folder import WorkFolder
 from dumps_assets.sources.database import connect
 from dumps_assets.sources.text import Texts, TextStore, UnreadableText
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 from dumps_assets.xml.catalog import Document
 from dumps_assets.xml.characters import clean, has_hash, text_hash
 from dumps_assets.xml.month import NO_LONGER_SHOWN, MonthInputs, batch_ranges
@@ -52,6 +52,9 @@ class ListNewTexts(Piece[list[range]]):
     def family(self) -> str:
         return f"{self.inputs.texts.wiki}:text"
 
+    def needs(self) -> Needs:
+        return Needs()
+
     def run(self) -> list[range]:
         # A stub needs the text only to make up for a missing hash.
         wanted = " OR ".join(
@@ -77,6 +80,9 @@ class FetchTexts(Piece[Path]):
     @property
     def family(self) -> str:
         return f"{self.wiki}:text"
+
+    def needs(self) -> Needs:
+        return Needs([self.listing], self.source.sources)
 
     def run(self) -> Path:
         folder = self.listing.with_name(f"pack-{self.rows.start}")

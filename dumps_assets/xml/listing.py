@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from dumps_assets.lake.scratch_database import read_files, write_parquet
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 from dumps_assets.xml.catalog import Document
 from dumps_assets.xml.characters import revision_hash
 from dumps_assets.xml.fetching import CONDITIONS
@@ -54,6 +54,9 @@ class ListRows(Piece[Listed]):
     @property
     def family(self) -> str:
         return f"{self.inputs.texts.wiki}:{self.listing.stem}"
+
+    def needs(self) -> Needs:
+        return Needs()
 
     def run(self) -> Listed:
         with self.inputs.opened(self.listing.with_suffix(".spill")) as database:

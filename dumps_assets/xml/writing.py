@@ -19,7 +19,7 @@ from dumps_assets.lake.page_texts import PageTexts
 from dumps_assets.lake.parquet import stored_rows, take_rows
 from dumps_assets.lake.work_folder import ScratchChecksum
 from dumps_assets.work.compression import Codecs
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 from dumps_assets.work.receipts import Receipts
 from dumps_assets.xml.catalog import Document
 from dumps_assets.xml.characters import clean, escape, fold
@@ -92,9 +92,24 @@ class WriteBatch(Piece[dict[str, Segment]]):
     def family(self) -> str:
         return f"{self.writing.texts.wiki}:{self.writing.listing.stem}"
 
-    def run(self) -> dict[str, Segment]:
+    @property
+    def _name(self) -> str:
+        return f"{self.writing.listing.stem}-{self.rows.start}"
+
+    def needs(self) -> Needs:
         writing = self.writing
-        receipts, name = writing.receipts, f"{writing.listing.stem}-{self.rows.start}"
+        done = (writing.receipts.load(self._name) or {}).values()
+        names = [name for each in done for name in (each.file.name, each.streams)]
+        earlier = [
+            path
+            for files in writing.earlier.values()
+            for each in files
+            for path in (each.data, each.stream_index)
+        ]
+        return Needs([writing.listing, *earlier, *writing.receipts.paths(self._name, names)])
+
+    def run(self) -> dict[str, Segment]:
+        writing, receipts, name = self.writing, self.writing.receipts, self._name
         if (done := receipts.load(name)) and all(
             receipts.folder.is_intact(each.file) for each in done.values()
         ):

@@ -16,7 +16,7 @@ from dumps_assets.lake.writer import Writer
 
 @pytest.fixture
 def wiki_month(tmp_path):
-    lake = Lake(*(tmp_path / name for name in ("public", "private", "dumps", "temp", "logs")))
+    lake = Lake(*(tmp_path / name for name in ("public", "private", "dumps", "temp", "logs", "private")))
     return lake.month("public", "2026-10").wiki("wiki")
 
 

@@ -48,7 +48,7 @@ def _locked(scope: Scope) -> AbstractContextManager[object]:
 
 def runs_folder(scope: Scope) -> Path:
     """Each running run's progress, in a file whose lock it holds."""
-    return scope.settings.lake.private / "_running"
+    return scope.settings.lake.local / "_running"
 
 
 def _runs(scope: Scope, alive: bool) -> Iterator[tuple[Path, dict[str, Any]]]:

@@ -57,6 +57,10 @@ class TextStore:
             clusters[name] = ExternalCluster(cluster, store.table)
         return cls(source, clusters, wiki.legacy_encoding)
 
+    @property
+    def sources(self) -> list[Source]:
+        return [self.source, *(each.source for each in self.clusters.values())]
+
     def select(self, rows: Collection[StoredRow]) -> Iterator[tuple[StoredRow, bytes | None, list[str]]]:
         """Those of these rows that are there, with their bytes and flags. None is for too many bytes."""
         ordered = sorted(rows, key=lambda row: (row.table, row.cluster, row.id))

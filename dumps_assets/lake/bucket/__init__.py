@@ -1,0 +1,1 @@
+"""The store for a lake that has a root in object storage."""

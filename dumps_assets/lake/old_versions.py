@@ -1,0 +1,23 @@
+"""The wikis whose replaced and deleted files a versioned bucket may still keep, although they must go."""
+
+from collections.abc import Collection
+
+from dumps_assets.lake.layout import Lake
+
+_FOLDER = "_unerased"
+
+
+def owe_erasure(lake: Lake, wiki: str) -> None:
+    """Call this before a takedown changes anything, so that the debt outlives a kill."""
+    if lake.store.may_keep_versions() and not lake.store.info(lake.private / _FOLDER / wiki):
+        lake.store.write(lake.private / _FOLDER / wiki, b"")
+
+
+def owed_erasures(lake: Lake) -> list[str]:
+    return lake.store.names(lake.private / _FOLDER) if lake.store.may_keep_versions() else []
+
+
+def erase_old_versions(lake: Lake, wikis: Collection[str]) -> None:
+    if wikis:
+        lake.store.erase_versions(wikis)
+        lake.store.each(lake.store.delete, [lake.private / _FOLDER / wiki for wiki in wikis])

@@ -7,6 +7,7 @@ from dumps_assets.datasets.registry import Job, Registry
 from dumps_assets.datasets.task import Scope
 from dumps_assets.errors import UsageError, describe
 from dumps_assets.history.catalog import HISTORY_JOB, TSV_JOB
+from dumps_assets.metrics.catalog import METRICS_JOB
 from dumps_assets.reconciliation.catalog import RECONCILIATION_JOBS
 from dumps_assets.settings.file import read_settings
 from dumps_assets.settings.model import Settings
@@ -24,7 +25,9 @@ def load_settings(file: Path | None = None) -> Settings:
 
 def registry_of(settings: Settings) -> Registry:
     own = [job for path in settings.dataset_files for job in _jobs_in(settings.root / path)]
-    return Registry([TABLES_JOB, HISTORY_JOB, TSV_JOB, XML_JOB, RDF_JOB, *own, *RECONCILIATION_JOBS])
+    return Registry(
+        [TABLES_JOB, HISTORY_JOB, METRICS_JOB, TSV_JOB, XML_JOB, RDF_JOB, *own, *RECONCILIATION_JOBS]
+    )
 
 
 def scope_of(settings: Settings, snapshot: str, private: bool = False) -> Scope:

@@ -16,6 +16,7 @@ from dumps_assets.settings.wiki import Wiki
 
 State = Literal["published", "held", "waiting", "failed", "running", "stale", "missing"]
 _NAMES_IN_A_LINE = 5
+_DUMPS = ("rdf/", "json/", "xml/")
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,8 @@ def wiki_statuses(scope: Scope, wiki: Wiki, names: Collection[str] | None = None
 
 
 def short_names(datasets: Iterable[str]) -> str:
-    return ", ".join(dataset.rpartition("/")[2] for dataset in datasets)
+    """A dump keeps its group, as `all` or `history` alone would not say which is meant."""
+    return ", ".join(name if name.startswith(_DUMPS) else name.rpartition("/")[2] for name in datasets)
 
 
 def status_lines(found: Iterable[Status]) -> list[str]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from dumps_assets.datasets.registry import Dataset, Job, Registry
-from dumps_assets.lake import roster
+from dumps_assets.lake import origin, roster
 from dumps_assets.lake.files import names_in, remove_empty
 from dumps_assets.lake.layout import Month, WikiMonth, Zone
 from dumps_assets.settings.model import Settings
@@ -71,6 +71,7 @@ class Scope:
             remove_empty(wiki_month.work)
 
     def enrol(self) -> None:
+        origin.note(self.settings.lake)
         for month, names in self.members.items():
             roster.enrol(month, names, [each.name for each in self.registry.datasets(self.private)])
 

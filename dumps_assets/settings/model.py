@@ -64,6 +64,7 @@ class Settings(Section):
     engine: Literal["local", "spark"] = "local"
     allow_late: bool = False
     auto_redact: bool = True
+    metrics: bool | None = None  # by default, unless an earlier release began the lake
     private_snapshots: bool = False
     contact: str | None = Field(None, pattern=r"^[ -~]+$")
     keep_snapshots: int | None = Field(None, ge=1)

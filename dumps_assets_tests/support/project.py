@@ -76,6 +76,7 @@ class Project:
         self.config = {
             "first_snapshot": OCTOBER,
             "workers": 2,
+            "metrics": False,
             **config,
             "pieces": {"retry_wait": 0.05, **config.get("pieces", {})},
             "defaults": {k: v for k, v in (defaults | config.get("defaults", {})).items() if v is not None},

@@ -1,0 +1,1 @@
+"""Monthly counts of edits, editors, accounts and pages, as SQL over history."""

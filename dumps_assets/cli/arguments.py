@@ -139,8 +139,17 @@ def _parser() -> ArgumentParser:
     export.add_argument("--internal", action="store_true", help="internal wikis instead of public ones")
     private(export)
 
-    sql = command("sql", "query the lake in DuckDB's SQL, with a view for each table")
+    sql = command("sql", "query the lake in DuckDB's or Spark's SQL, with a view for each table")
     sql.add_argument("query", metavar="QUERY")
+    sql.add_argument(
+        "--dialect",
+        choices=["duckdb", "spark"],
+        default="duckdb",
+        help="spark also reads Hive's; default: duckdb",
+    )
+    sql.add_argument(
+        "--define", "-d", action="append", default=[], metavar="NAME=VALUE", help="with spark: fills ${NAME}"
+    )
     sql.add_argument(
         "--format",
         choices=["table", "csv", "csv-exact", "json", "parquet"],

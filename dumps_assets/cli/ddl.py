@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dumps_assets.datasets.registry import PATH_COLUMNS, Registry
 from dumps_assets.errors import UsageError
 from dumps_assets.operations.wikimedia_names import wikimedia_database, wikimedia_table
+from dumps_assets.operations.wikimedia_views import wikimedia_views
 from dumps_assets.project import load_settings, registry_of
 
 
@@ -43,6 +44,11 @@ def statements(
         location = _text(f"{root.rstrip('/')}/{dataset.name}")
         yield f"CREATE EXTERNAL TABLE IF NOT EXISTS {table} {form}\nLOCATION {location}"
         yield f"MSCK REPAIR TABLE {table} SYNC PARTITIONS"
+    if dialect == "spark" and not (database or private):
+        views = wikimedia_views()
+        for home in dict.fromkeys(name.partition(".")[0] for name in views):
+            yield f"CREATE DATABASE IF NOT EXISTS `{home}`"
+        yield from (f"CREATE VIEW IF NOT EXISTS {name} AS\n{query}" for name, query in views.items())
 
 
 def _columns(types: Mapping[str, str]) -> str:

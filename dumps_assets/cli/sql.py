@@ -3,11 +3,9 @@
 import sys
 from argparse import Namespace
 
-import duckdb
-
-from dumps_assets.errors import Fault, UsageError
+from dumps_assets.errors import UsageError
 from dumps_assets.operations.sql_output import write_csv, write_json, write_parquet
-from dumps_assets.operations.sql_views import lake_connection
+from dumps_assets.operations.sql_session import session
 from dumps_assets.project import load_settings, registry_of
 
 _TABLE_ROWS = 200
@@ -18,29 +16,34 @@ def run(arguments: Namespace) -> int:
     form = arguments.format or ("table" if sys.stdout.isatty() else "csv")
     if form == "parquet" and sys.stdout.isatty():
         raise UsageError("Parquet is binary; send it to a file, as in `> result.parquet`")
-    try:
-        with lake_connection(settings.lake, registry_of(settings), arguments.query) as connection:
-            if form == "table":
-                if (relation := connection.sql(arguments.query)) is not None:
-                    relation.show(max_rows=_TABLE_ROWS)
-                return 0
-            if form == "parquet":
-                if (relation := connection.sql(arguments.query)) is None:
-                    raise UsageError("the statement gives no rows to write as Parquet")
-                write_parquet(relation, sys.stdout.buffer)
-                return 0
-            result, out = connection.execute(arguments.query), sys.stdout.buffer
-            if form == "json":
-                write_json(result, out)
-            elif guarded := write_csv(result, out, guard_formulas=form == "csv"):
-                print(
-                    f"warning: text cells that a spreadsheet would run as a formula now start with ': "
-                    f"{guarded:,}. For exact values, use --format csv-exact, json or parquet",
-                    file=sys.stderr,
-                )
-    except duckdb.Error as error:
-        message = str(error).partition("\nLINE ")[0]
-        if "/wiki_db=" in message:
-            raise Fault(f"{message}; `dumps-assets verify` names damaged files") from None
-        raise (UsageError if isinstance(error, duckdb.ProgrammingError) else Fault)(message) from None
+    variables = dict(map(_variable, arguments.define))
+    with session(settings.lake, registry_of(settings), arguments.query, arguments.dialect, variables) as (
+        connection,
+        query,
+    ):
+        if form == "table":
+            if (relation := connection.sql(query)) is not None:
+                relation.show(max_rows=_TABLE_ROWS)
+            return 0
+        if form == "parquet":
+            if (relation := connection.sql(query)) is None:
+                raise UsageError("the statement gives no rows to write as Parquet")
+            write_parquet(relation, sys.stdout.buffer)
+            return 0
+        result, out = connection.execute(query), sys.stdout.buffer
+        if form == "json":
+            write_json(result, out)
+        elif guarded := write_csv(result, out, guard_formulas=form == "csv"):
+            print(
+                f"warning: text cells that a spreadsheet would run as a formula now start with ': "
+                f"{guarded:,}. For exact values, use --format csv-exact, json or parquet",
+                file=sys.stderr,
+            )
     return 0
+
+
+def _variable(definition: str) -> tuple[str, str]:
+    name, equals, value = definition.partition("=")
+    if not (name and equals):
+        raise UsageError(f"--define {definition!r}: write NAME=VALUE")
+    return name, value

@@ -1,9 +1,11 @@
 """DuckDB views over the lake, made only for the names that a query uses."""
 
-import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -14,64 +16,102 @@ from dumps_assets.errors import UsageError
 from dumps_assets.lake.globs import parquet_globs
 from dumps_assets.lake.layout import Lake
 from dumps_assets.lake.parquet import lacks_columns
+from dumps_assets.namespaces.mapping import NAMESPACE_MAPPING
 from dumps_assets.operations.link_views import completed
 from dumps_assets.operations.wikimedia_names import wikimedia_database, wikimedia_table
+from dumps_assets.operations.wikimedia_views import wikimedia_views
 from dumps_assets.operations.wikitext_views import WIKITEXT_VIEWS, wikitext_view
 from dumps_assets.tables.catalog import TABLES
 
 _TYPES = {"array<string>": "VARCHAR[]", "map<string,string>": "MAP(VARCHAR, VARCHAR)"}
+_SPARK_FUNCTIONS = resources.files("dumps_assets.operations") / "sql" / "spark_functions.sql"
 _CATALOG_WORDS = {"show", "information_schema", "duckdb_views", "duckdb_columns", "sqlite_master"}
 
 
 @contextmanager
 def lake_connection(lake: Lake, registry: Registry, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
-    """`main` has the redacted data of all wikis, `public` that of public ones, and `private` the rest."""
+    """With the views that this query names."""
     if not duckdb.extract_statements(query):
         raise UsageError("the query is empty")
-    words = set(re.findall(r"\w+", query.lower()))
-    everything = not words.isdisjoint(_CATALOG_WORDS)
-    lake.prepare()
-    options: dict[str, Any] = {
-        "autoinstall_known_extensions": False,
-        "temp_directory": str(lake.temp / f"sql-{os.getpid()}"),
-        "memory_limit": "1500MB",
-    }
-    with duckdb.connect(config=options) as connection:
-        for schema, roots, datasets in (
-            ("main", [lake.public, lake.root("internal")], registry.tabular()),
-            ("main", [lake.private], [each for each in registry.datasets() if each.layout == "private"]),
-            ("public", [lake.public], registry.tabular()),
-            ("private", [lake.private], registry.tabular(private=True)),
-        ):
-            if schema != "main" and schema not in words:
-                continue
-            connection.execute(f'CREATE SCHEMA IF NOT EXISTS "{schema}"')
-            for dataset in datasets:
-                if everything or dataset.short_name in words:
-                    view = _view(dataset, roots, datasets)
-                    connection.execute(f'CREATE VIEW "{schema}"."{dataset.short_name}" AS {view}')
-        _wikimedia_names(connection, lake, registry, words)
-        redacted = {each.short_name: each for each in registry.tabular()}
-        for name in (name for name in WIKITEXT_VIEWS if everything or name in words):
-            view = wikitext_view(
-                lake, name, lambda table: _scan(redacted[table], [lake.public, lake.root("internal")])
-            )
-            connection.execute(f"CREATE VIEW {name} AS {view}; CREATE SCHEMA IF NOT EXISTS wmf")
-            connection.execute(f"CREATE VIEW wmf.{name} AS FROM main.{name}")
+    with connect(lake, registry, query) as connection:
         yield connection
 
 
-def _wikimedia_names(
-    connection: duckdb.DuckDBPyConnection, lake: Lake, registry: Registry, words: set[str]
-) -> None:
-    for dataset in registry.tabular():
-        database, alias = wikimedia_database(dataset), wikimedia_table(dataset)
-        schemas = [database] if alias == dataset.short_name else ["main", database]
-        for schema in schemas if alias in words else ():
-            view = _view(dataset, [lake.public, lake.root("internal")], registry.tabular())
-            connection.execute(
-                f"CREATE SCHEMA IF NOT EXISTS {schema}; CREATE VIEW {schema}.{alias} AS {view}"
-            )
+def connect(lake: Lake, registry: Registry, query: str | None = None) -> duckdb.DuckDBPyConnection:
+    """Without a query, it has every view."""
+    lake.prepare()
+    options: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "temp_directory": str(lake.temp / f"sql-{uuid.uuid4().hex}"),
+        "memory_limit": "1500MB",
+    }
+    with ExitStack() as stack:
+        connection = stack.enter_context(duckdb.connect(config=options))
+        connection.execute(_SPARK_FUNCTIONS.read_text("utf-8"))
+        views, words = _views(lake, registry), _words(query or "")
+        everything = not words.isdisjoint(_CATALOG_WORDS)
+        # A view may rest on others, which are then made first.
+        made: set[tuple[str, str]] = set()
+
+        def make(schema: str, name: str) -> None:
+            if (schema, name) in views and (schema, name) not in made:
+                made.add((schema, name))
+                text = views[schema, name]()
+                for source in re.findall(r"(?:FROM|JOIN) (\w+)\.(\w+)", text):
+                    make(*source)
+                connection.execute(f'CREATE VIEW "{schema}"."{name}" AS {text}')
+
+        for schema in {schema for schema, _ in views}:
+            connection.execute(f'CREATE SCHEMA IF NOT EXISTS "{schema}"')
+        for schema, name in views:
+            if query is None or ((everything or name in words) and (schema == "main" or schema in words)):
+                make(schema, name)
+        stack.pop_all()
+    return connection
+
+
+def _words(query: str) -> set[str]:
+    return set(re.findall(r"\w+", query.lower()))
+
+
+def _views(lake: Lake, registry: Registry) -> dict[tuple[str, str], Callable[[], str]]:
+    """What gives each view's query, by its schema and name.
+
+    `main` has the redacted data of all wikis, `public` that of public ones, and `private` the rest.
+    """
+    redacted, views = [lake.public, lake.root("internal")], dict[tuple[str, str], Callable[[], str]]()
+    unpublished = [each for each in registry.datasets() if each.layout == "internal"]
+    for schema, roots, datasets in (
+        ("main", redacted, registry.tabular()),
+        ("main", [lake.root("internal")], unpublished),
+        ("main", [lake.private], [each for each in registry.datasets() if each.layout == "private"]),
+        ("public", [lake.public], registry.tabular()),
+        ("private", [lake.private], registry.tabular(private=True)),
+    ):
+        views |= {(schema, each.short_name): partial(_view, each, roots, datasets) for each in datasets}
+    for dataset in (*registry.tabular(), *unpublished):
+        alias = wikimedia_table(dataset)
+        for schema in (wikimedia_database(dataset), "main"):
+            views.setdefault((schema, alias), partial(str, f"FROM main.{dataset.short_name}"))
+    # Wikimedia keeps some tables under this name that are redacted here, and in every month.
+    for dataset in registry.tabular(private=True):
+        source = f"FROM {'private' if dataset.private_only else 'main'}.{dataset.short_name}"
+        views[wikimedia_database(dataset, True), wikimedia_table(dataset, True)] = partial(str, source)
+    by_name = {each.short_name: each for each in registry.tabular()}
+    for name in WIKITEXT_VIEWS:
+        views["main", name] = partial(wikitext_view, lake, name, lambda each: _scan(by_name[each], redacted))
+        views["wmf", name] = partial(str, f"FROM main.{name}")
+    for full_name, text in wikimedia_views(f"public.{NAMESPACE_MAPPING.name}").items():
+        schema, name = full_name.split(".")
+        views[schema, name] = partial(_translated, text)
+        views.setdefault(("main", name), partial(str, f"FROM {full_name}"))
+    return views
+
+
+def _translated(text: str) -> str:
+    from dumps_assets.operations.spark_dialect import as_duckdb  # sqlglot is slow to load
+
+    return as_duckdb(text)
 
 
 def _view(dataset: Dataset, roots: Sequence[Path], datasets: Sequence[Dataset]) -> str:

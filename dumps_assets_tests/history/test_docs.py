@@ -5,6 +5,7 @@ from pathlib import Path
 from dumps_assets.history.checks import CHECKS
 from dumps_assets.history.reference import reference
 from dumps_assets.operations.sql_views import lake_connection
+from dumps_assets.project import registry_of
 from dumps_assets.settings.history import HistorySettings
 from dumps_assets_tests.history.test_truth import Truth
 from dumps_assets_tests.support.project import NOVEMBER
@@ -26,7 +27,7 @@ def test_every_setting_and_check_is_documented():
 
 def test_the_starter_queries_agree_with_what_happened(history_farm):
     def enwiki(query):
-        with lake_connection(history_farm.settings.lake, query) as lake:
+        with lake_connection(history_farm.settings.lake, registry_of(history_farm.settings), query) as lake:
             return {month: rest for wiki, month, *rest in lake.execute(query).fetchall() if wiki == "enwiki"}
 
     editors, pages, reverts = map(

@@ -3,6 +3,7 @@
 import pytest
 
 from dumps_assets.operations.sql_views import lake_connection
+from dumps_assets.project import registry_of
 from dumps_assets_tests.support import versions
 from dumps_assets_tests.support.project import OCTOBER, Project, canaries_in
 
@@ -30,7 +31,7 @@ def shapes(farm_server):
 
 
 def query(project, sql):
-    with lake_connection(project.settings.lake, sql) as connection:
+    with lake_connection(project.settings.lake, registry_of(project.settings), sql) as connection:
         return connection.execute(sql).fetchall()
 
 

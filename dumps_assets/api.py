@@ -67,6 +67,8 @@ class Project:
         chosen = self._wiki_months(found, snapshot, _listed(wikis), private)
         known = [*found.columns, *PATH_COLUMNS]
         names = known if (asked := _listed(columns)) is None else asked
+        if not names:
+            raise UsageError("name at least one column")
         for name in set(names).difference(known):
             raise UsageError(f"{found.name} has no column {name!r}{suggestion(name, known)}")
         selected = ", ".join(f'"{name}"' for name in names)

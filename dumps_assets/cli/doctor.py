@@ -24,6 +24,7 @@ from dumps_assets.sources.doubts import other_wiki
 from dumps_assets.sources.site_api import SiteApi
 from dumps_assets.tables.catalog import table_names
 from dumps_assets.tables.from_files.fetching import cache_of, server_of
+from dumps_assets.tables.own import own_tables
 from dumps_assets.tables.plan import ReadRequest
 from dumps_assets.tables.policy import TablePolicy
 from dumps_assets.wikibase import doctor as rdf_doctor
@@ -74,9 +75,15 @@ def _databases(scope: Scope, wikis: list[Wiki], terminal: Terminal) -> dict[str,
     pieces: list[Piece[Diagnosis]] = [
         Diagnose(
             ReadRequest(
-                TablePolicy(wiki, snapshot, private, shared=frozenset(shared.get(wiki.name, ()))),
+                TablePolicy(
+                    wiki,
+                    snapshot,
+                    private,
+                    shared=frozenset(shared.get(wiki.name, ())),
+                    own=own_tables(settings),
+                ),
                 replace(scope, private=private).wiki_month(wiki),
-                frozenset(table_names(private)),
+                frozenset([*table_names(private), *settings.tables]),
                 settings.pieces,
                 refresh=False,
                 allow_late=True,

@@ -73,11 +73,7 @@ def _withdraw(task: Task, arguments: Namespace) -> int | None:
         wiki.name: [
             f"{each.snapshot}: {count} datasets move to {internal}"
             for each in public_months(task, wiki.name)
-            if (
-                count := sum(
-                    one.of(each).is_present() for one in registry.datasets() if one.layout != "private"
-                )
-            )
+            if (count := sum(one.of(each).is_present() for one in registry.datasets() if one.is_public))
         ]
         for wiki in task.wikis
     }

@@ -15,7 +15,7 @@ from dumps_assets.lake.commit import Entry, Failure, Removal
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.manifest import Acceptance, Manifest
 from dumps_assets.lake.partition import Partition
-from dumps_assets.lake.writer import Writer
+from dumps_assets.lake.writer import Writer, partition_in
 from dumps_assets.privacy.hiding import Change, Hiding, Takedown
 from dumps_assets.settings.wiki import Wiki
 from dumps_assets.work.runner import Flow
@@ -171,6 +171,23 @@ class Build:
             entries[name] = Entry(partition.layout, manifest, redacted_for=entries[name].redacted_for)
         self.commit(entries, dict.fromkeys(ready))
         return ready
+
+    def misplaced(self) -> list[str]:
+        """The stored datasets that have since been declared public, or no longer so."""
+        return [
+            name
+            for name, each in self.datasets.items()
+            if {self.entry(name).layout, each.layout} == {"hive", "internal"}
+        ]
+
+    def relocate(self) -> None:
+        """Move those. The commit follows the files, so that a kill leaves none in a public root unnoticed."""
+        for name in self.misplaced():
+            entry, new = self.entry(name), self.partition(name)
+            if (old := partition_in(self.wiki_month, name, entry.layout)).folder != new.folder:
+                old.hand_over(new)
+                old.clear()
+            self.commit({name: replace(entry, layout=new.layout)})
 
     def remove(self, datasets: Iterable[str], why: Removal) -> None:
         """Unpublish these, with their held copies."""

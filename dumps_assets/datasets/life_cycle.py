@@ -1,12 +1,12 @@
 """The life cycle that every job shares: see what is due, lock, build, commit, and free the lock."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from dumps_assets.datasets.build import Build, Builder
-from dumps_assets.datasets.registry import Job
+from dumps_assets.datasets.registry import Dataset, Job
 from dumps_assets.datasets.status import statuses
 from dumps_assets.datasets.task import Task
 from dumps_assets.errors import Fault, describe
@@ -14,10 +14,14 @@ from dumps_assets.lake.commit import RUNNING, Failure
 from dumps_assets.lake.files import names_in, remove
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.locks import holding
+from dumps_assets.lake.roster import taken_months
 from dumps_assets.settings.wiki import Wiki
 from dumps_assets.work.runner import Flow
 
 _SECONDS_BETWEEN_TRIES = 0.1
+
+# The datasets that a run is asked for, and that a wiki's month should have.
+Wanted = Callable[[WikiMonth], list[Dataset]]
 
 
 def materialize(task: Task, datasets: Collection[str]) -> None:
@@ -32,20 +36,34 @@ def _materialize(task: Task, job: Job, asked: Collection[str]) -> None:
     scope, builder = task.scope, Builder.of(job, task)
     if job.follows_retention and job.is_monthly:
         scope.enrol()
-    wikis = [wiki for wiki in task.wikis if _may_have_work(builder, job, scope.wiki_month(wiki), asked)]
+    joining = _is_joining(task, job, asked)
+
+    def wanted(wiki_month: WikiMonth) -> list[Dataset]:
+        return [each for each in job.datasets_for(task.settings, wiki_month, joining) if each.name in asked]
+
+    wikis = [wiki for wiki in task.wikis if _may_have_work(builder, job, scope.wiki_month(wiki), wanted)]
     try:
         with task.runner.progress(job.name) as progress:
-            flows = [_flow(builder, job, batch, asked) for batch in builder.batches(wikis)]
+            flows = [_flow(builder, job, batch, wanted) for batch in builder.batches(wikis)]
             task.runner.drive(flows, progress, builder.at_once)
     finally:
         scope.mark_success(job.datasets_in(scope.private))
 
 
-def _may_have_work(builder: Builder, job: Job, wiki_month: WikiMonth, asked: Collection[str]) -> bool:
+def _is_joining(task: Task, job: Job, asked: Collection[str]) -> bool:
+    """A dataset that is declared later joins the newest month, and an earlier one only if asked for alone."""
+    if not (late := {each.name for each in job.datasets if each.joins_later}):
+        return False
+    taken = taken_months(task.settings.lake, task.scope.private)
+    return (
+        task.refresh or late.issuperset(asked) or all(each.snapshot <= task.scope.snapshot for each in taken)
+    )
+
+
+def _may_have_work(builder: Builder, job: Job, wiki_month: WikiMonth, wanted: Wanted) -> bool:
     """Judged without the lock, from the commit and the sizes of files."""
     task = builder.task
-    datasets = [each for each in job.datasets_for(task.settings, wiki_month) if each.name in asked]
-    if not datasets:
+    if not (datasets := wanted(wiki_month)):
         return False
     if task.refresh or builder.always_visits or names_in(wiki_month.work):
         return True
@@ -55,7 +73,7 @@ def _may_have_work(builder: Builder, job: Job, wiki_month: WikiMonth, asked: Col
             any(each.name not in commits.of(job.name).entries for each in datasets)
             or bool(wiki_month.lake.store.names(wiki_month.staging(job.name)))
             or any(each.state != "published" for each in statuses(wiki_month, job, datasets))
-            or bool(commits.of(job.name).failures.keys() & asked)
+            or any(each.name in commits.of(job.name).failures for each in datasets)
             or any(each.of(wiki_month).wrong_views(commits, thorough=False) for each in datasets)
         )
     except (Fault, OSError):
@@ -80,7 +98,7 @@ def locking(task: Task, job: Job, wiki_months: Sequence[WikiMonth]) -> Flow[Exit
         time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
-def _flow(builder: Builder, job: Job, wikis: Sequence[Wiki], asked: Collection[str]) -> Flow[None]:
+def _flow(builder: Builder, job: Job, wikis: Sequence[Wiki], wanted: Wanted) -> Flow[None]:
     task = builder.task
     wiki_months = [task.scope.wiki_month(wiki) for wiki in wikis]
     with (yield from locking(task, job, wiki_months)):
@@ -88,9 +106,7 @@ def _flow(builder: Builder, job: Job, wikis: Sequence[Wiki], asked: Collection[s
         for wiki, wiki_month in zip(wikis, wiki_months, strict=True):
             with _logged(task, wiki):
                 builds.append(build := Build(job, wiki, wiki_month))
-                build.due = {each.name for each in job.datasets_for(task.settings, wiki_month)}.intersection(
-                    asked
-                )
+                build.due = {each.name for each in wanted(wiki_month)}
                 with build.on_its_own():
                     _begin(builder, build)
         yield from builder.build_together([build for build in builds if build.due])
@@ -113,6 +129,7 @@ def _recover(build: Build) -> None:
     doubt = "its commit was lost; run again, so that the wiki's API is asked" if needs_consent else ""
     build.writer.adopt(map(build.partition, build.datasets), doubt)
     build.writer.mend()
+    build.relocate()
 
 
 def _begin(builder: Builder, build: Build) -> None:

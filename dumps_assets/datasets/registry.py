@@ -36,6 +36,7 @@ class Dataset:
     private_only: bool = False
     group: str = ""  # of its asset, if not its job's
     first_month: str = ""  # earlier months are complete without it
+    joins_later: bool = False  # so is a month that its job took before this was declared
     # Totals for the UI: each label, with the name of the manifest's stat that is summed over the wikis.
     figures: Mapping[str, str] = field(default_factory=dict)
 
@@ -45,7 +46,12 @@ class Dataset:
 
     @property
     def is_parquet(self) -> bool:
-        return self.layout in ("hive", "private")
+        return self.layout in ("hive", "internal", "private")
+
+    @property
+    def is_public(self) -> bool:
+        """Whether a public wiki has it in the public roots."""
+        return self.layout not in ("internal", "private")
 
     def of(self, wiki_month: WikiMonth) -> Partition:
         return partition_in(wiki_month, self.name, self.layout)
@@ -83,21 +89,32 @@ class Job:
             return list(self.datasets) if self.has_private_twin else []
         return [each for each in self.datasets if not each.private_only]
 
-    def datasets_for(self, settings: Settings, wiki_month: WikiMonth) -> list[Dataset]:
+    def datasets_for(self, settings: Settings, wiki_month: WikiMonth, joining: bool = False) -> list[Dataset]:
         """Those that a wiki should have in a month.
 
-        What a takedown has removed is among them, also once the settings no longer ask for it.
+        What a takedown has removed is among them, also once the settings no longer ask for it. With
+        `joining`, so is what was declared after the month was taken.
         """
         names = None
         if self.applies:
             entries = wiki_month.commits().of(self.name).entries
             owed = (name for name, entry in entries.items() if entry.removed == "owed")
             names = {*self.applies(settings, wiki_month.wiki), *owed}
+        late = set() if joining else self._declared_since(wiki_month)
         return [
             each
             for each in self.datasets_in(wiki_month.zone == "private")
-            if each.first_month <= wiki_month.snapshot and (names is None or each.name in names)
+            if each.first_month <= wiki_month.snapshot
+            and (names is None or each.name in names)
+            and each.name not in late
         ]
+
+    def _declared_since(self, wiki_month: WikiMonth) -> set[str]:
+        if not (late := {each.name for each in self.datasets if each.joins_later}):
+            return late
+        commit = wiki_month.commits().of(self.name)
+        late.difference_update(commit.entries, commit.failures)
+        return late if late and self.has_stored(wiki_month) else set()
 
     def has_stored(self, wiki_month: WikiMonth) -> bool:
         """Whether a month has anything of this job, published or held, in any format."""
@@ -149,9 +166,10 @@ class Registry:
 
     def has_files(self, wiki_months: Iterable[WikiMonth]) -> bool:
         """Whether any of these has published files outside the private root's reports."""
-        datasets = [each for each in self.datasets() if each.layout != "private"]
+        datasets = [each for each in self.datasets() if each.is_public]
         return any(dataset.of(each).is_present() for each in wiki_months for dataset in datasets)
 
     def tabular(self, private: bool = False) -> list[Dataset]:
         """The Parquet datasets of the lake proper, which a complete month consists of."""
-        return [each for each in self.datasets(private) if each.layout == "hive" and not each.is_report]
+        layouts = ("hive", "internal") if private else ("hive",)
+        return [each for each in self.datasets(private) if each.layout in layouts and not each.is_report]

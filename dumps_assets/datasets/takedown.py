@@ -195,7 +195,10 @@ class WikiTakedown:
         tags = [each.commits().tags for each in self._stored]
         commits = [[found.get(job.name) for job in self._jobs] for found in tags]
         staged = [self._lake.store.names(each.staging("")) for each in self._stored]
-        return digest(record.as_bytes(), self._mode, self._wiki.model_dump(mode="json"), commits, staged)
+        own = [(name, each.model_dump(mode="json")) for name, each in self._task.settings.tables.items()]
+        return digest(
+            record.as_bytes(), self._mode, self._wiki.model_dump(mode="json"), commits, staged, *own
+        )
 
     def _on_its_own(self, wiki_month: WikiMonth, job: Job) -> Flow[None]:
         work = wiki_month.work / f"takedown-{uuid.uuid4().hex if self._mode == 'dry run' else job.name}"

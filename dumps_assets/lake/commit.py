@@ -16,7 +16,8 @@ from dumps_assets.lake.store import Store
 # hive: a folder in the wiki's zone. private: the same, under the private root for a wiki of any zone.
 # file: one file for each wiki. wikibase and xml: files in a dated folder under the dumps root.
 # tsv: a folder under the dumps root.
-Layout = Literal["hive", "private", "file", "wikibase", "xml", "tsv"]
+# internal: as hive, but where an internal wiki has it, also for a public one.
+Layout = Literal["hive", "internal", "private", "file", "wikibase", "xml", "tsv"]
 # Why a copy was removed. deleted: by retention, or by a move to another zone. withdrawn: by a takedown.
 # owed: by a takedown that must still rebuild it.
 Removal = Literal["deleted", "withdrawn", "owed"]

@@ -172,6 +172,25 @@ class PrivatePartition(Partition):
         return self.wiki_month.month.folder(self.dataset, "private") / f"wiki_db={self.wiki_month.wiki}"
 
 
+class InternalPartition(Partition):
+    """A public wiki's is where an internal wiki's would be."""
+
+    layout = "internal"
+    has_marker = False
+
+    @cached_property
+    def folder(self) -> Path:
+        month = self.wiki_month.month
+        return month.folder(self.dataset, _unpublished(month.zone)) / f"wiki_db={self.wiki_month.wiki}"
+
+    def _snapshots(self, zone: Zone) -> list[str]:
+        return super()._snapshots(_unpublished(zone))
+
+
+def _unpublished(zone: Zone) -> Zone:
+    return "internal" if zone == "public" else zone
+
+
 class FilePartition(Partition):
     """One file, `<wiki>.json`, beside those of the other wikis. It has no `_manifest.json`."""
 

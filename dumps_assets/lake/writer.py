@@ -14,12 +14,27 @@ from dumps_assets.lake.dumps import DumpPartition
 from dumps_assets.lake.files import remove_empty, remove_if_empty
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.manifest import MANIFEST, Damaged, Manifest
-from dumps_assets.lake.partition import FilePartition, Partition, PrivatePartition, Views, wrong_text
+from dumps_assets.lake.partition import (
+    FilePartition,
+    InternalPartition,
+    Partition,
+    PrivatePartition,
+    Views,
+    wrong_text,
+)
 from dumps_assets.lake.xml_dumps import TsvPartition, XmlPartition
 
 _LAYOUTS = {
     each.layout: each
-    for each in (Partition, PrivatePartition, FilePartition, DumpPartition, XmlPartition, TsvPartition)
+    for each in (
+        Partition,
+        InternalPartition,
+        PrivatePartition,
+        FilePartition,
+        DumpPartition,
+        XmlPartition,
+        TsvPartition,
+    )
 }
 _UNFINISHED = "_unfinished"
 

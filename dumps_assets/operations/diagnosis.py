@@ -57,7 +57,7 @@ class Diagnose(Piece[Diagnosis]):
         return found
 
     def _tables(self, session: Session, found: Diagnosis) -> None:
-        plan = make_plan(self.request, schema_of(session, self.request.policy.wiki))
+        plan = make_plan(self.request, schema_of(session, self.request.policy))
         for table, reading in plan.readings.items():
             if reading and table not in plan.failures:
                 with plan.trying(table):

@@ -15,7 +15,7 @@ from dumps_assets.lake.roster import months_by_wiki
 from dumps_assets.operations.status_page.board import forget_month, recover_pages
 from dumps_assets.operations.takedown import stored_wiki
 from dumps_assets.settings.wiki import Wiki
-from dumps_assets.tables.catalog import TABLES, TABLES_JOB
+from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.policy import has_expired
 from dumps_assets.tables.values import lake_schema
 from dumps_assets.work.progress import Reporter
@@ -55,12 +55,12 @@ def _empty(task: Task, wiki: Wiki, wiki_month: WikiMonth, table: str) -> None:
     is_empty = not partition.is_present() or (entry and entry.published and not entry.published.rows)
     if is_empty and not store.names(partition.held) and not any(map(names_in, scratch)):
         return
-    with opened(task, TABLES_JOB, wiki, wiki_month) as build:
+    with opened(task, task.scope.registry.job_of(dataset), wiki, wiki_month) as build:
         for path in scratch:
             remove(path)
         if manifest := build.entry(dataset).published:
             file = write_parquet(
-                fresh_folder(partition.work) / part_name(0), lake_schema(table).empty_table()
+                fresh_folder(partition.work) / part_name(0), lake_schema(TABLES[table]).empty_table()
             )
             empty = replace(manifest, files=[file], findings=[], applicable=False, version="")
             build.publish([Built(dataset, partition.work, empty)])

@@ -82,9 +82,7 @@ def verify(
                     or getattr(settings.wikis.get(name), "visibility", "") == wiki_month.zone
                 )
                 for job in registry.jobs.values():
-                    datasets = [
-                        each for each in job.datasets_in(private) if has_reports or each.layout != "private"
-                    ]
+                    datasets = [each for each in job.datasets_in(private) if has_reports or each.is_public]
                     if job.has_stored(wiki_month):
                         pieces.append(
                             _Verify(wiki_month, job.name, [each.of(wiki_month) for each in datasets])

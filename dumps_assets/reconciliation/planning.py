@@ -72,7 +72,7 @@ class PlanComparison(Piece[Planned]):
         target = row_groups(files, ["rev_id", "rev_timestamp"])
         large = sum(group.rows for group in target) > min(LARGE_ROWS, self.rows)
         with connect(source) as session:
-            schema = schema_of(session, policy.wiki)
+            schema = schema_of(session, policy)
             query = _narrow(schema, policy, "revision", REVISIONS.names)
             sides = Sides(
                 self.family,

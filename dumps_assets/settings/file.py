@@ -90,7 +90,7 @@ def _validated(
     except ValidationError as error:
         # A mistyped key also makes the right one missing, and the former is the cause.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    path = [str(part) for part in first["loc"]]
+    path = [str(part) for part in first["loc"] if part != "[key]"]
     if override[1] and (not path or path[0] in override[1]):
         section = override[0]
     key = ".".join(filter(None, [section, *path]))

@@ -14,6 +14,7 @@ from dumps_assets.errors import UsageError, suggestion
 from dumps_assets.lake.layout import Lake
 from dumps_assets.settings.history import HistorySettings
 from dumps_assets.settings.operations import Mail, Schedules
+from dumps_assets.settings.tables import TableName, TableSettings
 from dumps_assets.settings.wiki import Section, Wiki
 from dumps_assets.settings.wikibase import RdfSettings, WikibaseSettings, check_projects, with_preset
 from dumps_assets.settings.xml import XmlSettings
@@ -78,6 +79,7 @@ class Settings(Section):
     rdf: RdfSettings = RdfSettings()
     xml: XmlSettings = XmlSettings()
     wikibase: dict[str, WikibaseSettings] = Field(default_factory=dict)
+    tables: dict[TableName, TableSettings] = Field(default_factory=dict)
     spark: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("wikibase", mode="before")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 from dumps_assets.privacy.rules import Rule, Under
+from dumps_assets.settings.tables import ColumnType
 
 if TYPE_CHECKING:
     from dumps_assets.tables.selection import Selection
@@ -19,7 +20,7 @@ _ABSENCE = {
 
 @dataclass(frozen=True)
 class Column:
-    type: Literal["bigint", "int", "string", "boolean", "double", "float", "binary"]
+    type: ColumnType
     # expected: a wiki without it has drifted. versioned: only some MediaWiki versions have it.
     # null: never read, and there so that old queries run. private: read for private snapshots only.
     presence: Literal["expected", "versioned", "null", "private"] = "expected"
@@ -116,6 +117,8 @@ class Table:
     unread: tuple[str, ...] = ()  # columns that we know of, and leave in the database
     private_only: bool = False
     keep_days: int | None = None  # after the end of its month
+    is_own: bool = False  # the settings declare it, and may leave out any of its columns
+    layout: Literal["hive", "internal"] = "hive"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "split", self.split or self.key[0])

@@ -18,7 +18,6 @@ from dumps_assets.lake.parquet import ParquetFile
 from dumps_assets.privacy.redact import RuleContext, redact, referenced
 from dumps_assets.privacy.rules import ForeignKey, KnownBits, Rule
 from dumps_assets.sources.session import Session
-from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.query import Query, Range
 from dumps_assets.tables.values import lake_schema, to_lake
 
@@ -85,15 +84,13 @@ class Delivered:
 
 
 def deliver(reading: Reading, batches: Iterable[pa.Table], context: RuleContext, path: Path) -> Delivered:
-    table = TABLES[reading.query.table]
+    table = reading.query.declared
     key_names = [name for name in table.key if name in reading.query.expressions]
     tally = Tally()
     replaced: Counter[str] = Counter()
     keys = []
     ids: dict[ForeignKey, list[Ids]] = {reference: [] for reference in reading.references}
-    with (
-        ParquetFile(path, lake_schema(table.name), table.indexed) if reading.wanted else nullcontext() as file
-    ):
+    with ParquetFile(path, lake_schema(table), table.indexed) if reading.wanted else nullcontext() as file:
         for batch in batches:
             tally.read += batch.num_rows
             keys.append(batch.select(key_names))

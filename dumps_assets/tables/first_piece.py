@@ -23,7 +23,6 @@ from dumps_assets.sources.database import connect, for_long_read
 from dumps_assets.sources.lateness import lateness
 from dumps_assets.sources.schema import Schema
 from dumps_assets.sources.session import Session
-from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, deliver
 from dumps_assets.tables.fetch import fetch_batches
 from dumps_assets.tables.plan import DELETIONS, ReadPlan, ReadRequest, ReadTable
@@ -58,7 +57,7 @@ class FirstPiece(Piece[FirstRead]):
             policy.wiki.source(policy.snapshot, policy.private), request.wiki_month.work / "copy"
         )
         with connect(source) as session:
-            schema = schema_of(session, policy.wiki)
+            schema = schema_of(session, policy)
             plan = make_plan(request, schema)
             counts, whole = _counts(session, plan)
             if not whole:
@@ -123,9 +122,9 @@ def _note_all_hidden(plan: ReadPlan, schema: Schema) -> None:
 
 def _reading(plan: ReadPlan, schema: Schema, table: str) -> Reading | None:
     policy = plan.request.policy
-    if policy.excludes(table) and not TABLES[table].moves_to:
+    if policy.excludes(table) and not policy.tables[table].moves_to:
         return None
-    query = Selection(TABLES[table], schema, policy).query()
+    query = Selection(policy.tables[table], schema, policy).query()
     if query is None:
         return None
     references = tuple(policy.references_into(table))

@@ -14,11 +14,11 @@ from dumps_assets.privacy.hiding import Hiding, Takedown
 from dumps_assets.privacy.sharing import hidden_by_neighbours, sharing
 from dumps_assets.settings.wiki import Wiki
 from dumps_assets.sources.dump_files.contents import Unfinished
-from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.first_piece import FirstPiece
 from dumps_assets.tables.from_files.fetching import Fetcher
 from dumps_assets.tables.from_files.read import DumpRead
 from dumps_assets.tables.large_wiki import LargeWiki
+from dumps_assets.tables.own import own_tables
 from dumps_assets.tables.plan import ReadRequest
 from dumps_assets.tables.policy import TablePolicy
 from dumps_assets.tables.takedown import StoredTables
@@ -28,7 +28,7 @@ _NAMESPACES = NAMESPACE_MAPPING.name
 
 
 def _tables(datasets: Collection[str]) -> set[str]:
-    return {name for name, table in TABLES.items() if table.dataset in datasets}
+    return {name.removeprefix("tables/") for name in datasets if name != _NAMESPACES}
 
 
 @contextmanager
@@ -44,12 +44,13 @@ class TablesBuilder(Builder):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         self._shared = sharing(task.settings, task.scope.snapshot)
+        self._own = own_tables(task.settings)
         self._hidden_elsewhere: dict[str, Hiding | Fault] = {}
 
     def _policy(self, build: Build) -> TablePolicy:
         wiki_month, shared = build.wiki_month, frozenset(self._shared.get(build.wiki.name, ()))
         return TablePolicy(
-            build.wiki, wiki_month.snapshot, wiki_month.zone == "private", self.task.until, shared
+            build.wiki, wiki_month.snapshot, wiki_month.zone == "private", self.task.until, shared, self._own
         )
 
     def batches(self, wikis: Sequence[Wiki]) -> list[list[Wiki]]:
@@ -72,7 +73,7 @@ class TablesBuilder(Builder):
             wanted = policy.with_dependants(
                 policy.with_inputs(wanted, policy.rules.keys() - current), published
             )
-        return due | {TABLES[name].dataset for name in wanted}
+        return due | {policy.tables[name].dataset for name in wanted}
 
     def build(self, build: Build) -> Flow[None]:
         if build.wiki.dump_files:
@@ -98,7 +99,7 @@ class TablesBuilder(Builder):
         if first.built is None:
             yield from LargeWiki(first).read(build.publish)
         for table, failure in first.plan.failures.items():
-            build.fail([TABLES[table].dataset], failure)
+            build.fail([policy.tables[table].dataset], failure)
         return first.built or []
 
     def _build_from_files(self, build: Build) -> Flow[None]:
@@ -113,7 +114,7 @@ class TablesBuilder(Builder):
                 read = DumpRead(request, (yield from fetcher.run()), fetcher, task.settings.workers)
                 built = yield from read.read()
                 for table, failure in read.plan.failures.items():
-                    build.fail([TABLES[table].dataset], failure)
+                    build.fail([policy.tables[table].dataset], failure)
         if _NAMESPACES in build.due:
             with _waiting_for_dump(build, [_NAMESPACES]):
                 siteinfo = yield from fetcher.siteinfo()

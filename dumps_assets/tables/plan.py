@@ -14,12 +14,12 @@ from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.manifest import Baseline, DataFile, Manifest, part_name
 from dumps_assets.lake.parquet import read_batches, stored_rows, write_parquet
 from dumps_assets.lake.partition import Partition
+from dumps_assets.lake.writer import partition_in
 from dumps_assets.privacy.hiding import Hiding, Kind
 from dumps_assets.privacy.redact import RuleContext, redact
 from dumps_assets.privacy.rules import HideById, HideByName, Rule
 from dumps_assets.settings.model import Pieces
 from dumps_assets.tables import checks
-from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, Tally
 from dumps_assets.tables.policy import TablePolicy, unit_of
 from dumps_assets.tables.values import lake_schema
@@ -41,7 +41,8 @@ class ReadRequest:
     )  # on wikis that share this one's accounts
 
     def partition(self, table: str) -> Partition:
-        return Partition(self.wiki_month, TABLES[table].dataset)
+        declared = self.policy.tables[table]
+        return partition_in(self.wiki_month, declared.dataset, declared.layout)
 
 
 @dataclass(frozen=True)
@@ -113,10 +114,10 @@ class ReadPlan:
         measured = {name: self._measure(name, result) for name, result in results.items()}
         return [
             Built(
-                TABLES[name].dataset,
+                policy.tables[name].dataset,
                 request.partition(name).work,
                 self._manifest(name, result, measured),
-                [TABLES[source].dataset for source in policy.inputs(name)],
+                [policy.tables[source].dataset for source in policy.inputs(name)],
                 "" if self.all_hidden is None else policy.redacted_for(name, self.all_hidden),
             )
             for name, result in results.items()
@@ -127,7 +128,9 @@ class ReadPlan:
         if result and result.files:
             return result
         folder = fresh_folder(self.request.partition(table).work)
-        empty = write_parquet(folder / part_name(0), lake_schema(table).empty_table())
+        empty = write_parquet(
+            folder / part_name(0), lake_schema(self.request.policy.tables[table]).empty_table()
+        )
         return replace(result or ReadTable(self.read_at, Tally(), []), files=[empty])
 
     def _measure(self, table: str, result: ReadTable) -> checks.Measured:
@@ -172,11 +175,15 @@ class ReadPlan:
         earlier = before.stats["columns"] if before and not excluded else []
         if gone := [name for name in earlier if name not in columns and name != "user_real_name"]:
             warnings.append(f"gone since {month}: {', '.join(gone) if reading else 'the table'}")
+        elif policy.tables[table].is_own and not (
+            reading or excluded or policy.wiki.dump_files or table in policy.wiki.absent_tables
+        ):
+            warnings.append(f"the wiki has no table {table}; if that is right, list it in absent_tables")
         findings = checks.integrity(now, result.counted, warnings)
         if not excluded:
             findings.append(checks.size(now))
         if reading or not excluded:
-            findings.append(checks.growth(now, measured.get(TABLES[table].moves_to or "")))
+            findings.append(checks.growth(now, measured.get(policy.tables[table].moves_to or "")))
             findings += now.baseline.warnings("growth")
         stats = now.stats() | {"columns": columns} | ({"until": policy.until} if policy.until else {})
         # Under "stock", even the number of rows that are left out is more than the wiki shows.

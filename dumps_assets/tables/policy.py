@@ -23,7 +23,7 @@ from dumps_assets.privacy.rules import (
 from dumps_assets.settings.model import Settings
 from dumps_assets.settings.wiki import Wiki
 from dumps_assets.tables.catalog import FIRST, TABLES, table_names
-from dumps_assets.tables.declaration import Thresholds
+from dumps_assets.tables.declaration import Table, Thresholds
 from dumps_assets.tables.drift import SIDE_TABLES
 from dumps_assets.work.receipts import digest
 
@@ -39,6 +39,11 @@ class TablePolicy:
     private: bool = False
     until: str | None = None
     shared: frozenset[str] = frozenset()  # tables that other wikis use too
+    own: tuple[Table, ...] = ()  # those that the settings declare
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        return TABLES | {table.name: table for table in self.own}
 
     @cached_property
     def privacy(self) -> PrivacySettings:
@@ -57,10 +62,12 @@ class TablePolicy:
 
     def redacted_for(self, table: str, hiding: Hiding) -> str:
         """Differs whenever a table that obeyed these settings and this hiding might not."""
-        return digest(self.privacy, hiding.only(self.kinds(table)).digest())[:16]
+        declared = self.tables[table]
+        own = [repr((sorted(declared.columns), declared.rules, declared.layout))] if declared.is_own else []
+        return digest(self.privacy, hiding.only(self.kinds(table)).digest(), *own)[:16]
 
     def thresholds(self, table: str) -> Thresholds:
-        thresholds = TABLES[table].thresholds
+        thresholds = self.tables[table].thresholds
         for name in ("all", table):
             if overrides := self.wiki.checks.get(name):
                 thresholds = replace(thresholds, **overrides.model_dump(exclude_none=True))
@@ -73,15 +80,16 @@ class TablePolicy:
 
     @cached_property
     def rules(self) -> dict[str, tuple[Rule, ...]]:
-        return {name: () if self.private else tuple(self._rules(name)) for name in table_names(self.private)}
+        names = [*table_names(self.private), *(table.name for table in self.own)]
+        return {name: () if self.private else tuple(self._rules(name)) for name in names}
 
     def _rules(self, name: str) -> Iterable[Rule]:
         if self.excludes(name):
-            yield DropAll(TABLES[name].split)
+            yield DropAll(self.tables[name].split)
             return
         if name == "user" and not self.privacy.real_names:
             yield Blank("user_real_name")
-        for declared in TABLES[name].rules:
+        for declared in self.tables[name].rules:
             if isinstance(declared, Under) and self.privacy.policy not in declared.policies:
                 continue
             rule = declared.rule if isinstance(declared, Under) else declared
@@ -111,7 +119,7 @@ class TablePolicy:
 
     def inputs(self, table: str) -> list[str]:
         """What must be published for this table to be."""
-        partner = TABLES[table].moves_to
+        partner = self.tables[table].moves_to
         return [*self.sources(table), *([partner] if partner else [])]
 
     def with_inputs(self, tables: Collection[str], among: Collection[str] = TABLES) -> set[str]:
@@ -129,7 +137,9 @@ class TablePolicy:
     def earlier(self, unit: Unit) -> set[Unit]:
         """What is read before a unit. Rows are written before references to them, so referrers go first."""
         return {
-            unit_of(each) for table in unit for each in (*TABLES[table].after, *self._redacted.sources(table))
+            unit_of(each)
+            for table in unit
+            for each in (*self.tables[table].after, *self._redacted.sources(table))
         }
 
     @cached_property
@@ -145,25 +155,26 @@ class TablePolicy:
 
 
 def has_expired(table: str, snapshot: str) -> bool:
-    days = TABLES[table].keep_days
+    days = TABLES[table].keep_days if table in TABLES else None
     return days is not None and f"{months.now() - timedelta(days):%Y-%m}" > snapshot
 
 
 def unit_of(table: str) -> Unit:
-    partner = TABLES[table].moves_to
+    partner = TABLES[table].moves_to if table in TABLES else None
     return tuple(sorted((table, partner), reverse=True)) if partner else (table,)
 
 
 def check_table_names(settings: Settings) -> None:
+    tables = (*TABLES, *settings.tables)
     for wiki in settings.wikis.values():
         for key, names, known in (
-            ("checks", wiki.checks, ("all", *TABLES)),
-            ("exclude_tables", wiki.exclude_tables, tuple(TABLES)),
-            ("absent_tables", wiki.absent_tables, (*TABLES, *SIDE_TABLES)),
+            ("checks", wiki.checks, ("all", *tables)),
+            ("exclude_tables", wiki.exclude_tables, tables),
+            ("absent_tables", wiki.absent_tables, (*tables, *SIDE_TABLES)),
         ):
             for name in set(names).difference(known):
                 raise UsageError(f"{settings.file}: {key}: there is no table {name}{suggestion(name, known)}")
         # A farm may share tables that we do not read, but a mistyped name would read a stale local copy.
-        for name in set(wiki.shared_tables).difference(TABLES):
+        for name in set(wiki.shared_tables).difference(tables):
             if name.lower().rstrip("s") in TABLES:
                 raise UsageError(f"{settings.file}: shared_tables: no table {name}{suggestion(name, TABLES)}")

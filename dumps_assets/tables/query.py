@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from dumps_assets.sources.session import in_lists, literal
 from dumps_assets.tables.catalog import TABLES
+from dumps_assets.tables.declaration import Table
 
 Key = int | bytes
 
@@ -48,10 +49,16 @@ class Query:
     drift: tuple[str, ...]
     # Whether to use the compiled decoder. The rows are the same, so it is no part of a piece's fingerprint.
     large: bool = field(default=False, repr=False)
+    # A worker knows only the built-in tables by name.
+    own: Table | None = field(default=None, repr=False)
+
+    @property
+    def declared(self) -> Table:
+        return self.own or TABLES[self.table]
 
     @property
     def key(self) -> Expression:
-        return self.expressions[TABLES[self.table].split]
+        return self.expressions[self.declared.split]
 
     @property
     def row_bytes(self) -> int:

@@ -18,7 +18,6 @@ from dumps_assets.privacy.rules import ForeignKey
 from dumps_assets.settings.database import Source
 from dumps_assets.sources.database import connect
 from dumps_assets.sources.session import Session
-from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, deliver
 from dumps_assets.tables.fetch import fetch_batches
 from dumps_assets.tables.query import Query, Range
@@ -82,14 +81,16 @@ class ReadRange(Piece[RangeResult | Unsafe]):
     ) -> tuple[Range, list[pa.Table] | None, list[Range]]:
         """The keys that the heads hold completely, their rows, and the ranges that are left."""
         tables = [table for table, _ in heads]
-        columns = [each[TABLES[query.table].split] for query, each in zip(self.queries, tables, strict=True)]
+        columns = [each[query.declared.split] for query, each in zip(self.queries, tables, strict=True)]
         full = [column for column, (_, more) in zip(columns, heads, strict=True) if more]
         if not full:
             return self.keys, tables, []
         last = min((column[-1].as_py() for column in full), key=lambda key: (key is not None, key))
         whole: list[pa.Table] | None = None
-        if any(column[0].as_py() == last for column in full):
-            # One key fills the piece, and a key is never split: its rows are streamed.
+        # An extension's text may have a collation, and then only the server knows which keys are equal.
+        is_collated = self.queries[0].own and not isinstance(last, int)
+        if is_collated or any(column[0].as_py() == last for column in full):
+            # One key may fill the piece, and a key is never split: its rows are streamed.
             later = [nth_key(session, query, Range(last, self.keys.high), 0, True) for query in self.queries]
             cut = min((key for key in later if key is not None), default=None)
             if cut is None:

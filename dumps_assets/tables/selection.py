@@ -2,10 +2,8 @@
 
 from dumps_assets.errors import Fault, Unsafe, suggestion
 from dumps_assets.privacy.rules import Blank, HideById, KeepReferenced
-from dumps_assets.settings.wiki import Wiki
 from dumps_assets.sources.schema import Schema
 from dumps_assets.sources.session import Denied, Session, SourceColumn, quote
-from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.declaration import Column, S, Table
 from dumps_assets.tables.drift import SIDE_TABLES
 from dumps_assets.tables.policy import TablePolicy
@@ -14,12 +12,12 @@ from dumps_assets.tables.query import Expression, Query
 _BYTES = {"varbinary", "binary", "tinyblob", "blob", "mediumblob", "longblob"}
 
 
-def schema_of(session: Session, wiki: Wiki) -> Schema:
-    known = [*TABLES, *SIDE_TABLES]
+def schema_of(session: Session, policy: TablePolicy) -> Schema:
+    known = [*policy.tables, *SIDE_TABLES]
     # With a mistyped name, a stale copy in the wiki's own database would be read without an error.
     for name in {each.table for each in session.source.placements}.difference(known):
         raise Fault(f"virtual_domains: there is no table {name}{suggestion(name, known)}")
-    return Schema.of(session, known, wiki.absent_tables)
+    return Schema.of(session, known, policy.wiki.absent_tables)
 
 
 class Selection:
@@ -110,6 +108,7 @@ class Selection:
             expressions={name: self._expressions[name] for name in sorted(self._expressions)},
             key_nullable=self._column(key.bare.strip("`")).nullable,
             drift=tuple(self._drift(absent)),
+            own=table if table.is_own else None,
         )
 
     def _copy_declared(self) -> list[str]:
@@ -153,8 +152,10 @@ class Selection:
             self.where(f"{self._expressions[self.table.timestamp].bare} < '{int(self.policy.until)}'")
 
     def _drift(self, absent: list[str]) -> list[str]:
-        known = {*self.table.columns, *self.table.unread, *TABLES[self._base].columns}
-        unknown = [name for name in self._tables[self._base].columns if name not in known]
+        known = {*self.table.columns, *self.table.unread, *self.policy.tables[self._base].columns}
+        unknown = [
+            name for name in self._tables[self._base].columns if name not in known and not self.table.is_own
+        ]
         return [f"{name} is missing, and left NULL" for name in absent] + [
             f"{name} is unknown, and not exported" for name in unknown
         ]

@@ -17,7 +17,6 @@ from dumps_assets.privacy.hiding import Hiding
 from dumps_assets.privacy.observe import FILE_NAMESPACE
 from dumps_assets.privacy.redact import Rows, RuleContext, is_among, names_of, redact, referenced
 from dumps_assets.privacy.rules import ForeignKey, Rule
-from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.policy import TablePolicy
 from dumps_assets.work.pieces import Piece
 
@@ -60,6 +59,7 @@ class FilterFile(Piece[Filtered]):
     """
 
     table: str
+    indexed: Sequence[str]
     stored: StoredTable
     file: DataFile
     rules: tuple[Rule, ...]
@@ -84,8 +84,8 @@ class FilterFile(Piece[Filtered]):
         ids: dict[ForeignKey, list[Ids]] = {} if self.target else {each: [] for each in self.wanted_ids}
         blanked = removed = 0
         keys: list[Ids] = []
-        schema, indexed = stored_schema(path), TABLES[self.table].indexed
-        with ParquetFile(self.target, schema, indexed) if self.target else nullcontext() as file:
+        schema = stored_schema(path)
+        with ParquetFile(self.target, schema, self.indexed) if self.target else nullcontext() as file:
             for before in read_batches(path, _BATCH_ROWS):
                 after = redact(self._for_rules(before, accounts), self.rules, context)
                 for reference, parts in ids.items():

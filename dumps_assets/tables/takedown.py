@@ -12,9 +12,9 @@ from dumps_assets.lake.commit import Entry
 from dumps_assets.lake.files import copy_file, fresh_folder
 from dumps_assets.lake.id_sets import distinct
 from dumps_assets.lake.manifest import Manifest
+from dumps_assets.lake.writer import partition_in
 from dumps_assets.privacy.hiding import Change, Hiding, Takedown
-from dumps_assets.privacy.rules import ForeignKey, references
-from dumps_assets.tables.catalog import TABLES
+from dumps_assets.privacy.rules import Blank, ForeignKey, Rule, references
 from dumps_assets.tables.checks import COUNTS_BEFORE_REDACTION
 from dumps_assets.tables.policy import TablePolicy
 from dumps_assets.tables.stored_files import Filtered, FilterFile, FindConsequences, StoredTable
@@ -22,6 +22,7 @@ from dumps_assets.work.runner import Flow, values_of
 
 _NOUNS = {"revision": "revision", "archive": "deleted revision", "logging": "log entry", "actor": "user"}
 _NOUNS |= {"page": "page", "image": "file"}
+_MOVES = {"hive": "is now public, as its settings say", "internal": "moves out of the public lake"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class StoredTables:
         self._published: dict[str, StoredTable] = {}
         self._held: dict[str, StoredTable] = {}
         for table in policy.rules:
-            partition = build.partition(TABLES[table].dataset)
+            dataset = policy.tables[table].dataset
+            partition = partition_in(build.wiki_month, dataset, build.entry(dataset).layout)
             if manifest := partition.manifest(commits):
                 self._published[table] = StoredTable(partition, manifest, partition.folder)
             if manifest := partition.held_manifest(commits):
@@ -64,7 +66,7 @@ class StoredTables:
         return {
             table
             for table in self._published.keys() | self._held.keys()
-            if self._build.entry(TABLES[table].dataset).redacted_for
+            if self._build.entry(self._policy.tables[table].dataset).redacted_for
             != self._policy.redacted_for(table, self._hiding)
         }
 
@@ -91,7 +93,19 @@ class StoredTables:
             )
             for each in rewrites
         ]
+        changes += [
+            Change(name, withdrawal=_MOVES[self._build.datasets[name].layout])
+            for name in self._build.misplaced()
+        ]
         return TakedownPlan(changes, partial(self._carry_out, rewrites), learned)
+
+    def _rules(self, stored: StoredTable, table: str) -> tuple[Rule, ...]:
+        """A column that the settings no longer list is blanked."""
+        declared = self._policy.tables[table]
+        dropped = (
+            sorted(set(stored.manifest.schema or ()).difference(declared.columns)) if declared.is_own else []
+        )
+        return *self._policy.rules[table], *map(Blank, dropped)
 
     def _search(
         self, tables: Mapping[str, StoredTable], searched: Mapping[str, StoredTable], name: str
@@ -104,7 +118,7 @@ class StoredTables:
 
         def filtered(table: str, judged: bool) -> Flow[None]:
             read.add(table)
-            rules = policy.rules[table] if judged else ()
+            rules = self._rules(tables[table], table) if judged else ()
             for source in policy.sources(table) if judged else ():
                 if source not in tables:
                     raise Fault(
@@ -116,6 +130,7 @@ class StoredTables:
             piece = partial(
                 FilterFile,
                 table=table,
+                indexed=policy.tables[table].indexed,
                 stored=tables[table],
                 rules=rules,
                 hiding=self._hiding.only(policy.kinds(table)),
@@ -136,7 +151,7 @@ class StoredTables:
 
         for table in (table for unit in policy.units(policy.rules) for table in unit) if searched else ():
             due = table in unproven or not changed.keys().isdisjoint(policy.sources(table))
-            if due and table in tables and policy.rules[table]:
+            if due and table in tables and self._rules(tables[table], table):
                 yield from filtered(table, judged=True)
         return [each for table, each in changed.items() if table in searched]
 
@@ -183,8 +198,8 @@ class StoredTables:
 
         entries: dict[str, Entry] = {}
         for table in self._published.keys() | self._held.keys():
-            entries[TABLES[table].dataset] = replace(
-                build.entry(TABLES[table].dataset),
+            entries[self._policy.tables[table].dataset] = replace(
+                build.entry(self._policy.tables[table].dataset),
                 published=updated(table, self._published.get(table)),
                 held=updated(table, self._held.get(table)),
                 redacted_for=self._policy.redacted_for(table, self._hiding),

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -12,17 +11,21 @@ import pyarrow.compute as pc
 from dumps_assets.errors import Fault
 from dumps_assets.lake.parquet import arrow_schema
 from dumps_assets.sources.session import Row
-from dumps_assets.tables.catalog import TABLES
+from dumps_assets.tables.declaration import Table
 from dumps_assets.tables.query import Query
 
-_RAW_TYPES = {"string": pa.large_binary(), "double": pa.float64(), "float": pa.float64()}
+_RAW_TYPES = {
+    "string": pa.large_binary(),
+    "binary": pa.large_binary(),
+    "double": pa.float64(),
+    "float": pa.float64(),
+}
 _BATCH_ROWS = 50_000
 _BATCH_BYTES = 32_000_000
 
 
-@cache
-def lake_schema(table: str) -> pa.Schema:
-    return arrow_schema(TABLES[table].types)
+def lake_schema(table: Table) -> pa.Schema:
+    return arrow_schema(table.types)
 
 
 def raw_batches(query: Query, rows: Iterable[Row]) -> Iterator[pa.Table]:
@@ -89,9 +92,9 @@ def to_lake(query: Query, raw: pa.Table, replaced: Counter[str]) -> pa.Table:
         given["cl_timestamp"] = pc.replace_substring_regex(
             given["cl_timestamp"], r"^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)$", r"\1-\2-\3 \4:\5:\6"
         )
-    schema = lake_schema(query.table)
+    schema = lake_schema(query.declared)
     columns = []
-    for field, (name, declared) in zip(schema, TABLES[query.table].columns.items(), strict=True):
+    for field, (name, declared) in zip(schema, query.declared.columns.items(), strict=True):
         column = given.get(declared.bytes_of or name)
         if column is None:
             columns.append(pa.nulls(raw.num_rows, field.type))

@@ -22,7 +22,11 @@ def month_summary(scope: Scope, wiki: Wiki) -> dict[str, dict[str, Any]]:
     """By job: its state, its bytes and its published files."""
     wiki_month, lake, summary = scope.wiki_month(wiki), scope.settings.lake, {}
     for job in map(scope.registry.jobs.__getitem__, job_titles(scope)):
-        datasets = [each for each in job.datasets_for(scope.settings, wiki_month) if not each.is_report]
+        datasets = [
+            each
+            for each in job.datasets_for(scope.settings, wiki_month)
+            if each.is_public and not each.is_report
+        ]
         if not (found := statuses(wiki_month, job, datasets)):
             continue
         files = []

@@ -24,10 +24,14 @@ def table_names(private: bool = False) -> list[str]:
     return [name for name, table in TABLES.items() if private or not table.private_only]
 
 
-TABLE_DATASETS = tuple(
-    Dataset(each.dataset, each.description, each.types, each.meanings, CHECKS, private_only=each.private_only)
-    for each in TABLES.values()
-)
+def dataset_of(table: Table) -> Dataset:
+    return Dataset(
+        table.dataset, table.description, table.types, table.meanings, CHECKS,
+        layout=table.layout, private_only=table.private_only,
+    )
+
+
+TABLE_DATASETS = tuple(map(dataset_of, TABLES.values()))
 TABLES_JOB = Job(
     "tables",
     "tables",

@@ -22,6 +22,7 @@ from dumps_assets.lake.address import Address, is_url, parse_address
 from dumps_assets.lake.layout import Lake
 from dumps_assets.settings.history import HistorySettings
 from dumps_assets.settings.operations import Mail, Schedules
+from dumps_assets.settings.tables import TableName, TableSettings
 from dumps_assets.settings.wiki import Section, Wiki
 from dumps_assets.settings.wikibase import RdfSettings, WikibaseSettings, check_projects, with_preset
 from dumps_assets.settings.xml import XmlSettings
@@ -75,6 +76,7 @@ class Settings(Section):
     engine: Literal["local", "spark"] = "local"
     allow_late: bool = False
     auto_redact: bool = True
+    metrics: bool | None = None  # by default, unless an earlier release began the lake
     private_snapshots: bool = False
     contact: str | None = Field(None, pattern=r"^[ -~]+$")
     keep_snapshots: int | None = Field(None, ge=1)
@@ -88,6 +90,7 @@ class Settings(Section):
     rdf: RdfSettings = RdfSettings()
     xml: XmlSettings = XmlSettings()
     wikibase: dict[str, WikibaseSettings] = Field(default_factory=dict)
+    tables: dict[TableName, TableSettings] = Field(default_factory=dict)
     spark: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("wikibase", mode="before")

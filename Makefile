@@ -9,9 +9,8 @@ unexport DAGSTER_HOME
 demo: .venv/installed demo/dumps.toml
 	$(DEMO) run --snapshot 2026-10
 	$(DEMO) run --snapshot 2026-11
-	@$(DEMO) status
 	@echo
-	@echo "The lake is in demo/lake, and the dumps are in demo/dumps. Next:"
+	@echo "Open demo/dumps/index.html in a browser to see it all, or try:"
 	@echo "  make ui    # assets, checks and runs, at http://127.0.0.1:3000"
 	@echo "  $(DEMO) sql 'SELECT snapshot, wiki_db, count(*) FROM revision GROUP BY ALL ORDER BY ALL'"
 

@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 
 from dumps_assets.cli.instance import execute, open_instance
+from dumps_assets.cli.made import made_lines
 from dumps_assets.cli.status import accept_hints
 from dumps_assets.cli.tasks import local_task
 from dumps_assets.cli.terminal import Terminal
@@ -62,6 +63,8 @@ def launch(
         keep_house(task)
     if not failing and not errors:
         terminal.info(f"{snapshot}: done")
+        for line in made_lines(found):
+            terminal.info(line)
         return 0
     if any(each.state != "published" for _, statuses in found for each in statuses):
         terminal.info(

@@ -8,7 +8,8 @@ from tqdm import tqdm
 
 from dumps_assets.work.progress import Progress, Reporter
 
-_BAR = "{desc}: {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} pieces, {elapsed}{postfix}"
+_BAR = "{desc}: {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} pieces{postfix}"
+_SECONDS_UNTIL_BAR = 2
 
 
 class Terminal(Reporter):
@@ -29,10 +30,13 @@ class Terminal(Reporter):
         self.info(f"warning: {message}")
 
     def progress(self, progress: Progress, line_is_due: bool) -> None:
-        if self.quiet or not sys.stderr.isatty():
-            if line_is_due:
-                self.info(str(progress))
-            return
+        has_bar = not self.quiet and sys.stderr.isatty()
+        if has_bar and (self._bar is not None or progress.seconds >= _SECONDS_UNTIL_BAR):
+            self._draw(progress)
+        if line_is_due and (progress.ended or not has_bar):
+            self.info(str(progress))
+
+    def _draw(self, progress: Progress) -> None:
         if self._bar is None:
             self._bar = tqdm(desc=progress.title, total=progress.total, bar_format=_BAR, leave=False)
         self._bar.total = progress.total
@@ -41,4 +45,3 @@ class Terminal(Reporter):
         if progress.ended:
             self._bar.close()
             self._bar = None
-            self.info(str(progress))

@@ -1,6 +1,7 @@
 """The jobs that a person or a schedule launches, and their schedules."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import dagster as dg
@@ -141,7 +142,7 @@ def _housekeeping_job(deployment: Deployment) -> dg.JobDefinition:
     @dg.op(required_resource_keys={"engine"})
     def delete_expired(context: dg.OpExecutionContext) -> None:
         with deployment.task(context, deployment.settings.latest_snapshot) as (task, _):
-            keep_house(task)
+            keep_house(replace(task, wikis=list(task.settings.wikis.values())))
 
     @dg.job(description="Deletes CheckUser data after 90 days, and months past keep_snapshots.")
     def housekeeping() -> None:

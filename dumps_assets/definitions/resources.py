@@ -80,11 +80,11 @@ class RunLog(Reporter):
         self._terminal.warning(message)
 
     def progress(self, progress: Progress, line_is_due: bool) -> None:
-        if line_is_due:
+        if line_is_due or progress.ended:
             self._log.info(str(progress))
-            if self.page:
-                with self._optional():
-                    self.page.show(progress)
+        if self.page:
+            with self._optional():
+                self.page.show(progress, line_is_due)
         self._terminal.progress(progress, line_is_due)
 
     @contextmanager

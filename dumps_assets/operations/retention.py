@@ -12,7 +12,7 @@ from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.manifest import part_name
 from dumps_assets.lake.parquet import write_parquet
 from dumps_assets.lake.roster import months_by_wiki
-from dumps_assets.operations.status_page.board import forget_month, recover_pages
+from dumps_assets.operations.status_page.board import update_pages
 from dumps_assets.operations.takedown import stored_wiki
 from dumps_assets.settings.wiki import Wiki
 from dumps_assets.tables.catalog import TABLES, TABLES_JOB
@@ -22,9 +22,8 @@ from dumps_assets.work.progress import Reporter
 
 
 def keep_house(task: Task) -> None:
-    """For the whole lake, whatever the task's month and wikis."""
-    settings = task.settings
-    recover_pages(task.scope)
+    """For the whole lake, whatever the task's month. The pages of the task's wikis are checked too."""
+    settings, wikis = task.settings, list(task.wikis)
     for private in (True, False) if settings.keep_snapshots else (True,):
         stored = months_by_wiki(settings.lake, private)
         for name, wiki_months in stored.items():
@@ -32,7 +31,9 @@ def keep_house(task: Task) -> None:
                 for table in (table for table in TABLES if has_expired(table, wiki_month.snapshot)):
                     _empty(task, stored_wiki(settings, name, stored), wiki_month, table)
             for wiki_month in _superseded(task.scope, wiki_months, task.runner.reporter):
-                _delete(task, stored_wiki(settings, name, stored), wiki_month)
+                wikis.append(wiki := stored_wiki(settings, name, stored))
+                _delete(task, wiki, wiki_month)
+    update_pages(task.scope, wikis)
 
 
 def would_be_deleted(scope: Scope, wikis: Sequence[Wiki]) -> list[str]:
@@ -118,6 +119,4 @@ def _delete(task: Task, wiki: Wiki, wiki_month: WikiMonth) -> None:
                 build.changed = job.has_stored(wiki_month)
                 build.writer.forget(map(build.partition, build.datasets))
     remove(wiki_month.work)
-    if wiki_month.zone == "public":
-        forget_month(task.scope, wiki.name, wiki_month.snapshot)
     task.runner.reporter.info(f"{wiki.name}: deleted {wiki_month.month.label}, past keep_snapshots")

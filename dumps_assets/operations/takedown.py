@@ -31,7 +31,7 @@ def redact(task: Task, mode: Mode) -> list[TakedownReport]:
     """For the task's wikis, with the databases of the task's month."""
     reports = take_down(task, roster.months_by_wiki(task.settings.lake), mode)
     if mode != "dry run":
-        _update_pages(task, reports)
+        update_pages(task.scope, task.wikis)
     return reports
 
 
@@ -79,7 +79,7 @@ def follow_wikis(task: Task) -> list[TakedownReport]:
         ):
             _restore(task, report.wiki)
             report.notes.append("its API answers anonymous readers again, so it is back in the public roots")
-    _update_pages(task, reports)
+    update_pages(task.scope, [each.wiki for each in reports if each.lines()])
     return reports
 
 
@@ -97,12 +97,6 @@ def _has_gone_private(task: Task, wiki: Wiki, stored: Sequence[WikiMonth]) -> bo
 def _is_public(task: Task, wiki: Wiki) -> bool:
     is_listed = wiki.name in task.settings.wikis
     return is_listed and wiki.visibility == "public" and task.api.may_be_named(wiki, task.scope.snapshot)
-
-
-def _update_pages(task: Task, reports: Sequence[TakedownReport]) -> None:
-    for report in reports:
-        for wiki_month in {*report.changes, *report.rebuilt}:
-            update_pages(replace(task.scope, snapshot=wiki_month.snapshot), [report.wiki])
 
 
 def public_months(task: Task, wiki: str) -> list[WikiMonth]:
@@ -135,7 +129,6 @@ def _restore(task: Task, wiki: Wiki) -> None:
     lake = task.settings.lake
     for snapshot in withdrawn_months(lake, wiki.name):
         _move(task, wiki, lake.month("internal", snapshot).wiki(wiki.name), "public", stays_listed=False)
-        update_pages(replace(task.scope, snapshot=snapshot), [wiki])
     note_withdrawn(lake, wiki.name, [])
 
 

@@ -28,14 +28,24 @@ def _month(text: str) -> str:
 Month = Annotated[str, AfterValidator(_month)]
 
 
+def _folder_url(text: str) -> str:
+    """It is published, so it may hold no account."""
+    if not re.fullmatch(r"(https?://[\w.:\[\]-]+(?=/|$)|(?!//))[\w.~%+=/-]*", text) or not text:
+        raise ValueError(
+            'write where readers find the lake, such as "https://data.example.org/lake/" or "../lake/"'
+        )
+    return text.removesuffix("/") + "/"
+
+
 class Paths(Section):
     lake: Path = Path("lake")
     private_lake: Path = Path("private")
     dumps: Path = Path("dumps")
     temp: Path | None = None
     logs: Path | None = None
+    lake_url: Annotated[str, AfterValidator(_folder_url)] | None = None
 
-    @field_validator("*", mode="before")
+    @field_validator("lake", "private_lake", "dumps", "temp", "logs", mode="before")
     @classmethod
     def _no_url(cls, raw: Any) -> Any:
         """`Path` would take `s3://b/lake` for a relative folder named `s3:`."""

@@ -17,7 +17,7 @@ class Reporter:
     def warning(self, message: str) -> None: ...
 
     def progress(self, progress: "Progress", line_is_due: bool) -> None:
-        """Called at every step. A log wants a line only now and then."""
+        """Called at every step. A log wants a line only now and then, and none of work that ends soon."""
 
 
 class Progress:
@@ -30,7 +30,7 @@ class Progress:
         self.ended = False
         self._reporter = reporter
         self._started = time.monotonic()
-        self._last_line = float("-inf")
+        self._last_line = self._started
 
     def __enter__(self) -> Self:
         return self
@@ -48,16 +48,20 @@ class Progress:
     def eta(self) -> timedelta | None:
         if not self.done:
             return None
-        pace = (time.monotonic() - self._started) / self.done
+        pace = self.seconds / self.done
         return timedelta(seconds=round(pace * max(0, self.total - self.done)))
 
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
     def _report(self) -> None:
-        due = self.ended or time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES
+        due = time.monotonic() - (self._started if self.ended else self._last_line) >= _SECONDS_BETWEEN_LINES
         if due:
             self._last_line = time.monotonic()
         self._reporter.progress(self, due)
 
     def __str__(self) -> str:
-        took = timedelta(seconds=round(time.monotonic() - self._started))
+        took = timedelta(seconds=round(self.seconds))
         ending = f"took {took}" if self.ended else f"ETA {self.eta}"
         return f"{self.title}: {self.done}/{self.total} pieces, {ending}"

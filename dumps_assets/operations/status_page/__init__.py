@@ -1,1 +1,1 @@
-"""The static status page under the dumps root. It is fit to publish."""
+"""The download site: static pages under the dumps root, which are fit to publish."""

@@ -1,164 +1,180 @@
-"""Writes the pages: an index, and for each public wiki one page and one for each month."""
+"""Keeps the site equal to the lake: an index, and for each public wiki one page and one for each month.
 
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import AbstractContextManager
-from dataclasses import replace
-from functools import cache
+A wiki whose commits have not changed costs a few listings, and no page is written that would stay the same.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
-
-import jinja2
 
 from dumps_assets import months
 from dumps_assets.datasets.task import Scope
-from dumps_assets.lake.files import as_json, from_json, names_in, read_json, remove
-from dumps_assets.lake.locks import holding, is_locked
-from dumps_assets.operations.status_page.summary import job_titles, month_summary
+from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.lake.locks import holding
+from dumps_assets.operations.status_page import running
+from dumps_assets.operations.status_page.addresses import INDEX, SHARED, pages_folder
+from dumps_assets.operations.status_page.pages import SHARED_FILES, Pages, shared_file
+from dumps_assets.operations.status_page.profile import activity_of, profile_of
+from dumps_assets.operations.status_page.record import (
+    MonthRecord,
+    SiteRecord,
+    WikiRecord,
+    load_site,
+    save_site,
+)
+from dumps_assets.operations.status_page.summary import JobSummary, month_summary, shown_jobs
+from dumps_assets.privacy.record import withdrawn_months
 from dumps_assets.settings.wiki import Wiki
+from dumps_assets.work.receipts import digest
+
+_RECENT_MONTHS = 24
 
 
-@cache
-def _templates() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader("dumps_assets.operations.status_page"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+def update_pages(
+    scope: Scope, wikis: Iterable[Wiki], may_be_named: Callable[[Wiki], bool] | None = None
+) -> None:
+    """Bring all months of these wikis up to date, and remove every wiki that is no longer public.
 
-
-def _render(scope: Scope, path: Path, template: str, **values: Any) -> None:
-    page = (
-        _templates()
-        .get_template(f"{template}.html.j2")
-        .render(jobs=job_titles(scope), now=months.now(), **values)
-    )
-    scope.settings.lake.store.write(path, page.encode())
-
-
-def _folder(scope: Scope, wiki: str = "") -> Path:
-    return scope.settings.lake.dumps / "status" / wiki
-
-
-def _locked(scope: Scope) -> AbstractContextManager[object]:
-    return holding(scope.settings.lake.store, scope.settings.lake.locks / "status")
-
-
-def runs_folder(scope: Scope) -> Path:
-    """Each running run's progress, in a file whose lock it holds."""
-    return scope.settings.lake.private / "_running"
-
-
-def _runs(scope: Scope, alive: bool) -> Iterator[tuple[Path, dict[str, Any]]]:
-    for path in (
-        runs_folder(scope) / name for name in names_in(runs_folder(scope)) if name.endswith(".json")
-    ):
-        if is_locked(path.with_suffix(".lock")) == alive and (run := read_json(path)):
-            yield path, run
-
-
-def _months(scope: Scope, wiki: str) -> dict[str, Any]:
-    return from_json(scope.settings.lake.store.read(_folder(scope, wiki) / "months.json")) or {}
-
-
-def _brief(summary: dict[str, Any]) -> dict[str, Any]:
-    return {job: {"state": each["state"], "bytes": each["bytes"]} for job, each in summary.items()}
-
-
-def _write_wiki(scope: Scope, wiki: str, by_month: dict[str, Any]) -> None:
-    by_month = dict(sorted(by_month.items()))
-    scope.settings.lake.store.write(_folder(scope, wiki) / "months.json", as_json(by_month))
-    _render(scope, _folder(scope, wiki) / "index.html", "wiki", wiki=wiki, months=by_month)
-
-
-def lacking_pages(scope: Scope, wikis: Iterable[Wiki]) -> list[Wiki]:
-    """The public wikis of which a page is gone."""
-    store, index = scope.settings.lake.store, scope.settings.lake.dumps / "index.html"
-    pages = {"index.html", "months.json", f"{scope.snapshot}.html"}
-    public = [wiki for wiki in wikis if scope.zone(wiki) == "public"]
-    return [
-        wiki
-        for wiki in public
-        if not store.info(index) or pages.difference(store.names(_folder(scope, wiki.name)))
-    ]
-
-
-def update_pages(scope: Scope, wikis: Iterable[Wiki], known_public: Collection[str] = ()) -> None:
-    """A wiki gets pages once it has published something, or is `known_public`: its API may yet refuse
-    readers.
+    A wiki that has published nothing may yet turn out to refuse readers, so it gets pages only if
+    `may_be_named` says so.
     """
-    lake = scope.settings.lake
-    for wiki in (wiki for wiki in wikis if scope.zone(wiki) == "public"):
-        summary, folder = month_summary(scope, wiki), _folder(scope, wiki.name)
-        if (
-            wiki.name in known_public
-            or lake.store.names(folder)
-            or any(job["files"] for job in summary.values())
-        ):
-            with _locked(scope):
-                by_month, pages = _months(scope, wiki.name), lake.store.names(folder)
-                stored = {each.snapshot for each in lake.committed_months("public", wiki.name)}
-                stored.update(page.removesuffix(".html") for page in pages if months.MONTH.match(page))
-                lost = {each for each in stored if each not in by_month or f"{each}.html" not in pages}
-                for snapshot in lost | {scope.snapshot}:
-                    found = (
-                        summary
-                        if snapshot == scope.snapshot
-                        else month_summary(replace(scope, snapshot=snapshot), wiki)
-                    )
-                    _render(
-                        scope,
-                        folder / f"{snapshot}.html",
-                        "month",
-                        wiki=wiki.name,
-                        month=snapshot,
-                        summary=found,
-                    )
-                    by_month[snapshot] = _brief(found)
-                _write_wiki(scope, wiki.name, by_month)
-    update_index(scope)
-
-
-def update_index(scope: Scope) -> None:
-    settings, store = scope.settings, scope.settings.lake.store
-    with _locked(scope):
-        wikis = {}
-        for name in store.names(_folder(scope)):
-            if name in settings.wikis and settings.wikis[name].visibility != "public":
-                store.delete(_folder(scope, name))
-            elif by_month := _months(scope, name):
-                wikis[name] = max(by_month), by_month[max(by_month)]
-        running: dict[str, dict[str, Any]] = {}
-        for _, run in _runs(scope, alive=True):
-            for name in run["wikis"]:
-                running.setdefault(name, {})[run["job"]] = run
-                if wikis.get(name, [None])[0] != run["month"]:
-                    wikis[name] = run["month"], _months(scope, name).get(run["month"], {})
-        index = settings.lake.dumps / "index.html"
-        if wikis or store.info(index):
-            linked = set(store.names(_folder(scope)))
-            _render(scope, index, "index", wikis=dict(sorted(wikis.items())), running=running, linked=linked)
-
-
-def recover_pages(scope: Scope) -> None:
-    """Write the pages that killed runs left behind as running."""
-    for path, run in _runs(scope, alive=False):
-        wikis = [scope.settings.wikis[name] for name in run["touched"] if name in scope.settings.wikis]
-        update_pages(replace(scope, snapshot=run["month"], private=False), wikis)
-        remove(path)
-        remove(path.with_suffix(".lock"))
+    by_name = {wiki.name: wiki for wiki in wikis}
+    with _opened(scope) as site:
+        for name in sorted(by_name.keys() | site.due):
+            wiki = by_name.get(name)
+            site.update(name, partial(may_be_named, wiki) if may_be_named and wiki else None)
 
 
 def forget_wiki(scope: Scope, wiki: str) -> None:
-    scope.settings.lake.store.delete(_folder(scope, wiki))
-    update_index(scope)
+    with _opened(scope) as site:
+        site.forget(wiki)
+        for name in sorted(site.due - {wiki}):
+            site.update(name)
 
 
-def forget_month(scope: Scope, wiki: str, snapshot: str) -> None:
-    with _locked(scope):
-        by_month = _months(scope, wiki)
-        if by_month.pop(snapshot, None):
-            scope.settings.lake.store.delete(_folder(scope, wiki) / f"{snapshot}.html")
-            _write_wiki(scope, wiki, by_month)
+@contextmanager
+def _opened(scope: Scope) -> Iterator["_Site"]:
+    lake = scope.settings.lake
+    lake.prepare()
+    with holding(lake.store, lake.locks / "status"):
+        site = _Site(scope)
+        yield site
+        site.finish()
+
+
+class _Site:
+    def __init__(self, scope: Scope) -> None:
+        self._scope, self._lake, self._store = scope, scope.settings.lake, scope.settings.lake.store
+        self._pages, self._jobs = Pages(scope), shown_jobs(scope.registry)
+        self._folder, self._before = pages_folder(self._lake), load_site(self._lake)
+        self._wikis = dict(self._before.wikis)
+        self._present = {name for name in self._store.names(self._folder) if name[0] != "."} - {SHARED}
+        # The wikis to look at in any case, as the index would otherwise be wrong about them.
+        self.due = self._present ^ self._wikis.keys()
+        self.due.update(name for name in self._present if self._is_internal(name))
+        if self._before.design != self._pages.design:
+            self.due |= self._present
+
+    def _is_internal(self, name: str) -> bool:
+        wiki = self._scope.settings.wikis.get(name)
+        return wiki is not None and wiki.visibility != "public"
+
+    def update(self, name: str, may_be_named: Callable[[], bool] | None = None) -> None:
+        if self._is_internal(name):
+            return self.forget(name)
+        files = self._store.names(self._folder / name) if name in self._present else []
+        before = self._wikis[name].months if name in self._wikis else {}
+        stored = self._months(name, files)
+        stamps = {each.snapshot: self._stamp(each, each is stored[-1]) for each in stored}
+        kept = {
+            snapshot: each
+            for snapshot, each in before.items()
+            if each.stamp and each.stamp == stamps.get(snapshot)
+            if not each.states or f"{snapshot}.html" in files
+        }
+        if kept.keys() == stamps.keys() == before.keys() and INDEX in files:
+            return None
+        summaries = {
+            each.snapshot: month_summary(self._scope, each, each is stored[-1])
+            for each in stored
+            if each.snapshot not in kept
+        }
+        found = kept | {month: _record(stamps[month], summary) for month, summary in summaries.items()}
+        if not self._is_shown(name, found.values(), may_be_named):
+            return self.forget(name)
+        activity = activity_of(stored)
+        record = WikiRecord(
+            profile_of(stored),
+            dict(sorted(found.items())),
+            activity.edits[-_RECENT_MONTHS:] if activity else [],
+        )
+        pages = {
+            f"{snapshot}.html": self._pages.month(name, snapshot, summary)
+            for snapshot, summary in summaries.items()
+            if summary
+        } | {INDEX: self._pages.wiki(name, record, activity)}
+        for file, content in pages.items():
+            self._write(self._folder / name / file, content, file in files)
+        for file in set(files) - {INDEX, *(f"{snapshot}.html" for snapshot in record.shown)}:
+            self._store.delete(self._folder / name / file)
+        self._wikis[name] = record
+        return None
+
+    def _months(self, name: str, files: Collection[str]) -> list[WikiMonth]:
+        """Oldest first. A month of lake format 1 has no commit, but it has a page."""
+        snapshots = {each.snapshot for each in self._lake.committed_months("public", name)}
+        snapshots.update(match[0] for file in files if (match := months.MONTH.match(file)))
+        return [self._lake.month("public", snapshot).wiki(name) for snapshot in sorted(snapshots)]
+
+    def _stamp(self, wiki_month: WikiMonth, is_newest: bool) -> str:
+        if not (tags := {job: tag for job, tag in wiki_month.commits().tags.items() if job in self._jobs}):
+            return ""
+        settings = self._scope.settings
+        chosen = [
+            sorted(job.applies(settings, wiki_month.wiki)) for job in self._jobs.values() if job.applies
+        ]
+        return digest(self._pages.design, tags, chosen, is_newest)[:16]
+
+    def _is_shown(
+        self, name: str, found: Collection[MonthRecord], may_be_named: Callable[[], bool] | None
+    ) -> bool:
+        if not any(each.states for each in found) or withdrawn_months(self._lake, name):
+            return False
+        return any(each.bytes for each in found) or (
+            may_be_named() if may_be_named else name in self._present
+        )
+
+    def forget(self, name: str) -> None:
+        self._wikis.pop(name, None)
+        if name in self._present:
+            self._store.delete(self._folder / name)
+            self._present.remove(name)
+
+    def finish(self) -> None:
+        """The record goes last, so what a kill interrupts is done again."""
+        record = SiteRecord(self._pages.design, dict(sorted(self._wikis.items())))
+        index = self._lake.dumps / INDEX
+        has_index = self._store.info(index) is not None
+        if not (record.wikis or has_index):
+            return
+        shared = self._store.names(self._folder / SHARED)
+        for name in SHARED_FILES:
+            if name not in shared or record.design != self._before.design:
+                self._write(self._folder / SHARED / name, shared_file(name), name in shared)
+        if running.FILE not in shared or self._before.wikis.keys() - record.wikis.keys():
+            running.announce(self._lake)
+        if record != self._before or not has_index:
+            self._write(index, self._pages.index(record.wikis), has_index)
+            save_site(self._lake, record)
+
+    def _write(self, path: Path, content: bytes, exists: bool) -> None:
+        if not exists or self._store.read(path) != content:
+            self._store.write(path, content)
+
+
+def _record(stamp: str, summary: Collection[JobSummary]) -> MonthRecord:
+    """Mending files, or what a kill left, need not change a commit. So such a month keeps no stamp."""
+    states = {each.job.name: each.state for each in summary}
+    is_settled = {"failed", "unfinished"}.isdisjoint(states.values())
+    return MonthRecord(stamp if is_settled else "", states, sum(each.bytes for each in summary))

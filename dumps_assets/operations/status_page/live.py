@@ -1,65 +1,66 @@
-"""Keeps the status page in step with one run."""
+"""Keeps the site in step with one run."""
 
+import threading
 import time
 import uuid
-from contextlib import ExitStack
+from contextlib import suppress
 
 from dumps_assets.datasets.task import Task
-from dumps_assets.lake.files import remove, write_json
-from dumps_assets.lake.locks import locked
-from dumps_assets.operations.status_page.board import lacking_pages, runs_folder, update_index, update_pages
-from dumps_assets.settings.wiki import Wiki
+from dumps_assets.errors import Fault
+from dumps_assets.operations.status_page.board import update_pages
+from dumps_assets.operations.status_page.running import Run, announce
 from dumps_assets.work.progress import Progress
 
 _SECONDS_BETWEEN_UPDATES = 120
+_SECONDS_BETWEEN_BEATS = 20
+_BEATS_UNTIL_EXPIRY = 4
 
 
 class LivePage:
+    """A short run writes only at its end. A long one is announced by a thread, as a piece may take long."""
+
     def __init__(self, task: Task) -> None:
         self._task, self._scope = task, task.scope
-        self._named: dict[str, Wiki] = {}  # the wikis that were shown as running
-        self._file = runs_folder(task.scope) / f"{uuid.uuid4().hex}.json"
-        self._stack = ExitStack()
-        self._updated = time.monotonic()
-        self._commits = {wiki.name: self._tags(wiki) for wiki in task.wikis}
+        self._wikis = [wiki for wiki in task.wikis if task.scope.zone(wiki) == "public"]
+        self._id, self._is_announced = uuid.uuid4().hex, False
+        self._progress: Progress | None = None
+        self._updated = float("-inf")
+        self._closing = threading.Event()
+        self._heart = threading.Thread(target=self._beat_until_closed, daemon=True)
+        self._heart.start()
 
-    def _tags(self, wiki: Wiki) -> dict[str, str]:
-        return self._scope.wiki_month(wiki).commits().tags
-
-    def show(self, progress: Progress) -> None:
+    def show(self, progress: Progress, line_is_due: bool) -> None:
         """The progress of a job has that job's name for its title."""
-        scope, job = self._scope, self._scope.registry.jobs.get(progress.title)
-        if not job or not job.title:
-            return
-        wikis = {
-            wiki.name: wiki
-            for wiki in self._task.wikis
-            if scope.zone(wiki) == "public"
-            and job.datasets_for(scope.settings, scope.wiki_month(wiki))
-            and self._task.api.may_be_named(wiki, scope.snapshot)
-        }
-        if not wikis:
-            return
-        if not self._named:
-            self._stack.callback(remove, lock := self._file.with_suffix(".lock"))
-            self._stack.enter_context(locked([lock]))
-            self._stack.callback(remove, self._file)
-        self._named |= wikis
-        run = {"job": job.name, "month": scope.snapshot, "wikis": list(wikis), "touched": list(self._named)}
-        write_json(
-            self._file, run | {"done": progress.done, "total": progress.total, "eta": str(progress.eta)}
-        )
-        if time.monotonic() - self._updated < _SECONDS_BETWEEN_UPDATES:
-            update_index(scope)
-        else:
-            update_pages(scope, self._named.values(), self._named)
-            self._updated = time.monotonic()
+        if (job := self._scope.registry.jobs.get(progress.title)) and job.title:
+            self._progress = progress
+        if line_is_due and time.monotonic() - self._updated >= _SECONDS_BETWEEN_UPDATES:
+            self._update()
 
     def close(self) -> None:
-        """Write the pages of the wikis whose commits have changed, and any that are gone."""
-        self._stack.close()
-        wikis = self._task.wikis
-        due = {wiki.name: wiki for wiki in wikis if self._tags(wiki) != self._commits[wiki.name]}
-        due |= {wiki.name: wiki for wiki in lacking_pages(self._scope, wikis)}
-        if due or self._named:
-            update_pages(self._scope, due.values(), self._named)
+        self._closing.set()
+        self._heart.join()
+        self._update()
+        if self._is_announced:
+            announce(self._scope.settings.lake, self._id)
+
+    def _update(self) -> None:
+        try:
+            api, snapshot = self._task.api, self._scope.snapshot
+            update_pages(self._scope, self._wikis, lambda wiki: api.may_be_named(wiki, snapshot))
+        finally:
+            self._updated = time.monotonic()
+
+    def _beat_until_closed(self) -> None:
+        while self._wikis and not self._closing.wait(_SECONDS_BETWEEN_BEATS):
+            with suppress(Fault, OSError):  # the run's own update reports a store that cannot be written
+                self._beat()
+
+    def _beat(self) -> None:
+        scope, job, text = self._scope, "", ""
+        wikis = [wiki.name for wiki in self._wikis]
+        if (progress := self._progress) and not progress.ended:
+            job, share = progress.title, progress.done / max(1, progress.total)
+            text = f"{scope.registry.jobs[job].title}, {share:.0%} done, ETA {progress.eta}"
+        until = time.time() + _BEATS_UNTIL_EXPIRY * _SECONDS_BETWEEN_BEATS
+        self._is_announced = True
+        announce(scope.settings.lake, self._id, Run(scope.snapshot, wikis, job, text, until))

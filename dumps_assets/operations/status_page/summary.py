@@ -1,47 +1,81 @@
 """What the public may know of a wiki's month: states and files, and never a cause."""
 
-from collections.abc import Collection
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal, get_args
 
-from dumps_assets.datasets.status import Status, statuses
+from dumps_assets.datasets.registry import Dataset, Job, Registry
+from dumps_assets.datasets.status import Status, published_status, statuses
 from dumps_assets.datasets.task import Scope
-from dumps_assets.settings.wiki import Wiki
+from dumps_assets.lake.commit import RUNNING, Commits
+from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.lake.manifest import Manifest
+from dumps_assets.lake.partition import Partition
+
+# A page outlives its run, so it never says "running": `unfinished` is true of a live run and of a killed one.
+State = Literal["failed", "held", "unfinished", "waiting", "done"]  # worst first
 
 
-def job_titles(scope: Scope) -> dict[str, str]:
-    return {name: job.title for name, job in scope.registry.jobs.items() if job.title}
+@dataclass(frozen=True)
+class Copy:
+    """The published files of one dataset."""
+
+    dataset: Dataset
+    partition: Partition
+    manifest: Manifest
 
 
-def _state(found: Collection[Status]) -> str:
-    states = {each.state for each in found}
-    worst = next((state for state in ("failed", "held") if state in states), None)
-    return worst or ("done" if states == {"published"} else "waiting")
+@dataclass(frozen=True)
+class JobSummary:
+    job: Job
+    state: State
+    copies: list[Copy]
+
+    @property
+    def bytes(self) -> int:
+        return sum(each.manifest.bytes for each in self.copies)
 
 
-def month_summary(scope: Scope, wiki: Wiki) -> dict[str, dict[str, Any]]:
-    """By job: its state, its bytes and its published files."""
-    wiki_month, lake, summary = scope.wiki_month(wiki), scope.settings.lake, {}
-    for job in map(scope.registry.jobs.__getitem__, job_titles(scope)):
-        datasets = [each for each in job.datasets_for(scope.settings, wiki_month) if not each.is_report]
-        if not (found := statuses(wiki_month, job, datasets)):
-            continue
-        files = []
-        for dataset, each in zip(datasets, found, strict=True):
-            if each.state == "published" and each.manifest and each.manifest.applicable and each.folder:
-                place = each.folder.relative_to(lake.public if dataset.is_parquet else lake.dumps)
-                files += [
-                    {
-                        "name": f"{place}/{file.name}" if dataset.is_parquet else file.name,
-                        "link": None if dataset.is_parquet else f"{place}/{file.name}",
-                        "rows": file.rows,
-                        "bytes": file.bytes,
-                        "sha256": file.sha256,
-                    }
-                    for file in each.manifest.files
-                ]
-        summary[job.name] = {
-            "state": _state(found),
-            "bytes": sum(int(file["bytes"] or 0) for file in files),
-            "files": files,
-        }
-    return summary
+def shown_jobs(registry: Registry) -> dict[str, Job]:
+    return {name: job for name, job in registry.jobs.items() if job.title}
+
+
+def month_summary(scope: Scope, wiki_month: WikiMonth, is_newest: bool) -> list[JobSummary]:
+    """Only a wiki's newest month is said to wait for what was never run. Empty if nothing was."""
+    commits, summary, is_begun = wiki_month.commits(), [], False
+    for job in shown_jobs(scope.registry).values():
+        commit, states, copies = commits.of(job.name), set[State](), []
+        datasets = _datasets(scope, job, wiki_month, commits)
+        for dataset, status in zip(datasets, statuses(wiki_month, job, datasets), strict=True):
+            is_tried = (
+                status.state != "missing" or dataset.name in commit.entries or dataset.name in commit.failures
+            )
+            is_begun |= is_tried
+            copy = (
+                status if status.state == "published" else published_status(dataset.of(wiki_month), commits)
+            )
+            if copy.manifest and copy.manifest.applicable and copy.manifest.files and copy.partition:
+                copies.append(Copy(dataset, copy.partition, copy.manifest))
+            if is_tried or is_newest:
+                states.add(_state(status, copy))
+        if states:
+            summary.append(JobSummary(job, min(states, key=get_args(State).index), copies))
+    return summary if is_begun else []
+
+
+def _datasets(scope: Scope, job: Job, wiki_month: WikiMonth, commits: Commits) -> list[Dataset]:
+    """What the wiki should have, unless retention took it, and what it has although no setting asks."""
+    commit = commits.of(job.name)
+    deleted = {name for name, entry in commit.entries.items() if entry.removed == "deleted"}
+    names = {each.name for each in job.datasets_for(scope.settings, wiki_month)} - (
+        deleted - commit.failures.keys()
+    )
+    names.update(name for name, entry in commit.entries.items() if entry.published)
+    return [each for each in job.datasets_in(private=False) if each.name in names and not each.is_report]
+
+
+def _state(status: Status, copy: Status) -> State:
+    if status.state == "running" or status.cause == RUNNING.cause:
+        return "done" if copy.state == "published" else "unfinished"
+    if status.state in ("failed", "held"):
+        return status.state
+    return "done" if status.state == "published" else "waiting"

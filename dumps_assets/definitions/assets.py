@@ -69,6 +69,7 @@ def run_step(
         except (Fault, OSError) as error:  # what is whole in the lake is still reported as such
             errors.append(describe(error))
         lacking = yield from _report(task, group, keys, checks)
+        log.show_damage(task.scope, lacking)
     if errors or lacking:
         raise failure(errors, lacking, task)
 

@@ -10,8 +10,10 @@ from pydantic import Field
 
 from dumps_assets import months
 from dumps_assets.datasets.registry import Registry
+from dumps_assets.datasets.status import Status
 from dumps_assets.datasets.task import Scope, Task
 from dumps_assets.errors import Fault, UsageError, describe
+from dumps_assets.operations.status_page.board import show_damage
 from dumps_assets.operations.status_page.live import LivePage
 from dumps_assets.settings.model import Settings
 from dumps_assets.sources.site_api import SiteApi
@@ -97,6 +99,10 @@ class RunLog(Reporter):
             self.page = None
             with self._optional():
                 page.close()
+
+    def show_damage(self, scope: Scope, found: list[Status]) -> None:
+        with self._optional():
+            show_damage(scope, found)
 
     @contextmanager
     def _optional(self) -> Iterator[None]:

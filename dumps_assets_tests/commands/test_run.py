@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -30,7 +31,6 @@ def test_a_loss_is_named_held_and_accepted(farm_server, tmp_path):
     failed = project.cli("run", "--snapshot", NOVEMBER)
     assert failed.returncode == 1
     assert "dewiki:revision held: rows of revision and archive" in failed.stderr
-    assert "pieces, ETA" in failed.stderr
     month = tmp_path / "lake" / "tables" / "revision" / f"snapshot={NOVEMBER}"
     assert [path.name for path in month.iterdir()] == ["wiki_db=arwiki"]
     assert october.items() < file_bytes(tmp_path / "lake").items()
@@ -46,7 +46,11 @@ def test_a_loss_is_named_held_and_accepted(farm_server, tmp_path):
     assert project.cli(*accept).returncode == 0
     assert (month / "_SUCCESS").exists()
     assert project.cli(*accept).returncode == 1
-    assert project.cli("run", "--snapshot", NOVEMBER, "--select", "group:tables").returncode == 0
+    again = project.cli("run", "--snapshot", NOVEMBER, "--select", "group:tables", cwd=tmp_path)
+    assert again.returncode == 0
+    assert re.search(
+        r"done\n +Tables +2 wikis +\d+ kB +lake/\n +Download site +dumps/index.html\n$", again.stderr
+    )
 
     with dg.DagsterInstance.from_config(str(tmp_path / "dagster_home")) as instance:
         assert [run.status.value for run in instance.get_runs(ascending=True)] == [

@@ -108,7 +108,7 @@ def test_a_run_with_nothing_to_do_reads_at_most_five_files_for_each_wiki(finishe
         files = [path for path in seen if any(map(path.is_relative_to, roots)) and path.is_file()]
         read = sorted(str(path) for path in files if not path.is_relative_to(lake.locks))  # locks are empty
         shared = [Path(name).name for name in read if "wiki_db=" not in name]
-        assert shared == [f"{OCTOBER}.json", f"{NOVEMBER}.json"]  # each month's list of wikis
+        assert shared == [f"{OCTOBER}.json", f"{NOVEMBER}.json", "_site.json"]  # the months' wikis; the pages
         for wiki in finished.wikis:
             assert 0 < len([name for name in read if wiki in name]) <= 5, "\n".join(read)
 

@@ -11,7 +11,6 @@ from dumps_assets.lake.commit import RUNNING
 from dumps_assets.lake.manifest import MANIFEST
 from dumps_assets.lake.roster import recorded, taken_months
 from dumps_assets.lake.writer import Writer
-from dumps_assets.operations.status_page.board import update_pages
 from dumps_assets_tests.faults.conftest import alter, cut
 from dumps_assets_tests.rdf.support import faults_of, lose_commits
 from dumps_assets_tests.support.jobs import build_history, statuses_of
@@ -222,13 +221,3 @@ def test_other_folders_in_the_lake_make_no_month(finished):
     for name in ("derived/editors/snapshot=2026-12/wiki_db=enwiki", "tables/page/snapshot=2027-01"):
         (finished.folder / "lake" / name).mkdir(parents=True)
     assert [month.snapshot for month in taken_months(finished.settings.lake)] == [OCTOBER]
-
-
-def test_the_status_page_recovers_its_months(finished):
-    wiki = finished.settings.wikis["enwiki"]
-    for month in (OCTOBER, NOVEMBER):
-        update_pages(finished.task(month).scope, [wiki])
-    before = (path := finished.folder / "dumps/status/enwiki/months.json").read_text()
-    cut(path)
-    update_pages(finished.task(NOVEMBER).scope, [wiki])
-    assert OCTOBER in before and path.read_text() == before

@@ -40,7 +40,7 @@ def readable(project, store):
             found[name] = sorted(map(repr, pq.ParquetFile(io.BytesIO(content)).read().to_pylist()))
         elif name.endswith(".gz"):
             found[name] = graph(gzip.decompress(content))
-        elif not name.startswith(("dumps/status", "dumps/index.html")):
+        elif not name.startswith(("dumps/status", "dumps/index.html", "private/_site.json")):
             found[name] = None
     return found
 

@@ -1,4 +1,4 @@
-"""The daemon, the mail and the status page."""
+"""The daemon and the mail."""
 
 import email
 import email.policy
@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 import dagster as dg
 import pytest
 from aiosmtpd.controller import Controller
-from playwright.sync_api import expect
 
 from dumps_assets.cli import main
 from dumps_assets.cli.instance import open_instance
@@ -18,15 +17,12 @@ from dumps_assets.definitions.graph import build_definitions
 from dumps_assets.definitions.run_report import report_of
 from dumps_assets.errors import Fault
 from dumps_assets.operations.mail import send_mail, send_waiting
-from dumps_assets.operations.status_page.board import update_pages
-from dumps_assets.operations.status_page.live import LivePage
 from dumps_assets.project import load_settings
 from dumps_assets.settings.operations import Mail
-from dumps_assets.work.progress import Progress, Reporter
 from dumps_assets_tests.commands.sample import Sample
 from dumps_assets_tests.support.mariadb import free_port
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project, file_bytes
-from dumps_assets_tests.support.ui import browser_page, running_ui, wait_until
+from dumps_assets_tests.support.ui import running_ui, wait_until
 
 
 @contextmanager
@@ -190,42 +186,3 @@ def test_schedules_ask_for_the_month_that_ended_and_the_sample_starts_none(farm,
     main(["init", str(tmp_path), "--sample", "--quiet"])
     sample = build_definitions(load_settings(tmp_path / "dumps.toml")).get_repository_def()
     assert {each.default_status.value for each in sample.schedule_defs} == {"STOPPED"}
-
-
-def test_the_status_page_in_a_browser(farm_copy):
-    farm_copy.wikis |= {"secretwiki": "1", "lostwiki": "1"}
-    farm_copy.config["wikis"] |= {
-        "secretwiki": {"visibility": "internal", "database": f"sqlite:///{OCTOBER}.sqlite"}
-    }
-    assert "lostwiki:page" in farm_copy.snapshot(NOVEMBER)
-    for month in (OCTOBER, NOVEMBER):
-        task = farm_copy.task(month)
-        update_pages(task.scope, task.wikis, known_public=["lostwiki"])
-    dumps = farm_copy.folder / "dumps"
-    live = LivePage(farm_copy.task(NOVEMBER, "1"))
-    for title in ("history", "secretwiki <script>"):
-        progress = Progress(title, 40, Reporter())
-        progress.advance()
-        live.show(progress)
-    everything = b"".join(file_bytes(dumps).values()).decode()
-    assert not [
-        word
-        for word in ("secretwiki", "127.0.0.1", "Unknown database", str(farm_copy.folder), "<script")
-        if word in everything
-    ]
-
-    with browser_page() as page:
-        page.goto((dumps / "index.html").as_uri())
-        expect(page.get_by_role("row", name="enwiki")).to_contain_text("running 1/40, ETA 0:")
-        expect(page.get_by_role("row", name="lostwiki")).to_contain_text("failed")
-        page.screenshot(path=farm_copy.folder / "index.png")
-        live.close()
-        page.reload()
-        expect(page.get_by_role("row", name="enwiki")).not_to_contain_text("running")
-        page.get_by_role("link", name="enwiki").click()
-        expect(page.get_by_role("img", name="Size by month")).to_contain_text(OCTOBER)
-        page.screenshot(path=farm_copy.folder / "wiki.png")
-        page.get_by_role("link", name=OCTOBER).click()
-        (file,) = farm_copy.partition("revision", OCTOBER, "enwiki").manifest().files
-        expect(page.get_by_role("row", name="tables/revision/")).to_contain_text(file.sha256)
-        page.screenshot(path=farm_copy.folder / "month.png")

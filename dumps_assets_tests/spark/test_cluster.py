@@ -152,7 +152,7 @@ class TestRun:
         with dg.DagsterInstance.from_config(str(dagster_home(month.spark.settings))) as instance:
             messages = [each.user_message for each in instance.all_logs(instance.get_runs()[0].run_id)]
         for title in ("tables", f"history of enwiki and {len(WIKIS) + len(STORIES) - 1} more"):
-            assert any(line.startswith(f"{title}: ") and "ETA" in line for line in messages), title
+            assert any(line.startswith(f"{title}: ") and "pieces, " in line for line in messages), title
 
     def test_the_password_is_in_no_event_log_or_command_line(self, month, standalone):
         logs = [*standalone.folder.glob("*.log"), *standalone.folder.glob("*/app-*/*/stderr")]

@@ -3,11 +3,12 @@ import signal
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 from dumps_assets.errors import Fault, Transient
 from dumps_assets.work.pieces import Piece, Retries
 from dumps_assets.work.pool import Pool
-from dumps_assets.work.progress import Reporter
+from dumps_assets.work.progress import Progress, Reporter
 from dumps_assets.work.runner import Runner
 
 
@@ -43,7 +44,23 @@ class Lines(Reporter):
             self.lines.append(str(progress))
 
 
-def test_pieces_are_retried_and_fail_by_family(tmp_path):
+def test_only_long_work_has_lines_of_progress(monkeypatch):
+    for seconds_a_piece, expected in (
+        (1, []),
+        (6, ["job: 2/3 pieces, ETA 0:00:06", "job: 3/3 pieces, took 0:00:18"]),
+    ):
+        reporter, clock = Lines(), SimpleNamespace(now=0)
+        clock.monotonic = lambda clock=clock: clock.now
+        monkeypatch.setattr("dumps_assets.work.progress.time", clock)
+        with Progress("job", 3, reporter) as progress:
+            for _ in range(3):
+                clock.now += seconds_a_piece
+                progress.advance()
+        assert reporter.lines == expected
+
+
+def test_pieces_are_retried_and_fail_by_family(tmp_path, monkeypatch):
+    monkeypatch.setattr("dumps_assets.work.progress._SECONDS_BETWEEN_LINES", 0)
     scripts = [
         ("steady", "ok"),
         ("blips", "blip blip ok"),

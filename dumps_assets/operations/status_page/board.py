@@ -3,12 +3,13 @@
 A wiki whose commits have not changed costs a few listings, and no page is written that would stay the same.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from dumps_assets import months
+from dumps_assets.datasets.status import Status
 from dumps_assets.datasets.task import Scope
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.locks import holding
@@ -46,6 +47,14 @@ def update_pages(
             site.update(name, partial(may_be_named, wiki) if may_be_named and wiki else None)
 
 
+def show_damage(scope: Scope, found: Iterable[Status]) -> None:
+    """Damage to a file changes no commit, so a run that has seen any says so."""
+    if names := {each.wiki for each in found if each.state == "failed" and not scope.private}:
+        with _opened(scope) as site:
+            for name in sorted(names | site.due):
+                site.update(name, doubted=scope.snapshot)
+
+
 def forget_wiki(scope: Scope, wiki: str) -> None:
     with _opened(scope) as site:
         site.forget(wiki)
@@ -80,17 +89,18 @@ class _Site:
         wiki = self._scope.settings.wikis.get(name)
         return wiki is not None and wiki.visibility != "public"
 
-    def update(self, name: str, may_be_named: Callable[[], bool] | None = None) -> None:
+    def update(self, name: str, may_be_named: Callable[[], bool] | None = None, doubted: str = "") -> None:
+        """The `doubted` month is looked at whatever its stamp."""
         if self._is_internal(name):
             return self.forget(name)
         files = self._store.names(self._folder / name) if name in self._present else []
         before = self._wikis[name].months if name in self._wikis else {}
         stored = self._months(name, files)
-        stamps = {each.snapshot: self._stamp(each, each is stored[-1]) for each in stored}
+        stamps = self._stamps(name, stored)
         kept = {
             snapshot: each
             for snapshot, each in before.items()
-            if each.stamp and each.stamp == stamps.get(snapshot)
+            if each.stamp and each.stamp == stamps.get(snapshot) and snapshot != doubted
             if not each.states or f"{snapshot}.html" in files
         }
         if kept.keys() == stamps.keys() == before.keys() and INDEX in files:
@@ -127,14 +137,15 @@ class _Site:
         snapshots.update(match[0] for file in files if (match := months.MONTH.match(file)))
         return [self._lake.month("public", snapshot).wiki(name) for snapshot in sorted(snapshots)]
 
-    def _stamp(self, wiki_month: WikiMonth, is_newest: bool) -> str:
-        if not (tags := {job: tag for job, tag in wiki_month.commits().tags.items() if job in self._jobs}):
-            return ""
-        settings = self._scope.settings
-        chosen = [
-            sorted(job.applies(settings, wiki_month.wiki)) for job in self._jobs.values() if job.applies
-        ]
-        return digest(self._pages.design, tags, chosen, is_newest)[:16]
+    def _stamps(self, name: str, stored: Sequence[WikiMonth]) -> dict[str, str]:
+        """Empty for a month without commits."""
+        settings, stamps = self._scope.settings, {}
+        chosen = [sorted(job.applies(settings, name)) for job in self._jobs.values() if job.applies]
+        for each in stored:
+            tags = {job: tag for job, tag in each.commits().tags.items() if job in self._jobs}
+            stamp = digest(self._pages.design, tags, chosen, each is stored[-1])
+            stamps[each.snapshot] = stamp[:16] if tags else ""
+        return stamps
 
     def _is_shown(
         self, name: str, found: Collection[MonthRecord], may_be_named: Callable[[], bool] | None

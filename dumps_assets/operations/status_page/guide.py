@@ -12,7 +12,7 @@ JOB_PURPOSES = {
     "metrics": "Edits and editors by month, as small Parquet files.",
     "history": "Every edit, page and account event with its context, as Parquet. Start here for research.",
     "history_tsv": "The same events as text files, laid out as Wikimedia's.",
-    "tables": "The database tables as Parquet, without hidden and personal data.",
+    "tables": "The database tables as Parquet, without what the wiki hides.",
 }
 # By a part of the file's name. The first that fits is taken.
 FILE_PURPOSES = {

@@ -73,7 +73,7 @@ class Pages:
 
     def wiki(self, name: str, record: WikiRecord, activity: Activity | None) -> bytes:
         """A month that is not finished is not drawn, as it would look like a fall."""
-        sizes = {snapshot: each.bytes for snapshot, each in record.shown.items() if each.is_finished}
+        sizes = {snapshot: each.bytes for snapshot, each in record.finished.items()}
         xml, wikibase = (kind(self._lake, "public", name).root for kind in (XmlDumps, WikiDumps))
         return self._render(
             "wiki",

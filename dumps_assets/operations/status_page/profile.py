@@ -10,10 +10,10 @@ from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.manifest import Damaged
 from dumps_assets.lake.parquet import read_batches
 from dumps_assets.lake.partition import Partition
+from dumps_assets.metrics.catalog import WIKI_MONTH
 from dumps_assets.namespaces.mapping import NAMESPACE_MAPPING
 from dumps_assets.settings.wiki import is_url
 
-_METRICS = "metrics/wiki_month"
 _FIRST_MONTH = "2001-01"  # no MediaWiki is older, so earlier times are junk
 
 
@@ -44,7 +44,7 @@ def profile_of(wiki_months: Sequence[WikiMonth]) -> Profile:
 
 
 def activity_of(wiki_months: Sequence[WikiMonth]) -> Activity | None:
-    rows = _newest_rows(wiki_months, _METRICS, ("month", "edits", "editors"))
+    rows = _newest_rows(wiki_months, WIKI_MONTH.name, ("month", "edits", "editors"))
     if not (by_month := {row["month"]: row for row in rows if row["month"] >= _FIRST_MONTH}):
         return None
     first = min(by_month)

@@ -1,4 +1,4 @@
-"""What the site's pages were made from, so that a run can tell from one file which of them are out of date."""
+"""What the pages were made from, so that a run can tell from one file which of them are out of date."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +16,6 @@ class MonthRecord:
     states: dict[str, State]  # by job; empty if the month has no page
     bytes: int
 
-    @property
-    def is_finished(self) -> bool:
-        return set(self.states.values()) == {"done"}
-
 
 @dataclass(frozen=True)
 class WikiRecord:
@@ -30,6 +26,15 @@ class WikiRecord:
     @property
     def shown(self) -> dict[str, MonthRecord]:
         return {snapshot: each for snapshot, each in self.months.items() if each.states}
+
+    @property
+    def finished(self) -> dict[str, MonthRecord]:
+        """The months whose jobs are all done, and that lack none which the months around them have."""
+        shown, finished, expected = self.shown, {}, set[str]()
+        for snapshot, each in shown.items():
+            if set(each.states.values()) == {"done"} and expected <= each.states.keys():
+                finished[snapshot], expected = each, each.states.keys() & shown[max(shown)].states.keys()
+        return finished
 
 
 @dataclass(frozen=True)

@@ -40,24 +40,21 @@ def shown_jobs(registry: Registry) -> dict[str, Job]:
 
 
 def month_summary(scope: Scope, wiki_month: WikiMonth, is_newest: bool) -> list[JobSummary]:
-    """Only a wiki's newest month is said to wait for what was never run. Empty if nothing was."""
+    """Only a wiki's newest month is said to wait for a job that was never run. Empty if none was."""
     commits, summary, is_begun = wiki_month.commits(), [], False
     for job in shown_jobs(scope.registry).values():
         commit, states, copies = commits.of(job.name), set[State](), []
-        datasets = _datasets(scope, job, wiki_month, commits)
-        for dataset, status in zip(datasets, statuses(wiki_month, job, datasets), strict=True):
-            is_tried = (
-                status.state != "missing" or dataset.name in commit.entries or dataset.name in commit.failures
-            )
-            is_begun |= is_tried
-            copy = (
-                status if status.state == "published" else published_status(dataset.of(wiki_month), commits)
-            )
-            if copy.manifest and copy.manifest.applicable and copy.manifest.files and copy.partition:
-                copies.append(Copy(dataset, copy.partition, copy.manifest))
-            if is_tried or is_newest:
-                states.add(_state(status, copy))
-        if states:
+        found = statuses(wiki_month, job, _datasets(scope, job, wiki_month, commits))
+        for status in found:
+            dataset = scope.registry[status.dataset]
+            partition = status.partition or dataset.of(wiki_month)
+            copy = status if status.state == "published" else published_status(partition, commits)
+            if copy.manifest and copy.manifest.applicable and copy.manifest.files:
+                copies.append(Copy(dataset, partition, copy.manifest))
+            states.add(_state(status, copy))
+        was_run = any(each.state != "missing" or each.dataset in commit.entries for each in found)
+        is_begun |= was_run
+        if states and (was_run or is_newest):
             summary.append(JobSummary(job, min(states, key=get_args(State).index), copies))
     return summary if is_begun else []
 

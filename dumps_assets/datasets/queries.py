@@ -15,7 +15,7 @@ from dumps_assets.lake.files import remove
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.manifest import Finding, Manifest, part_name
 from dumps_assets.lake.parquet import ParquetFile, arrow_schema
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 from dumps_assets.work.runner import Flow, values_of
 
 if TYPE_CHECKING:
@@ -88,6 +88,9 @@ class _RunQueries(Piece[list[Built]]):
     @property
     def family(self) -> str:
         return f"{self.wiki_month.wiki}:{self.job}"
+
+    def needs(self) -> Needs:
+        return Needs()
 
     def run(self) -> list[Built]:
         # Only workers pay for loading DuckDB.

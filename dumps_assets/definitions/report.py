@@ -52,7 +52,7 @@ def materialization(
     if absent := sum(not each.applicable for each in manifests):
         metadata["wikis without this"] = absent
     if folders := [each.folder for each in found if each.folder]:
-        metadata["path"] = dg.MetadataValue.path(folders[0].parent if dataset.is_parquet else folders[0])
+        metadata["path"] = dg.MetadataValue.path(str(folders[0].parent if dataset.is_parquet else folders[0]))
     else:
         metadata["note"] = "No wiki of this group has anything to do here."
     if dataset.is_parquet:

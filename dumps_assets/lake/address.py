@@ -30,7 +30,7 @@ class Address(PosixPath):
         return "/".join(self.parts[2:])
 
 
-def is_url(text: str) -> bool:
+def has_scheme(text: str) -> bool:
     return bool(_URL.match(text.strip()))
 
 

@@ -49,14 +49,18 @@ class Lake:
         return self.private / "_commits"
 
     def prepare(self) -> None:
-        """Make the private roots, closed to other users. Call this before writing anything."""
+        """Call this before writing anything."""
+        self.prepare_scratch()
+        self.store.prepare()
+
+    def prepare_scratch(self) -> None:
+        """Make the local private folders, closed to other users. It is all that a reader needs."""
         for folder in (self.local, self.temp, self.logs):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if folder.stat().st_mode & 0o1000:
                 raise Fault(f"{folder} is open to all users; give private files a folder of their own")
             if folder.stat().st_mode & 0o077:
                 folder.chmod(0o700)
-        self.store.prepare()
 
     def root(self, zone: Zone) -> Path:
         return self.private / "internal" if zone == "internal" else getattr(self, zone)

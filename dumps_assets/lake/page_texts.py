@@ -102,9 +102,12 @@ class PageTexts:
     def packs(self) -> list[str]:
         return [name for name in self.lake.store.names(self.folder) if name.isalnum()]
 
+    def path(self, pack: str) -> Path:
+        return self.folder / pack / PACK_FILE
+
     def file(self, pack: str) -> Path:
         """A local file, for reading."""
-        return self.lake.store.fetch(self.folder / pack / PACK_FILE)
+        return self.lake.store.fetch(self.path(pack))
 
     def files(self, packs: Sequence[str]) -> list[Path]:
         """The same, once each is known to be Parquet."""

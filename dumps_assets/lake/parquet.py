@@ -1,7 +1,6 @@
 """How Parquet is written."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -85,12 +84,6 @@ def stored_rows(path: Path) -> int:
 
 def stored_schema(path: Path) -> pa.Schema:
     return pq.read_schema(str(path))
-
-
-def lacks_columns(path: Path, columns: Collection[str]) -> bool:
-    with suppress(OSError, ValueError):  # whoever reads its rows names the damage
-        return not set(columns) <= set(stored_schema(path).names)
-    return False
 
 
 def read_batches(path: Path, rows: int, columns: Collection[str] | None = None) -> Iterator[pa.Table]:

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -102,6 +102,14 @@ class Store(ABC):
     def moves_whole(self, folder: Path) -> bool:
         """Whether readers see a folder appear and vanish in one step."""
         return True
+
+    def open(self, path: Path) -> IO[bytes]:
+        """For reading a part of a file."""
+        return self.fetch(path).open("rb")
+
+    def file_systems(self) -> list[Any]:
+        """The fsspec file systems that a query engine needs to open stored paths."""
+        return []
 
     def with_copies_in(self, folder: Path) -> "Store":
         """The same store for another machine, on which `fetch` may use this folder."""

@@ -13,9 +13,9 @@ import duckdb
 
 from dumps_assets.datasets.registry import PATH_COLUMNS, Dataset, Registry
 from dumps_assets.errors import UsageError
-from dumps_assets.lake.globs import parquet_globs
+from dumps_assets.lake.globs import lack_columns, parquet_globs
 from dumps_assets.lake.layout import Lake
-from dumps_assets.lake.parquet import lacks_columns
+from dumps_assets.lake.store import Store
 from dumps_assets.namespaces.mapping import NAMESPACE_MAPPING
 from dumps_assets.operations.link_views import completed
 from dumps_assets.operations.wikimedia_names import wikimedia_database, wikimedia_table
@@ -39,7 +39,7 @@ def lake_connection(lake: Lake, registry: Registry, query: str) -> Iterator[duck
 
 def connect(lake: Lake, registry: Registry, query: str | None = None) -> duckdb.DuckDBPyConnection:
     """Without a query, it has every view."""
-    lake.prepare()
+    lake.prepare_scratch()
     options: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "temp_directory": str(lake.temp / f"sql-{uuid.uuid4().hex}"),
@@ -47,6 +47,8 @@ def connect(lake: Lake, registry: Registry, query: str | None = None) -> duckdb.
     }
     with ExitStack() as stack:
         connection = stack.enter_context(duckdb.connect(config=options))
+        for system in lake.store.file_systems():
+            connection.register_filesystem(system)
         connection.execute(_SPARK_FUNCTIONS.read_text("utf-8"))
         views, words = _views(lake, registry), _words(query or "")
         everything = not words.isdisjoint(_CATALOG_WORDS)
@@ -88,7 +90,9 @@ def _views(lake: Lake, registry: Registry) -> dict[tuple[str, str], Callable[[],
         ("public", [lake.public], registry.tabular()),
         ("private", [lake.private], registry.tabular(private=True)),
     ):
-        views |= {(schema, each.short_name): partial(_view, each, roots, datasets) for each in datasets}
+        views |= {
+            (schema, each.short_name): partial(_view, lake.store, each, roots, datasets) for each in datasets
+        }
     for dataset in (*registry.tabular(), *unpublished):
         alias = wikimedia_table(dataset)
         for schema in (wikimedia_database(dataset), "main"):
@@ -99,7 +103,9 @@ def _views(lake: Lake, registry: Registry) -> dict[tuple[str, str], Callable[[],
         views[wikimedia_database(dataset, True), wikimedia_table(dataset, True)] = partial(str, source)
     by_name = {each.short_name: each for each in registry.tabular()}
     for name in WIKITEXT_VIEWS:
-        views["main", name] = partial(wikitext_view, lake, name, lambda each: _scan(by_name[each], redacted))
+        views["main", name] = partial(
+            wikitext_view, lake, name, lambda each: _scan(lake.store, by_name[each], redacted)
+        )
         views["wmf", name] = partial(str, f"FROM main.{name}")
     for full_name, text in wikimedia_views(f"public.{NAMESPACE_MAPPING.name}").items():
         schema, name = full_name.split(".")
@@ -114,25 +120,25 @@ def _translated(text: str) -> str:
     return as_duckdb(text)
 
 
-def _view(dataset: Dataset, roots: Sequence[Path], datasets: Sequence[Dataset]) -> str:
+def _view(store: Store, dataset: Dataset, roots: Sequence[Path], datasets: Sequence[Dataset]) -> str:
     if dataset.short_name not in TABLES:
-        return _scan(dataset, roots)
+        return _scan(store, dataset, roots)
     by_name = {each.short_name: each for each in datasets}
-    return completed(dataset.short_name, lambda table: _scan(by_name[table], roots))
+    return completed(dataset.short_name, lambda table: _scan(store, by_name[table], roots))
 
 
-def _scan(dataset: Dataset, roots: Sequence[Path]) -> str:
+def _scan(store: Store, dataset: Dataset, roots: Sequence[Path]) -> str:
     types = {**dataset.columns, **PATH_COLUMNS}
     nulls = ", ".join(f'NULL::{_TYPES.get(kind, kind)} AS "{name}"' for name, kind in types.items())
     empty = f"SELECT {nulls} WHERE false"
-    globs, samples = parquet_globs(roots, dataset.name)
+    globs, samples = parquet_globs(store, roots, dataset.name)
     if not globs:
         return empty
     files = ", ".join("'" + each.replace("'", "''") + "'" for each in globs)
     options = "hive_partitioning = true, hive_types = {'snapshot': VARCHAR, 'wiki_db': VARCHAR}"
     # A month from before a column was added has NULL there. Matching by name opens every file, so it is a
     # last resort.
-    if any(lacks_columns(path, dataset.columns) for path in samples):
+    if lack_columns(store, samples, dataset.columns):
         return (
             f"{empty} UNION ALL BY NAME SELECT * FROM read_parquet([{files}], {options}, union_by_name "
             "= true)"

@@ -73,7 +73,7 @@ def wikitext_view(lake: Lake, name: str, scan: Callable[[str], str]) -> str:
             if any(entry and entry.published for entry in entries):
                 months.append((wiki, wiki_month.snapshot))
         store = PageTexts(lake, wiki)
-        if files := [store.file(pack) for pack in store.packs()]:
+        if files := [store.path(pack) for pack in store.packs()]:
             columns = f"{literal(wiki)}, content_id, content_sha1, sha1, text"
             texts.append(f"SELECT {columns} FROM ({read_files(files)}) WHERE cause IS NULL")
     return _QUERY.format(

@@ -1,6 +1,7 @@
 """The settings file, `dumps.toml`."""
 
 import os
+import re
 from dataclasses import replace
 from functools import cached_property
 from itertools import permutations
@@ -18,7 +19,7 @@ from pydantic import (
 
 from dumps_assets import months
 from dumps_assets.errors import UsageError, suggestion
-from dumps_assets.lake.address import Address, is_url, parse_address
+from dumps_assets.lake.address import Address, has_scheme, parse_address
 from dumps_assets.lake.layout import Lake
 from dumps_assets.settings.history import HistorySettings
 from dumps_assets.settings.operations import Mail, Schedules
@@ -57,7 +58,7 @@ class Paths(Section):
     @field_validator("lake", "private_lake", "dumps", "temp", "logs", mode="wrap")
     @classmethod
     def _place(cls, raw: Any, as_folder: ValidatorFunctionWrapHandler, about: ValidationInfo) -> Any:
-        if not (isinstance(raw, str) and is_url(raw)):
+        if not (isinstance(raw, str) and has_scheme(raw)):
             return as_folder(raw)
         if about.field_name in ("temp", "logs"):
             raise ValueError(

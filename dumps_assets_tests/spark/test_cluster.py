@@ -14,6 +14,7 @@ from types import SimpleNamespace
 import dagster as dg
 import psutil
 import pytest
+from dumps_assets.lake.exchange import markers
 from pyspark import SparkContext
 
 from dumps_assets.cli import main
@@ -21,7 +22,6 @@ from dumps_assets.cli.instance import dagster_home
 from dumps_assets.history.columns import STATS
 from dumps_assets.history.steps import Write
 from dumps_assets.history.translate import SqlStatement
-from dumps_assets.lake.exchange import markers
 from dumps_assets.project import registry_of
 from dumps_assets.spark import doctor
 from dumps_assets.spark.cluster import Cluster

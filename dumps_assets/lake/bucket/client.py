@@ -148,6 +148,11 @@ def get(path: Address) -> tuple[bytes, FileInfo] | None:
     return None
 
 
+def get_range(path: Address, start: int, end: int) -> bytes:
+    with _explained("read", path):
+        return bytes(client_of(path.bucket).get_range(path.key, start=start, end=end))
+
+
 def chunks(path: Address) -> Iterator[bytes]:
     with _explained("read", path):
         yield from client_of(path.bucket).get(path.key).stream(min_chunk_size=2**22)

@@ -72,8 +72,8 @@ class Leases:
         _, path = self._clock_ahead, self._folder / "_clock"
         if any(in_threads(lambda tag: client.put_over(path, uuid.uuid4().bytes, tag), (None, "0" * 32))):
             raise Fault(
-                f"the store of {self._folder.parent} ignores If-Match or If-None-Match on a write, so two runs "
-                "could write one wiki at once; use a server that obeys them, or a local private_lake"
+                f"the store of {self._folder.parent} ignores If-Match or If-None-Match on a write, so two "
+                "runs could write one wiki at once; use a server that obeys them, or a local private_lake"
             )
 
     def _write(self, path: Address, tag: str | None, seconds: float) -> _Held:

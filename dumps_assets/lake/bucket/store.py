@@ -9,10 +9,10 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from dumps_assets.errors import Fault
-from dumps_assets.lake.address import Address
+from dumps_assets.lake.address import SCHEMES, Address
 from dumps_assets.lake.bucket import client
 from dumps_assets.lake.bucket.copies import Copies, folder_of_process
 from dumps_assets.lake.bucket.exposure import refuse_open_root
@@ -86,7 +86,7 @@ class BucketStore(LocalStore):
             self._leases.check()
 
     def each(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        _ = self._listings, self._copies  # made here, so that the threads share them
+        _ = self._listings  # made here, so that the threads share it
         return in_threads(function, items)
 
     def forget(self, folder: Path) -> None:
@@ -118,6 +118,18 @@ class BucketStore(LocalStore):
             with suppress(FileNotFoundError):
                 self._copies.save(path, info.tag, client.chunks(path))
         return copy
+
+    def open(self, path: Path) -> IO[bytes]:
+        if not isinstance(path, Address):
+            return super().open(path)
+        [system] = [each for each in self.file_systems() if path.parts[0] == f"{each.protocol}:"]
+        file: IO[bytes] = system.open(str(path))
+        return file
+
+    def file_systems(self) -> list[Any]:
+        from dumps_assets.lake.bucket.reading import BucketFiles  # only queries pay for loading fsspec
+
+        return [BucketFiles(self, scheme) for scheme in SCHEMES if self._roots_on(scheme)]
 
     def drop_copies(self, path: Path) -> None:
         if isinstance(path, Address):
@@ -279,6 +291,7 @@ class BucketStore(LocalStore):
 
     @cached_property
     def _prepared(self) -> None:
+        _ = self._listings, self._holder, self._copies  # made before any thread asks for them
         if isinstance(self.private, Address):
             refuse_open_root(self.private)
             self._leases.refuse_lax_store()
@@ -310,9 +323,7 @@ class BucketStore(LocalStore):
         names = {name for wiki in wikis for name in (wiki, f"wiki_db={wiki}", f"{wiki}.json")}
         names |= {"index.html", "_transit"}  # these may have held something of any wiki
         for root in self._roots_on("s3"):
-            self._s3.erase_versions(
-                root, lambda key: not names.isdisjoint(key.split("/"))
-            )
+            self._s3.erase_versions(root, lambda key: not names.isdisjoint(key.split("/")))
         for root in (*self._roots_on("gs"), *self._roots_on("az")):
             raise Fault(
                 f"old versions can be erased on S3 alone; make sure that {root} keeps none, "

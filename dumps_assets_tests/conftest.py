@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -5,6 +6,7 @@ from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
 from dumps_assets.sources.keeper import close_idle
+from dumps_assets_tests.support.ceph import Ceph
 from dumps_assets_tests.support.farm import farm_project, load_farm
 from dumps_assets_tests.support.mariadb import MariaDB, MySQL
 from dumps_assets_tests.support.project import FARM, NOVEMBER, OCTOBER, Project
@@ -24,6 +26,17 @@ def mariadb():
 @pytest.fixture(scope="session")
 def mysql():
     with MySQL() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def ceph():
+    """An S3 server, which this process and its children are pointed at."""
+    with Ceph() as server, pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        for name, value in server.variables().items():
+            patch.setenv(name, value)
         yield server
 
 
@@ -104,6 +117,6 @@ SLOW = ("commands/", "faults/", "spark/", "operation/")
 def pytest_collection_modifyitems(items):
     """`make quick` runs the tests that start no server and no whole project."""
     for item in items:
-        needs_server = not {"mariadb", "mysql", "server"}.isdisjoint(item.fixturenames)
+        needs_server = not {"mariadb", "mysql", "server", "ceph"}.isdisjoint(item.fixturenames)
         if not needs_server and not item.nodeid.removeprefix("dumps_assets_tests/").startswith(SLOW):
             item.add_marker("quick")

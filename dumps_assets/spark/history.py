@@ -15,49 +15,55 @@ from dumps_assets.spark.failures import explained
 from dumps_assets.spark.history_sql import SparkRun, spark_steps
 from dumps_assets.work.runner import Runner
 
+# Wikis that share a run pay its fixed cost once, but have their output shuffled once more.
+_SHARED_ROWS = 100_000_000
+_SHARED_WIKIS = 1000
 _PARTITION_ROWS = 500_000
 _PARTITIONS = "spark.sql.shuffle.partitions"
 
 
 @dataclass(frozen=True)
 class SparkHistory(BuildHistory):
-    """Of one wiki. It runs on the driver, which sees no rows but namespaces and counts."""
+    """Runs on the driver, which sees no rows but namespaces and counts."""
 
     cluster: Cluster = field(kw_only=True)
     runner: Runner = field(kw_only=True)
 
     def run(self) -> list[Delivery]:
-        [request], steps = self.requests, spark_steps()
-        with self.runner.progress(f"history of {request.wiki_month.wiki}") as progress:
+        first, steps = self.requests[0].wiki_month.wiki, spark_steps()
+        title = f"history of {first}" + (f" and {len(self.requests) - 1} more" if self.requests[1:] else "")
+        with self.runner.progress(title) as progress:
             progress.total += len(steps) + 1
             try:
                 with (
                     explained("Spark could not build history"),
-                    SparkRun(self._session(request), self.cluster.transit, request) as run,
+                    SparkRun(self._session(), self.cluster.transit, self.requests) as run,
                 ):
                     for step in steps:
                         run.take(step)
                         progress.advance()
-                    delivery = run.delivery()
+                    deliveries = run.deliveries()
             except Fault as fault:
                 if "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND" in str(fault):
                     raise Transient("both executors that kept a table of history were lost") from None
                 raise
             progress.advance()
-        return [delivery]
+        return deliveries
 
-    def _session(self, request: HistoryRequest) -> SparkSession:
+    def _session(self) -> SparkSession:
         session = self.cluster.session.newSession()
         if _PARTITIONS not in self.cluster.config:
-            session.conf.set(_PARTITIONS, max(math.ceil(request.rows / _PARTITION_ROWS), self.cluster.cores))
+            needed = math.ceil(sum(request.rows for request in self.requests) / _PARTITION_ROWS)
+            session.conf.set(_PARTITIONS, max(needed, self.cluster.cores))
         return session
 
 
 def plan(cluster: Cluster, runner: Runner, requests: Sequence[HistoryRequest]) -> list[BuildHistory]:
     """Spark SQL's runs come last, as the driver starts no other piece during one."""
     limit = int(cluster.config[WORKER_ROWS])
-    small = [each for each in requests if each.rows <= limit]
+    small = [each for each in requests if each.rows < limit]
+    large = pieces.batches([each for each in requests if each.rows >= limit], _SHARED_WIKIS, _SHARED_ROWS)
     return [
         *(replace(each, threads=1) for each in (pieces.plan(small, cluster.cores) if small else ())),
-        *(SparkHistory([each], cluster=cluster, runner=runner) for each in requests if each.rows > limit),
+        *(SparkHistory(each, cluster=cluster, runner=runner) for each in large),
     ]

@@ -1,7 +1,8 @@
 """Runs the history steps as Spark SQL. Each table is kept on the disks of two executors."""
 
+import math
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -30,6 +31,7 @@ from dumps_assets.spark.rows import read_rows, write_rows
 Step = SqlStatement | Function | Write
 
 _TYPES = {INT: pa.int32(), LONG: pa.int64(), TEXT: pa.string(), FLAG: pa.bool_(), LIST: pa.list_(pa.string())}
+_ROWS_IN_A_TASK = 250_000
 _OUTPUTS = {each.short_name: each.columns for each in (*HISTORY_DATASETS, *ERROR_DATASETS)}
 
 
@@ -47,23 +49,23 @@ def spark_steps() -> list[Step]:
 
 
 class SparkRun:
-    """One wiki's history, in a session of its own, as a context manager."""
+    """These wikis' history, in a session of its own, as a context manager."""
 
-    def __init__(self, session: SparkSession, transit: Transit, request: HistoryRequest) -> None:
-        self._session, self._transit, self._request = session, transit, request
-        self._source = request.source(with_files=False)
+    def __init__(self, session: SparkSession, transit: Transit, requests: Sequence[HistoryRequest]) -> None:
+        self._session, self._transit, self._requests = session, transit, requests
+        self._sources = [request.source(with_files=False) for request in requests]
         self._translate = _translation()[0].query
         self._kept: dict[str, DataFrame] = {}
-        self._files: dict[str, list[DataFile]] = {}
+        self._files: list[dict[str, list[DataFile]]] = [{} for _ in requests]
         session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", BATCH_ROWS)
         # Spark cannot foresee the size of rows from Python, so it may broadcast only what it has measured.
         session.conf.set("spark.sql.autoBroadcastJoinThreshold", -1)
         session.conf.set("spark.sql.adaptive.autoBroadcastJoinThreshold", "10MB")
-        session.createDataFrame(wikis_relation([self._source])).hint("broadcast").createTempView("wikis")
+        session.createDataFrame(wikis_relation(self._sources)).hint("broadcast").createTempView("wikis")
         for table, columns in INPUTS.items():
             self._input(table, f"tables/{table}", columns)
         self._input("namespace_mapping", NAMESPACE_MAPPING, NAMESPACE_COLUMNS)
-        self._sites = sites([self._source], self._rows_of("in_namespace_mapping"))
+        self._sites = sites(self._sources, self._rows_of("in_namespace_mapping"))
 
     def __enter__(self) -> Self:
         return self
@@ -86,9 +88,9 @@ class SparkRun:
             case Write():
                 self._write(step)
 
-    def delivery(self) -> Delivery:
-        [counts] = gather_counts([self._source.counts], self._rows_of)
-        return Delivery(self._source.folder, self._files, counts)
+    def deliveries(self) -> list[Delivery]:
+        counts = gather_counts((source.counts for source in self._sources), self._rows_of)
+        return list(map(Delivery, (source.folder for source in self._sources), self._files, counts))
 
     def _rows_of(self, relation: str) -> Iterator[dict[str, Any]]:
         self._describe(relation)
@@ -98,15 +100,16 @@ class SparkRun:
         self._session.sparkContext.setJobDescription(f"history: {name}")
 
     def _input(self, table: str, dataset: str, columns: Mapping[str, str]) -> None:
-        folder, files = (
-            Partition(self._request.wiki_month, dataset).folder,
-            self._request.inputs[dataset].files,
-        )
-        schema = pa.schema([(name, _TYPES[kind]) for name, kind in columns.items()])
-        read: Any = partial(read_rows, self._transit, folder, files, schema)
-        numbers = self._session.range(len(files), numPartitions=max(1, len(files)))
-        rows = numbers.mapInArrow(read, from_arrow_schema(schema))
-        self._keep(f"in_{table}", rows.selectExpr("0 AS wiki", "*"))
+        files = [
+            (wiki, Partition(request.wiki_month, dataset).folder, file)
+            for wiki, request in enumerate(self._requests)
+            for file in request.inputs[dataset].files
+        ]
+        schema = pa.schema([(name, _TYPES[kind]) for name, kind in {"wiki": INT, **columns}.items()])
+        tasks = math.ceil(sum(file.rows for _, _, file in files) / _ROWS_IN_A_TASK)
+        numbers = self._session.range(len(files), numPartitions=max(1, min(tasks, len(files))))
+        read: Any = partial(read_rows, self._transit, files, schema)
+        self._keep(f"in_{table}", numbers.mapInArrow(read, from_arrow_schema(schema)))
 
     def _keep(self, name: str, rows: DataFrame) -> None:
         self._describe(name)
@@ -132,16 +135,22 @@ class SparkRun:
         name, transit = step.output.name, self._transit
         present = {part: self._session.table(part).columns for part in step.output.parts}
         self._keep(f"out_{name}", self._session.sql(self._translate(step.query(present))))
-        write: Any = partial(write_rows, transit, schema := arrow_schema(_OUTPUTS[name]))
-        written, key = self._kept[f"out_{name}"].mapInArrow(write, "file binary").collect(), transit.key()
+        rows, key, schema = self._kept[f"out_{name}"], transit.key(), arrow_schema(_OUTPUTS[name])
+        if len(self._sources) > 1:  # or every task would leave a small file for every wiki
+            rows = rows.hint("rebalance", "wiki").sortWithinPartitions("wiki")
+        write: Any = partial(write_rows, transit, schema)
+        written: list[list[bytes]] = [[] for _ in self._sources]
+        for wiki, sealed in rows.mapInArrow(write, "wiki int, file binary").collect():
+            written[wiki].append(bytes(sealed))
 
-        def receive(number: int) -> DataFile:
-            parcel, entry = pickle.loads(key.unseal(bytes(written[number].file)))
-            transit.receive(parcel, path := self._source.path(name, number))
+        def receive(wiki: int, number: int) -> DataFile:
+            parcel, entry = pickle.loads(key.unseal(written[wiki][number]))
+            transit.receive(parcel, path := self._sources[wiki].path(name, number))
             transit.discard(parcel)
             named: DataFile = replace(entry, name=path.name)
             return named
 
-        self._files[name] = transit.store.each(receive, range(len(written))) or [
-            write_parquet(self._source.path(name, 0), schema.empty_table())
-        ]
+        for wiki, source in enumerate(self._sources):
+            self._files[wiki][name] = transit.store.each(
+                partial(receive, wiki), range(len(written[wiki]))
+            ) or [write_parquet(source.path(name, 0), schema.empty_table())]

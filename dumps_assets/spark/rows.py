@@ -2,9 +2,10 @@
 
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import groupby
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from dumps_assets.lake.manifest import Damaged, DataFile
@@ -18,20 +19,25 @@ _BATCH_ROWS = 50_000
 
 def read_rows(
     transit: Transit,
-    folder: Path,
-    files: Sequence[DataFile],
+    files: Sequence[tuple[int, Path, DataFile]],
     schema: pa.Schema,
     numbers: Iterable[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
-    """Those of the files with these numbers. A column that a file lacks is NULL."""
+    """Those of the files with these numbers, each of which has a wiki and a folder.
+
+    A column that a file lacks is NULL.
+    """
     with on_executor(transit) as (transit, _):
-        for file in (files[number] for batch in numbers for number in batch["id"].to_pylist()):
+        for wiki, folder, file in (files[number] for batch in numbers for number in batch["id"].to_pylist()):
             if fault := file_damage(transit.store, folder, file):
                 raise Damaged(f"damaged input: {fault}")
             path = transit.store.fetch(folder / file.name)
-            present = [name for name in schema.names if name in stored_schema(path).names]
-            for rows in read_batches(path, _BATCH_ROWS, present):
-                columns = [rows[name] if name in present else pa.nulls(len(rows)) for name in schema.names]
+            for rows in read_batches(path, _BATCH_ROWS, set(stored_schema(path).names) & set(schema.names)):
+                found = {
+                    "wiki": np.full(len(rows), wiki),
+                    **dict(zip(rows.column_names, rows.columns, strict=True)),
+                }
+                columns = [found.get(name, pa.nulls(len(rows))) for name in schema.names]
                 yield from pa.table(columns, schema.names).cast(schema).to_batches()
             transit.store.drop_copies(folder / file.name)
 
@@ -39,13 +45,17 @@ def read_rows(
 def write_rows(
     transit: Transit, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    """Makes one file of a task's rows, if it has any. Gives a sealed parcel with the file's entry."""
-    filled = (batch for batch in batches if len(batch))
-    if (first := next(filled, None)) is None:
-        return
+    """Makes a file of each wiki's rows, which arrive together. Gives the wiki, and the file as a parcel."""
+    runs = (
+        (wiki, batch.filter(batch["wiki"].to_numpy() == wiki))
+        for batch in batches
+        for wiki in batch["wiki"].unique().to_pylist()
+    )
     with on_executor(transit) as (transit, sandbox):
-        with ParquetFile(path := sandbox.root / "rows.parquet", schema) as file:
-            for batch in chain([first], filled):
-                file.write(batch.select(schema.names).cast(schema))
-        sealed = transit.key().seal(pickle.dumps((transit.send(path), file.entry())))
-    yield pa.record_batch([[sealed]], ["file"])
+        key = transit.key()
+        for number, (wiki, group) in enumerate(groupby(runs, lambda run: run[0])):
+            with ParquetFile(path := sandbox.root / f"{number}.parquet", schema) as file:
+                for _, rows in group:
+                    file.write(rows.select(schema.names).cast(schema))
+            sealed = key.seal(pickle.dumps((transit.send(path), file.entry())))
+            yield pa.record_batch([pa.array([wiki], pa.int32()), [sealed]], ["wiki", "file"])

@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from dumps_assets.errors import UsageError
 from dumps_assets.sources.site_api import NotAsked, Refused, SiteApi
 from dumps_assets_tests.support.api import scripted_api, self_signed
 from dumps_assets_tests.support.project import OCTOBER, Project
@@ -130,10 +129,3 @@ def test_each_extension_is_overruled_by_its_own_name(doubt):
 def test_extensions_that_only_sound_alike_raise_no_doubt(doubt):
     names = ["TitleBlacklist", "SecurePoll", "ProtectSite", "ProtectionIndicators", "AccessibilityToolbar"]
     assert doubt(siteinfo(extensions=[*names, "OracleSearch", "Semantic MediaWiki", "MetaClass"])) is None
-
-
-@pytest.mark.parametrize("key", ["lake", "dumps", "private_lake", "temp", "logs"])
-@pytest.mark.parametrize("url", ["s3://b/lake", "HDFS:/lake", "file:///lake"])
-def test_a_path_may_not_be_a_url(tmp_path, key, url):
-    with pytest.raises(UsageError, match=f"paths.{key}: a URL is not supported"):
-        _ = Project(tmp_path, "sqlite:///none", {"wiki": "1"}, paths={key: url}).settings

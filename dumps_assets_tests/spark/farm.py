@@ -26,7 +26,7 @@ STORIES = {
 def project_at(folder, server):
     """Every growth is a check error, and none holds a wiki back."""
     history = {"upper_bound": 0, "minimum_base": 0, "minimum_fall": 2, "wrong_row_ratio": 1}
-    paths = {"temp": "private/work [in progress]"}  # Spark would take this for a pattern
+    paths = {"temp": "work [in progress]"}  # DuckDB would take this for a pattern
     project = farm_project(server, folder, pieces={"whole_wiki_rows": 10_000}, history=history, paths=paths)
     project.config["auto_redact"] = False  # or the run would build October's history on Spark too
     project.wikis = dict.fromkeys([*WIKIS, *STORIES], "all")

@@ -6,12 +6,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 from dumps_assets.errors import Fault, Transient
 from dumps_assets.settings.database import Source
 from dumps_assets.sources.database import connect
-from dumps_assets.work.pieces import LOG, Piece
+from dumps_assets.work.pieces import LOG, Needs, Piece
 
 
 @dataclass(frozen=True)
@@ -30,17 +28,15 @@ class Scripted(Piece):
     def tries(self):
         return self.log.read_text().split() if self.log.exists() else []
 
+    def needs(self):
+        return Needs()
+
     def run(self):
         step = self.script[len(self.tries)]
         with self.log.open("a") as log:
             print(os.getpid(), file=log)
         if step == "die":
             os.kill(os.getpid(), signal.SIGKILL)
-        elif step == "outlive":
-            # Spark gives the task to another executor while this process is still at work.
-            signal.signal(signal.SIGHUP, signal.SIG_IGN)
-            next(each for each in psutil.Process().parents() if each.name() == "java").kill()
-            time.sleep(4)
         elif step == "hang":
             time.sleep(600)
         elif step == "talk":
@@ -57,8 +53,29 @@ class HoldConnection(Piece):
     source: Source
     family = "connections"
 
+    def needs(self):
+        return Needs(sources=[self.source])
+
     def run(self):
         with connect(self.source) as session:
             start = time.time()
             session.value("SELECT SLEEP(0.5)")
             return os.getppid(), start, time.time()
+
+
+@dataclass(frozen=True)
+class Double(Piece):
+    """Replaces each file of a scratch folder with one of twice its content, and says where it ran."""
+
+    folder: Path
+    travels: bool = True
+    family = "files"
+
+    def needs(self):
+        return Needs([self.folder]) if self.travels else None
+
+    def run(self):
+        for file in sorted(self.folder.iterdir()):
+            file.with_suffix(".twice").write_bytes(file.read_bytes() * 2)
+            file.unlink()
+        return "SPARK_LOCAL_DIRS" in os.environ, sorted(self.folder.iterdir())

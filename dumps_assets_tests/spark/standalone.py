@@ -24,6 +24,8 @@ class Standalone:
         self.port = free_port()
         self.url = f"spark://127.0.0.1:{self.port}"
         self.processes = []
+        self.hidden = folder / "driver"  # the workers find it empty, and cannot write there
+        self.hidden.mkdir()
 
     def __enter__(self):
         try:
@@ -52,6 +54,9 @@ class Standalone:
         }
         place = ["--host", "127.0.0.1", "--webui-port", 0]
         command = [_HOME / "bin/spark-class", f"org.apache.spark.deploy.{role}", *place, *arguments]
+        if role.startswith("worker"):
+            hide = 'mount -t tmpfs -o ro none "$0" && exec "$@"'
+            command = ["unshare", "--map-root-user", "--mount", "sh", "-c", hide, self.hidden, *command]
         with (self.folder / f"{name}.log").open("w") as log:
             self.processes.append(
                 subprocess.Popen(

@@ -1,4 +1,7 @@
-"""The Spark engine on a real standalone cluster. One file, so that the cluster starts once."""
+"""The Spark engine on a real standalone cluster, whose workers cannot see the project's folder.
+
+One file, so that the cluster starts once.
+"""
 
 import glob
 import json
@@ -13,33 +16,34 @@ from types import SimpleNamespace
 
 import dagster as dg
 import psutil
+import pyarrow.parquet as pq
 import pytest
-from dumps_assets.lake.exchange import markers
 from pyspark import SparkContext
 
 from dumps_assets.cli import main
 from dumps_assets.cli.instance import dagster_home
-from dumps_assets.history.columns import STATS
-from dumps_assets.history.steps import Write
-from dumps_assets.history.translate import SqlStatement
+from dumps_assets.lake.files import fresh_folder
+from dumps_assets.lake.store import LocalStore
 from dumps_assets.project import registry_of
+from dumps_assets.reconciliation.catalog import ALL_TIME
 from dumps_assets.spark import doctor
 from dumps_assets.spark.cluster import Cluster
+from dumps_assets.spark.config import WORKER_ROWS
 from dumps_assets.spark.engine import SparkEngine
-from dumps_assets.spark.history_sql import SparkRun
 from dumps_assets.spark.probe import Probe, versions
 from dumps_assets.work.pieces import Retries
 from dumps_assets.work.runner import Runner
 from dumps_assets_tests.history.conftest import run_history
-from dumps_assets_tests.history.sketch import Sketch
 from dumps_assets_tests.rdf import support as rdf
-from dumps_assets_tests.spark.farm import STORIES, WIKIS, prepare, project_at
-from dumps_assets_tests.spark.pieces import HoldConnection, Scripted
+from dumps_assets_tests.spark.farm import WIKIS, prepare, project_at
+from dumps_assets_tests.spark.pieces import Double, HoldConnection, Scripted
 from dumps_assets_tests.spark.standalone import Standalone
+from dumps_assets_tests.support.ceph import SECRET
 from dumps_assets_tests.support.jobs import reconcile
 from dumps_assets_tests.support.mariadb import PASSWORD
-from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Inline, Messages, Project, contents, rows_in
+from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Inline, Messages, Project, contents
 from dumps_assets_tests.support.ui import wait_until
+from dumps_assets_tests.xml_dumps import support as xml
 
 PATIENCE = Retries(3, 0)
 
@@ -52,7 +56,7 @@ def outcomes(engine, pieces, at_once=None, reporter=None):
 
 
 @pytest.fixture(scope="module")
-def standalone(tmp_path_factory):
+def standalone(ceph, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, Standalone(tmp_path_factory.mktemp("spark")) as cluster:
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.delenv("DAGSTER_HOME", raising=False)
@@ -65,108 +69,106 @@ def standalone(tmp_path_factory):
 
 
 class Saboteur(threading.Thread):
-    """Kills an executor when each pattern first matches a file, and keeps every command line it sees."""
+    """Kills an executor when `is_due` first says so, and keeps every command line it sees."""
 
-    def __init__(self, standalone, root, *patterns):
+    def __init__(self, standalone, is_due):
         super().__init__(daemon=True)
-        self.standalone, self.root, self.patterns = standalone, root, list(patterns)
+        self.standalone, self.is_due = standalone, is_due
         self.commands, self.done = set(), threading.Event()
 
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.done.set()
+
     def run(self):
-        while self.patterns and not self.done.wait(0.2):
-            # Unlike Path.glob, this bears folders that vanish as it looks.
-            due = glob.glob(self.patterns[0], root_dir=self.root, recursive=True)
-            if due and (executor := self.standalone.working_executor()):
+        while not self.commands and not self.done.wait(0.2):
+            if self.is_due() and (executor := self.standalone.working_executor()):
                 for process in psutil.Process().children(recursive=True):
                     with suppress(psutil.Error):
                         self.commands.add(" ".join(process.cmdline()))
                 executor.kill()
-                del self.patterns[0]
+
+
+def has_file(root, pattern):
+    """Unlike Path.glob, this bears folders that vanish as it looks."""
+    return lambda: glob.glob(pattern, root_dir=root, recursive=True)
 
 
 @pytest.fixture(scope="module")
-def month(standalone, farm_server, tmp_path_factory):
-    """November, taken by the local engine and by `dumps-assets run` on Spark, which loses two executors."""
+def month(standalone, ceph, farm_server, tmp_path_factory):
+    """November, taken by the local engine on a disk, and by `dumps-assets run` on Spark into buckets."""
     folder = tmp_path_factory.mktemp("month")
     local = project_at(folder / "local", farm_server)
     prepare(local)
-    spark = project_at(shutil.copytree(local.folder, folder / "spark"), farm_server)
+    spark = project_at(shutil.copytree(local.folder, standalone.hidden / "month"), farm_server)
+    ceph.move_in(spark)
     assert local.snapshot(NOVEMBER) == {}
     assert run_history(local, NOVEMBER) == {}
 
     (events := folder / "events").mkdir()
     logging = {"spark.eventLog": {"enabled": True, "dir": str(events), "compress": False}}
     spark.config |= {"engine": "spark", "spark": standalone.config | logging}
-    saboteur = Saboteur(
-        standalone,
-        spark.settings.lake.temp / f"public/snapshot={NOVEMBER}/wiki_db=enwiki",
-        "pieces/*/*.parquet",
-        # From the first file of a task's attempt on. The attempt alone could end between two looks.
-        "history/*/spark/out_mediawiki_history/**/*.parquet",
-    )
-    saboteur.start()
-    try:
+    work = spark.settings.lake.temp / f"public/snapshot={NOVEMBER}/wiki_db=enwiki"
+    with Saboteur(standalone, has_file(work, "pieces/*/*.parquet")) as saboteur:
         selection = ["--snapshot", NOVEMBER, "--select", "group:tables,group:history"]
         assert main(["--config", str(spark.write()), "run", *selection]) == 0
-    finally:
-        saboteur.done.set()
-    assert saboteur.patterns == []
     log = "".join(file.read_text() for file in events.glob("*/events_*"))
-    return SimpleNamespace(local=local, spark=spark, events=log, commands=saboteur.commands)
+    stored = ceph.download(spark, folder / "stored")
+    return SimpleNamespace(local=local, spark=spark, stored=stored, events=log, commands=saboteur.commands)
+
+
+def assert_same_history(month, project, folder):
+    """`folder` has the project's lake."""
+    for root in ("lake", "private/history_errors"):
+        expected, found = (contents(each / root) for each in (month.local.folder, folder))
+        assert found.keys() == expected.keys()
+        assert [name for name in expected if found[name] != expected[name]] == []
+        assert any(rows for name, rows in found.items() if NOVEMBER in name and "history" in name)
+
+    def judged(project, folder):
+        errors = folder / f"lake/history_check_errors/snapshot={NOVEMBER}"
+        ledgers = [project.partition("history/history_stats", NOVEMBER, wiki) for wiki in WIKIS]
+        lines = {file.stem: file.read_text() for file in errors.glob("*.json")}
+        return lines, [each.manifest().stats for each in ledgers]
+
+    lines, stats = judged(project, folder)
+    assert lines["enwiki"]
+    assert (lines, stats) == judged(month.local, month.local.folder)
 
 
 class TestRun:
-    def test_tables_and_history_equal_the_local_engines(self, month):
-        for root in ("lake", "private/history_errors"):
-            expected, found = (contents(each.folder / root) for each in (month.local, month.spark))
-            assert found.keys() == expected.keys()
-            assert [name for name in expected if found[name] != expected[name]] == []
-            assert any(rows for name, rows in found.items() if NOVEMBER in name and "history" in name)
-        files = month.spark.partition("history/mediawiki_history", NOVEMBER, "enwiki").folder
-        assert b"parquet-mr" in next(files.glob("*.parquet")).read_bytes()
+    def test_tables_history_and_check_errors_equal_the_local_engines(self, month):
+        assert_same_history(month, month.spark, month.stored)
 
-    def test_check_errors_and_counts_equal_the_local_engines(self, month):
-        def judged(project):
-            errors = project.folder / f"lake/history_check_errors/snapshot={NOVEMBER}"
-            ledgers = [project.partition("history/history_stats", NOVEMBER, wiki) for wiki in WIKIS]
-            lines = {file.stem: file.read_text() for file in errors.glob("*.json")}
-            return lines, [each.manifest().stats for each in ledgers]
-
-        lines, stats = judged(month.spark)
-        assert lines["enwiki"]
-        assert (lines, stats) == judged(month.local)
-
-    def test_it_lost_two_executors_and_its_wikis_shared_one_history_run(self, month):
-        events = [json.loads(line) for line in month.events.splitlines()]
-        assert sum(event["Event"] == "SparkListenerExecutorRemoved" for event in events) >= 2
-        writes = [
-            event["description"]
-            for event in events
-            if event["Event"].endswith("SQLExecutionStart")
-            and "InsertInto" in event["physicalPlanDescription"]
-        ]
-        assert writes.count("history: mediawiki_history") == 1
-        assert "FirstPiece jawiki" in month.events and "ReadRange enwiki:revision" in month.events
+    def test_it_lost_an_executor_and_built_history_there_without_spark_sql(self, month):
+        events = [json.loads(line)["Event"] for line in month.events.splitlines()]
+        assert "SparkListenerExecutorRemoved" in events
+        assert not any(event.endswith("SQLExecutionStart") for event in events)
+        for job in ("FirstPiece jawiki", "ReadRange enwiki:revision", "BuildHistory enwiki"):
+            assert job in month.events
 
     def test_progress_reaches_the_ui(self, month):
         with dg.DagsterInstance.from_config(str(dagster_home(month.spark.settings))) as instance:
             messages = [each.user_message for each in instance.all_logs(instance.get_runs()[0].run_id)]
-        for title in ("tables", f"history of enwiki and {len(WIKIS) + len(STORIES) - 1} more"):
-            assert any(line.startswith(f"{title}: ") and "pieces, " in line for line in messages), title
+        assert any(line.startswith("tables: ") and "pieces" in line for line in messages)
 
-    def test_the_password_is_in_no_event_log_or_command_line(self, month, standalone):
+    def test_no_secret_is_in_an_event_log_or_command_line(self, month, standalone):
         logs = [*standalone.folder.glob("*.log"), *standalone.folder.glob("*/app-*/*/stderr")]
         texts = [month.events, *month.commands, *(file.read_text() for file in logs)]
         texts.append((month.spark.settings.lake.logs / "spark.log").read_text())
         assert any("CoarseGrainedExecutorBackend" in command for command in month.commands)
-        assert not any(PASSWORD.split()[0] in text for text in texts)
+        assert not any(secret in text for text in texts for secret in (PASSWORD.split()[0], SECRET))
 
     def test_no_work_is_left_behind(self, month):
-        assert list(month.spark.settings.lake.temp.rglob("*.parquet")) == []
+        assert list(month.spark.settings.lake.temp.glob("public/**/*.parquet")) == []
+        assert not (month.stored / "private/_transit").exists()
 
 
 @pytest.fixture(scope="class")
-def project(standalone, farm_server, tmp_path_factory):
+def project(standalone, ceph, farm_server):
     spark = standalone.config | {
         "spark.executorEnv.PYTHONPATH": str(Path(__file__).parents[2]),
         "spark.sql.catalogImplementation": "hive",
@@ -174,9 +176,15 @@ def project(standalone, farm_server, tmp_path_factory):
         "spark.hadoop.hive.exec.scratchdir": str(standalone.folder / "hive"),
         "spark.eventLog.enabled": False,
     }
-    folder, database = tmp_path_factory.mktemp("engine"), farm_server.url("{snapshot}_{wiki}")
+    folder, database = standalone.hidden / "engine", farm_server.url("{snapshot}_{wiki}")
     return Project(
-        folder, database, {"dewiki": "1"}, engine="spark", spark=spark, defaults={"max_connections": 1}
+        folder,
+        database,
+        {"dewiki": "1"},
+        engine="spark",
+        spark=spark,
+        paths=ceph.paths(),
+        defaults={"max_connections": 1},
     )
 
 
@@ -217,69 +225,96 @@ class TestEngine:
             assert next(ended).value == "ok"
             wait_until(lambda: pieces[0].tries)
         wait_until(lambda: not psutil.pid_exists(int(pieces[0].tries[0])))
-        assert list(engine.cluster.exchange.glob("*/arguments")) == []
 
-    def test_doctor_asks_the_executors(self, engine, project, tmp_path):
-        settings = project.settings
-        assert doctor.examine(engine.cluster, settings) == []
-        (project.folder / "db.pass").rename(project.folder / "moved")
-        [problem] = doctor.examine(engine.cluster, settings)
-        (project.folder / "moved").rename(project.folder / "db.pass")
-        assert "the executor on" in problem and "cannot read password_file" in problem
+    @pytest.mark.parametrize("travels", [True, False])
+    def test_scratch_files_go_to_a_piece_and_come_back(self, engine, project, travels):
+        files = {"small": b"abc", "large": os.urandom(2**21)}
+        folder = fresh_folder(project.settings.lake.temp / "doubled")
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+        [outcome] = outcomes(engine, [Double(folder, travels)])
+        assert outcome.value == (travels, [folder / "large.twice", folder / "small.twice"])
+        assert {file.name: file.read_bytes() for file in folder.iterdir()} == {
+            f"{name}.twice": content * 2 for name, content in files.items()
+        }
+        assert project.settings.lake.store.names(engine.cluster.transit.folder) == ["key"]
 
-        context = engine.cluster.session.sparkContext
-        older = versions() | {"dumps-assets": "0.0.1"}
-        unseen, version = Probe([tmp_path / "absent"], tmp_path / "lock", older).ask(context)
-        assert f"does not see {tmp_path}" in unseen and "the driver has 0.0.1" in version
-        with markers([tmp_path], tmp_path) as files:
-            locks, code = Probe(files, tmp_path / "lock", digest="other").ask(context)
-        assert "does not see the driver's file locks" in locks and "has other code" in code
+    def test_doctor_asks_the_executors(self, engine, project):
+        assert doctor.examine(engine.cluster) == []
+        context, older = engine.cluster.session.sparkContext, versions() | {"dumps-assets": "0.0.1"}
+        unseen, version = Probe(LocalStore(), [project.folder / "db.pass"], older).ask(context)
+        assert f"does not see {project.folder}" in unseen and "the driver has 0.0.1" in version
+        [code] = Probe(LocalStore(), [], digest="other").ask(context)
+        assert "has other code" in code
 
-    def test_rdf_equals_the_local_engines(self, engine, mariadb, tmp_path):
+    def test_rdf_and_xml_equal_the_local_engines(self, engine, project, ceph, mariadb, tmp_path):
         for wiki in rdf.WIKIS:
             mariadb.load(f"spark_{wiki}", rdf.FIXTURES / f"{wiki}.sql.gz")
-        graphs = []
-        for name, each in {"local": Inline(), "spark": engine}.items():
-            farm = rdf.Farm(tmp_path / name, mariadb, each)
+        local, spark = (
+            rdf.Farm(tmp_path / "local", mariadb, Inline()),
+            rdf.Farm(project.folder, mariadb, engine),
+        )
+        spark.config["paths"] = project.config["paths"]
+        for farm in (local, spark):
             farm.prefix, farm.rdf["batch_size"] = "spark", 100
+            farm.config["defaults"]["xml"] = xml.KINDS
             farm.publish()
-            graphs.append({file.name: rdf.graph_of(file) for file in farm.folder.rglob("latest-*.nt.gz")})
-        assert len(graphs[0]) == len(rdf.DUMPS) and all(graphs[0].values())
-        assert graphs[1] == graphs[0]
+            xml.publish(farm, OCTOBER, wikis=["wikidatawiki"])
+        expected, found = (
+            {file.name: rdf.graph_of(file) for file in folder.rglob("latest-*.nt.gz")}
+            | {file.name: rdf.text_of(file) for file in folder.rglob("*-latest-*.xml.*")}
+            for folder in (local.folder, ceph.download(spark, tmp_path / "stored"))
+        )
+        assert len(expected) > len(rdf.DUMPS) + len(xml.KINDS) and all(expected.values())
+        assert found == expected
 
-    def test_mismatches_equal_the_local_engines(self, engine, month, farm_server):
+    def on_engine(self, month, engine, project):
+        """The month's project in buckets, with the scratch folders of the engine's."""
+        month.spark.config["paths"]["temp"] = str(project.settings.lake.temp)
+        month.spark.engine = engine
+        return month.spark
+
+    def test_mismatches_equal_the_local_engines(self, engine, month, project, farm_server):
         found = []
-        for folder, each in ((month.local.folder, Inline()), (month.spark.folder, engine)):
-            project = project_at(folder, farm_server)
-            project.config["defaults"]["database"] = farm_server.url(OCTOBER + "_{wiki}")
-            project.config["pieces"]["batch_rows"] = 500
-            project.engine = each
-            reconcile(project.task(NOVEMBER, wikis=["enwiki"]))
-            rows = rows_in(folder / f"private/revision_mismatches/snapshot={NOVEMBER}/wiki_db=enwiki")
+        for each in (month.local, self.on_engine(month, engine, project)):
+            database = each.config["defaults"]["database"]
+            each.config["defaults"]["database"] = farm_server.url(OCTOBER + "_{wiki}")
+            each.config["pieces"]["batch_rows"] = 500
+            reconcile(each.task(NOVEMBER, wikis=["enwiki"]))
+            each.config["defaults"]["database"] = database
+            partition = each.partition(ALL_TIME.name, NOVEMBER, "enwiki")
+            rows = pq.read_table(partition.sound_files(partition.manifest()), partitioning=None).to_pylist()
             found.append(sorted(repr(row | {"run_at": None}) for row in rows))
         assert found[0] and found[1] == found[0]
 
-    def test_a_damaged_input_fails_its_own_wiki(self, engine, month, farm_server, tmp_path):
-        project = project_at(shutil.copytree(month.local.folder, tmp_path / "copy"), farm_server)
-        project.engine = engine
-        for wiki in ("enwiki", "jawiki"):
-            next(project.partition("page", NOVEMBER, wiki).folder.glob("*.parquet")).write_bytes(b"")
-        failed = run_history(project, NOVEMBER, wikis=["enwiki", "jawiki"], refresh=True)
-        for wiki in ("enwiki", "jawiki"):
-            assert f"damaged input: {project.partition('page', NOVEMBER, wiki).folder}" in (
-                failed[f"{wiki}:mediawiki_history"].cause
-            )
+    def test_spark_sql_builds_the_same_history_and_survives_an_executor(
+        self, engine, month, project, standalone, ceph, monkeypatch, tmp_path
+    ):
+        monkeypatch.setitem(engine.cluster.config, WORKER_ROWS, "0")
+        spark = self.on_engine(month, engine, project)
+        before = spark.partition("history/mediawiki_history", NOVEMBER, "enwiki").manifest()
+        first_output = has_file(spark.settings.lake.temp, "public/*/*/history/*/*/*.parquet")
+        with Saboteur(standalone, first_output) as saboteur:
+            assert run_history(spark, NOVEMBER, refresh=True) == {}
+        assert saboteur.commands
+        assert (
+            spark.partition("history/mediawiki_history", NOVEMBER, "enwiki").manifest().files != before.files
+        )
+        assert_same_history(month, spark, ceph.download(spark, tmp_path))
 
-    def test_a_wiki_alone_is_written_without_a_shuffle(self, engine, tmp_path):
-        run = SparkRun(engine.cluster.session.newSession(), [Sketch().source(tmp_path / "in")], tmp_path)
-        query = "SELECT wiki, role_name AS statistic, role_id AS value FROM in_slot_roles WHERE role_id = 1"
-        run.take(SqlStatement("VIEW", "statistics", query))
-        run.take(Write(STATS))
-        assert rows_in(run.written(STATS.name, 0)) == [{"statistic": "main", "value": 1}]
+    def test_a_damaged_input_fails_its_own_wiki(self, engine, month, project, monkeypatch):
+        spark = self.on_engine(month, engine, project)
+        page = spark.partition("page", NOVEMBER, "jawiki")
+        page.store.write(page.folder / "part-00000.parquet", bytes(page.manifest().files[0].bytes))
+        for limit, wikis in (("100000", ["simplewiki", "jawiki"]), ("0", ["jawiki"])):
+            monkeypatch.setitem(engine.cluster.config, WORKER_ROWS, limit)
+            failed = run_history(spark, NOVEMBER, wikis=wikis, refresh=True)
+            assert {name.partition(":")[0] for name in failed} == {"jawiki"}
+            assert f"damaged input: {page.folder}" in failed["jawiki:mediawiki_history"].cause
 
-    @pytest.mark.parametrize(("lake", "dialect"), [("local", "spark"), ("spark", "hive")])
-    def test_spark_reads_the_lake_with_the_printed_ddl(self, engine, month, capsys, tmp_path, lake, dialect):
-        project, session = getattr(month, lake), engine.cluster.session
+    @pytest.mark.parametrize("dialect", ["spark", "hive"])
+    def test_spark_reads_the_lake_with_the_printed_ddl(self, engine, month, capsys, tmp_path, dialect):
+        lake, project, session = f"for_{dialect}", month.local, engine.cluster.session
         tables = {
             "tables/revision": "mediawiki_revision",
             "namespace_mapping": "mediawiki_project_namespace_map",
@@ -303,11 +338,6 @@ class TestEngine:
             rows = session.table(f"{lake}.{table}").where(f"snapshot = '{NOVEMBER}' AND wiki_db = 'jawiki'")
             found = rows.drop("snapshot", "wiki_db").toArrow().to_pylist()
             assert sorted(map(repr, found)) == sorted(map(repr, project.rows(dataset, NOVEMBER, "jawiki")))
-
-    def test_a_piece_that_outlives_its_executor_is_not_run_again(self, engine, tmp_path):
-        piece = Scripted("survivor", ("outlive", "ok"), tmp_path / "log")
-        [outcome] = outcomes(engine, [piece])
-        assert outcome.value == "survivor" and len(piece.tries) == 1
 
 
 def test_doctor_says_when_the_cluster_has_no_room(standalone, tmp_path):

@@ -1,16 +1,15 @@
-"""What needs no JVM: settings, tickets, DDL, and that the local engine starts none."""
+"""What needs no JVM: settings, sealed messages, DDL, and that the local engine starts none."""
 
 import os
 import subprocess
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from dumps_assets.cli import main
 from dumps_assets.errors import Fault, UsageError
-from dumps_assets.lake.exchange import Ticket, exchange_folder, is_open_to_all
+from dumps_assets.lake.sandbox import is_open_to_all
+from dumps_assets.lake.transit import transit_of
 from dumps_assets.spark.config import spark_config
 from dumps_assets_tests.support.project import OCTOBER, Project
 
@@ -28,7 +27,7 @@ def project(tmp_path):
         ({}, 'needs "spark.master"'),
         ({"master": "local"}, "write the whole name"),
         (MASTER | {"spark.authenticate.secret": "hunter2"}, "would show in a command line"),
-        (MASTER | {"spark.sql.files.ignoreMissingFiles": True}, "must be false"),
+        (MASTER | {"spark.sql.ansi.enabled": False}, "must be true"),
         (MASTER | {"spark.dumps_assets.executor_wait": "5m"}, "whole number of seconds"),
         (MASTER | {"spark.dumps_assets.executor_wiat": 5}, "did you mean"),
         (MASTER | {"spark.executorEnv.AWS_SECRET_ACCESS_KEY": "hunter2"}, "would show in a command line"),
@@ -54,32 +53,26 @@ def test_properties_may_be_written_without_quotes(project):
     assert "spark.driver.host" not in config
 
 
-def test_a_ticket_is_redeemed_once_and_never_after_it_was_closed(tmp_path):
-    calls = []
-
-    def work(argument):
-        calls.append(argument)
-        time.sleep(0.2)
-        return len(calls)
-
-    ticket = Ticket.issue(tmp_path, ("argument",))
-    with ThreadPoolExecutor() as threads:
-        tries = [threads.submit(ticket.redeem, work) for _ in range(3)]
-    assert [each.result() for each in tries] == [1, 1, 1]
-    assert ticket.close() == 1
-    with pytest.raises(Fault, match="does not see"):
-        ticket.redeem(work)
-    assert calls == ["argument"] and os.listdir(tmp_path) == []
+def test_a_message_is_sealed_for_one_run_and_cannot_be_changed(project):
+    lake = project.settings.lake
+    with transit_of(lake) as transit, transit_of(lake) as other:
+        sealed = transit.key().seal(b"hunter2")
+        assert b"hunter2" not in sealed and transit.key().unseal(sealed) == b"hunter2"
+        for key, message in ((other.key(), sealed), (transit.key(), sealed[:-1] + bytes([sealed[-1] ^ 1]))):
+            with pytest.raises(Fault, match="was changed on its way"):
+                key.unseal(message)
+    with pytest.raises(Fault, match="or its run has ended"):
+        transit.key()
 
 
 def test_only_the_folders_of_dead_drivers_are_swept(project):
     lake = project.settings.lake
-    with exchange_folder(lake) as living:
-        Ticket.issue(dead := living.with_name("dead"), ())
-        with exchange_folder(lake):
-            assert living.exists() and not dead.exists()
-        assert not is_open_to_all(living) and is_open_to_all(living.parents[-1])
-    assert os.listdir(living.parent) == []
+    with transit_of(lake) as living:
+        lake.store.write((dead := living.folder.with_name("dead")) / "key", b"old")
+        with transit_of(lake):
+            assert living.folder.exists() and not dead.exists()
+        assert not is_open_to_all(living.folder) and is_open_to_all(living.folder.parents[-1])
+    assert os.listdir(living.folder.parent) == os.listdir(lake.locks / "transit") == []
 
 
 def test_ddl_names_and_places(project, capsys):
@@ -105,6 +98,7 @@ def test_the_local_engine_needs_no_java_and_the_spark_engine_says_that_it_does(t
 
     file = tmp_path / "dumps.toml"
     file.write_text(f'engine = "spark"\nspark."spark.master" = "local"\n{file.read_text()}')
-    spark = run("--refresh", "--select", "tables/category")
+    assert run("--select", "group:tables").returncode == 0  # a SQLite wiki is read on the driver
+    spark = run("--select", "group:history")
     assert spark.returncode == 1 and "cannot start Spark, which needs Java 17" in spark.stderr
     assert "Traceback" not in spark.stderr

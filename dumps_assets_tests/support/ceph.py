@@ -14,10 +14,14 @@ from pathlib import Path
 
 import boto3
 from botocore.config import Config
+from obstore.store import S3Store
 
+from dumps_assets.lake.files import remove, write_bytes
 from dumps_assets_tests.support.mariadb import free_port
 
 KEY, SECRET = "LAKEKEY4TESTS", "not-in-any-log-7f3a"
+STAYS_LOCAL = ("_work", "_logs", "_locks", "_reuse", "_revisions", "_outbox")
+_FOLDERS = {"lake": "lake", "dumps": "dumps", "private_lake": "private"}
 
 
 class Ceph:
@@ -124,6 +128,35 @@ class Ceph:
             "dumps": f"s3://{public}/dumps",
             "private_lake": f"s3://{private}/private",
         }
+
+    def move_in(self, project):
+        """Copy a project's local lake to new buckets as docs/deployment.md says, and point the project there."""
+        project.config["paths"] = project.config.get("paths", {}) | (paths := self.paths())
+        for setting, name in _FOLDERS.items():
+            bucket, _, prefix = paths[setting].removeprefix("s3://").partition("/")
+            for file in (project.folder / name).rglob("*"):
+                key = file.relative_to(project.folder / name)
+                if file.is_file() and key.parts[0] not in STAYS_LOCAL:
+                    self.api.put_object(Bucket=bucket, Key=f"{prefix}/{key}", Body=file.read_bytes())
+            for path in (project.folder / name).glob("*"):
+                if path.name not in STAYS_LOCAL:
+                    remove(path)
+
+    def download(self, project, folder):
+        """A local copy of what the project has in buckets, under the usual names."""
+        remove(folder)
+        for setting, name in _FOLDERS.items():
+            if (url := project.config["paths"].get(setting, "")).startswith("s3://"):
+                bucket, _, prefix = url.removeprefix("s3://").partition("/")
+                store = S3Store(
+                    bucket,
+                    prefix=prefix,
+                    endpoint=self.api.meta.endpoint_url,
+                    client_options={"allow_http": True},
+                )
+                for each in store.list().collect():
+                    write_bytes(folder / name / each["path"], bytes(store.get(each["path"]).bytes()))
+        return folder
 
     def keys(self, url):
         bucket, _, prefix = url.removeprefix("s3://").partition("/")

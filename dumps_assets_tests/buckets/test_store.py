@@ -1,0 +1,224 @@
+"""The store and its leases, on a real S3 server."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dumps_assets.errors import Fault, UsageError
+from dumps_assets.lake.bucket import client, leases
+from dumps_assets.lake.locks import holding
+from dumps_assets_tests.buckets.conftest import bucket_of
+from dumps_assets_tests.support.ceph import KEY, SECRET
+from dumps_assets_tests.support.mariadb import free_port
+from dumps_assets_tests.support.project import Project
+from dumps_assets_tests.support.s3_proxy import S3Proxy
+
+
+def project_at(folder, paths):
+    return Project(folder, "sqlite:///none", {"wiki": "1"}, paths=paths)
+
+
+@pytest.fixture(scope="module")
+def paths(ceph):
+    return ceph.paths()
+
+
+@pytest.fixture
+def lakes(paths, tmp_path):
+    """One lake, as two project folders see it."""
+    return [project_at(tmp_path / name, paths).settings.lake for name in ("one", "two")]
+
+
+@pytest.mark.parametrize(
+    ("key", "url", "cause"),
+    [
+        ("temp", "s3://b/work", "give a local folder"),
+        ("logs", "s3://b/logs", "give a local folder"),
+        ("lake", "HDFS:/lake", "give a folder, or a place in object storage"),
+        ("dumps", "file:///lake", "give a folder, or a place in object storage"),
+        ("lake", "s3://id:hunter2@b/lake", "take the credentials out"),
+        ("lake", "s3://", "write s3://bucket/prefix"),
+        ("lake", "s3://b/../private", "write s3://bucket/prefix"),
+        ("lake", "s3://closed", "keep public and private apart"),
+        ("dumps", "s3://closed/private/dumps/", "keep public and private apart"),
+    ],
+)
+def test_a_wrong_place_is_refused(tmp_path, key, url, cause):
+    with pytest.raises(UsageError, match=cause) as refusal:
+        _ = project_at(tmp_path, {"private_lake": "s3://closed/private", key: url}).settings
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("url", ["s3://b/my/lake", "S3://b/my/lake/", " s3://b//my/lake "])
+def test_a_place_may_be_written_in_several_ways(tmp_path, url):
+    assert str(project_at(tmp_path, {"lake": url}).settings.lake.public / "x") == "s3://b/my/lake/x"
+
+
+_NAMES = st.sampled_from(["a", "ab", "snapshot=1", "wiki_db=w"])
+_CHANGES = st.tuples(st.sampled_from(["write", "write", "delete", "look"]), st.lists(_NAMES, max_size=3))
+
+
+@settings(max_examples=25)
+@given(st.lists(_CHANGES, max_size=8), st.booleans())
+def test_what_the_store_remembers_is_what_the_bucket_has(ceph, paths, tmp_path_factory, changes, is_worker):
+    lake = project_at(folder := tmp_path_factory.getbasetemp() / "remembers", paths).settings.lake
+    store = lake.store.with_copies_in(folder) if is_worker else lake.store
+    root, files = lake.public / uuid.uuid4().hex, set()
+
+    def found(folder):
+        inside = (folder / name for name in store.names(folder))
+        return {file for path in inside for file in ([path] if store.info(path) else found(path) or [path])}
+
+    for change, names in changes:
+        path = root.joinpath(*names)
+        if change == "write":
+            store.write(path / "file", b"x")
+            files.add(path / "file")
+        elif change == "delete":
+            store.delete(path)
+            files = {file for file in files if not file.is_relative_to(path)}
+        else:
+            assert found(root) == files
+    assert found(root) == files
+    assert set(ceph.keys(f"{root}/")) == {file.key for file in files}
+
+
+def test_a_large_file_is_sent_in_parts_and_copied_within_the_server(ceph, lakes, tmp_path, monkeypatch):
+    lake, content = lakes[0], os.urandom(20 * 2**20)
+    (tmp_path / "local").mkdir()
+    (tmp_path / "local/dump.gz").write_bytes(content)
+    parts = iter([None, "drop"])
+    with S3Proxy(
+        ceph.port, fault=lambda _, path: next(parts, None) if "partNumber" in path else None
+    ) as proxy:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", ceph.variables(proxy.port)["AWS_ENDPOINT_URL"])
+        lake.store.upload(tmp_path / "local", lake.private / "large")
+        lake.store.move(lake.private / "large/dump.gz", dump := lake.dumps / "large/dump.gz")
+        lake.store.alias(latest := lake.dumps / "latest.gz", dump)
+    assert proxy.faults == ["drop"]
+    assert not [path for method, path in proxy.requests if method == "GET" and path.endswith(".gz")]
+    other = lakes[1].store
+    assert other.read(latest) == content and other.is_alias(latest, dump)
+    other.write(dump, bytes(len(content)))
+    assert not other.is_alias(latest, dump) and other.names(lake.private / "large") == []
+
+
+def test_a_lease_keeps_others_out_while_it_is_renewed_and_shows_what_its_holder_wrote(lakes, monkeypatch):
+    monkeypatch.setattr(leases, "SECONDS", 1.0)
+    one, two = (lake.store for lake in lakes)
+    lock, folder = lakes[0].locks / "renewed", lakes[0].public / "t/snapshot=2026-10"
+    assert two.names(folder) == []
+    with one.try_lock(lock):
+        one.write(folder / "new", b"")
+        time.sleep(3.5)
+        assert two.is_locked(lock) and two.try_lock(lock) is None
+    with two.try_lock(lock):
+        assert two.names(folder) == ["new"]
+
+
+HOLDER = """
+import sys
+from pathlib import Path
+from dumps_assets.lake.bucket import leases
+from dumps_assets.project import load_settings
+
+leases.SECONDS = float(sys.argv[2])
+lake = load_settings(Path(sys.argv[1])).lake
+with lake.store.try_lock(lake.locks / sys.argv[2]):
+    print("held", flush=True)
+    input()
+    lake.store.write(lake.public / "late", b"")
+"""
+
+
+def holder(folder, seconds):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    run = subprocess.Popen([sys.executable, "-c", HOLDER, folder / "dumps.toml", seconds], text=True, **pipes)
+    assert run.stdout.readline() == "held\n"
+    return run
+
+
+def test_a_paused_run_loses_its_lease_and_writes_nothing_more(lakes, tmp_path):
+    lake, run = lakes[1], holder(tmp_path / "one", "1")
+    run.send_signal(signal.SIGSTOP)
+    with holding(lake.store, lake.locks / "1"):
+        run.send_signal(signal.SIGCONT)
+        assert "another has taken over its lease" in run.communicate("\n")[1]
+        assert lakes[0].store.is_locked(lake.locks / "1")
+    assert lake.store.read(lake.public / "late") is None
+
+
+def test_the_lease_of_a_killed_run_is_free_at_once_in_its_own_folder(lakes, tmp_path):
+    run = holder(tmp_path / "one", "60")
+    assert [lake.store.is_locked(lake.locks / "60") for lake in lakes] == [True, True]
+    run.kill()
+    run.communicate()
+    assert [lake.store.is_locked(lake.locks / "60") for lake in lakes] == [False, True]
+    with lakes[0].store.try_lock(lakes[0].locks / "60"):
+        pass
+    assert not lakes[1].store.is_locked(lakes[1].locks / "60")
+
+
+def test_a_commit_is_not_written_over_another_runs(lakes):
+    one, two, path = *(lake.store for lake in lakes), lakes[0].commits / "wiki_db=w/job.json"
+    one.write_if_unchanged(path, b"first")
+    two.write_if_unchanged(path, b"second")
+    with pytest.raises(Fault, match="another run has written"):
+        one.write_if_unchanged(path, b"stale")
+    assert one.read(path) == b"second"
+
+
+def test_a_server_that_ignores_conditions_is_refused(lakes, monkeypatch):
+    monkeypatch.setattr(
+        client, "put_over", lambda path, content, tag: client.put(path, content, lambda: None)
+    )
+    with pytest.raises(Fault, match="ignores If-Match"):
+        lakes[0].prepare()
+
+
+def test_unfinished_uploads_go_once_no_run_is_alive(ceph, tmp_path):
+    paths = ceph.paths()
+    busy, other = (project_at(tmp_path / name, paths).settings.lake for name in ("one", "two"))
+    bucket = bucket_of(paths["dumps"])
+    for key in ("dumps/cut.gz", "not-ours/cut.gz"):
+        ceph.api.create_multipart_upload(Bucket=bucket, Key=key)
+
+    def left():
+        replace(other, store=replace(other.store)).prepare()
+        return [each["Key"] for each in ceph.api.list_multipart_uploads(Bucket=bucket)["Uploads"]]
+
+    with busy.store.try_lock(busy.locks / "a/job"):
+        assert left() == ["dumps/cut.gz", "not-ours/cut.gz"]
+    assert left() == ["not-ours/cut.gz"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        (
+            {"AWS_SECRET_ACCESS_KEY": f"{SECRET}?"},
+            "403 Forbidden .SignatureDoesNotMatch.; check the credentials",
+        ),
+        ({"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}, "no credentials for s3://"),
+        ({"AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}"}, "the store does not answer"),
+        ({}, "the bucket does not exist"),
+    ],
+)
+def test_an_error_names_its_cause_and_no_credential(paths, tmp_path, monkeypatch, variables, cause):
+    monkeypatch.setitem(client._RETRIES, "max_retries", 1)
+    files = dict.fromkeys(("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"), str(tmp_path / "none"))
+    for name, value in (files | variables).items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(Fault, match=cause) as fault:
+        project_at(
+            tmp_path, paths if variables else {"private_lake": "s3://absent/p"}
+        ).settings.lake.prepare()
+    assert KEY not in str(fault.value) and SECRET not in str(fault.value)

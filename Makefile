@@ -37,7 +37,7 @@ bench: .venv/installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: .venv/installed
-	KILLS=100 $(BIN)/pytest dumps_assets_tests/faults/test_kills.py
+	KILLS=100 $(BIN)/pytest dumps_assets_tests/faults/test_kills.py dumps_assets_tests/buckets/test_runs.py -k kill
 
 docs: .venv/installed
 	$(BIN)/python -m dumps_assets.tables.reference > docs/tables.md

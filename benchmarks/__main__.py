@@ -14,6 +14,7 @@ SUITES = (
     "tables",
     "dump_files",
     "farm",
+    "scale_out",
     "history",
     "history_skew",
     "history_spark",

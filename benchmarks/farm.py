@@ -39,7 +39,8 @@ def _traffic(bench: Bench, wikis: list[str], **pieces: int) -> Proxy:
     return proxy
 
 
-def rows(bench: Bench) -> Iterator[Row]:
+def load_wikis(bench: Bench, count: int) -> dict[str, list[str]]:
+    """Copies of two fixture wikis, each with its tables."""
     mariadb = bench.mariadb
     tables = {}
     for month, fixture in _SHAPES:
@@ -51,9 +52,14 @@ def rows(bench: Bench) -> Iterator[Row]:
             if name != "revision_comment_temp" and (name not in TABLES or TABLES[name].private_only)
         ]
         mariadb.sql(f"DROP TABLE {', '.join(unread)}", fixture)
-    for number, (_, fixture) in zip(range(max(SAMPLE, bench.size(WIKIS))), cycle(_SHAPES)):
+    for number, (_, fixture) in zip(range(count), cycle(_SHAPES)):
         mariadb.copy(fixture, f"wiki{number}")
         tables[f"wiki{number}"] = [name for (name,) in mariadb.sql("SHOW TABLES", fixture) if name in TABLES]
+    return tables
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    mariadb, tables = bench.mariadb, load_wikis(bench, max(SAMPLE, bench.size(WIKIS)))
     generate(mariadb, "middling", 100_000, ("revision", "pagelinks"))
     trips = _traffic(bench, ["middling"]).round_trips
     print_figure("Round trips for a wiki of 200,000 rows", "", str(trips), "200 at most")

@@ -1,4 +1,4 @@
-"""History of a generated wiki, against the same job with `engine = "spark"` on the same cores."""
+"""History of a generated wiki, against the same SQL as Spark SQL on the same cores."""
 
 import os
 import shutil
@@ -8,6 +8,7 @@ from benchmarks.history import WIKI, prepare
 from benchmarks.tables import digest
 from dumps_assets.history.catalog import HISTORY_DATASETS
 from dumps_assets.lake.files import remove
+from dumps_assets.spark.config import WORKER_ROWS
 from dumps_assets_tests.support.project import OCTOBER, Project
 
 SPARK = {
@@ -22,7 +23,12 @@ def costs(bench, revisions):
     folder = bench.folder / f"spark-{revisions}"
     shutil.copytree(local.folder, folder)
     spark = Project(
-        folder, "sqlite:///unused.sqlite", local.wikis, engine="spark", spark=SPARK, auto_redact=False
+        folder,
+        "sqlite:///unused.sqlite",
+        local.wikis,
+        engine="spark",
+        spark=SPARK | {WORKER_ROWS: 0},
+        auto_redact=False,
     )
     arguments = "--snapshot", OCTOBER, "--select", "group:history", "--refresh"
     measured = bench.in_turns(lambda: bench.run(local, *arguments), lambda: bench.run(spark, *arguments))
@@ -39,4 +45,4 @@ def rows(bench):
     fixed = costs(bench, 200)
     revisions = bench.size(10_000_000)
     job = f"History, {revisions:,} revisions"
-    yield Row(job, "The same job on local Spark", *costs(bench, revisions), "3", *fixed)
+    yield Row(job, "The same job as Spark SQL", *costs(bench, revisions), "3", *fixed)

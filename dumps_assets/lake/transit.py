@@ -90,6 +90,7 @@ def transit_of(lake: Lake) -> Iterator[Transit]:
         if lock := store.try_lock(locks / name):
             with lock:
                 store.delete(root / name)
+            store.forget(locks)
             store.delete(locks / name)
     folder = root / uuid.uuid4().hex
     try:

@@ -105,6 +105,8 @@ def _scan(
     session, start = schema.session, 0
     name = session.table(table)
     while (first := session.value(f"SELECT MIN({key}) FROM {name} WHERE {key} >= {start}")) is not None:
+        if first < start:  # MariaDB takes a bound past the column's range for its highest value
+            return
         start = first + _IDS_IN_A_SCAN
         yield from session.stream(
             f"SELECT {columns} FROM {name} {joins} WHERE {key} >= {first} AND {key} < {start} AND {condition}"

@@ -9,7 +9,7 @@ import duckdb
 import pandas as pd
 import psutil
 import pytest
-from obstore.fsspec import FsspecStore
+from fsspec.implementations.arrow import ArrowFSWrapper
 from pyarrow.fs import S3FileSystem
 
 from dumps_assets.cli import main
@@ -67,10 +67,10 @@ def test_two_folders_at_once_through_a_faulty_network_store_what_a_disk_has(
 
     revisions = f"{sample.config['paths']['lake']}/tables/revision"
     rows = sum(len(each) for name, each in clean.expected[0].items() if name.startswith("tables/revision/"))
-    with duckdb.connect() as database:
-        database.register_filesystem(FsspecStore("s3", client_options={"allow_http": True}))
-        assert database.sql(f"SELECT count(*) FROM '{revisions}/*/*/*.parquet'").fetchall() == [(rows,)]
     files = S3FileSystem(endpoint_override=os.environ["AWS_ENDPOINT_URL"], region="us-east-1")
+    with duckdb.connect() as database:
+        database.register_filesystem(ArrowFSWrapper(files))
+        assert database.sql(f"SELECT count(*) FROM '{revisions}/*/*/*.parquet'").fetchall() == [(rows,)]
     frame = pd.read_parquet(revisions.removeprefix("s3://"), filesystem=files)
     assert (len(frame), set(frame["wiki_db"])) == (rows, set(sample.wikis))
 
@@ -144,9 +144,9 @@ def test_a_takedown_erases_old_versions_or_says_why_not(sample, ceph, tmp_path, 
     ceph.api.put_bucket_policy(Bucket=bucket_of(roots[0]), Policy=json.dumps(policy))
     [fault] = redact_wiki(sample.task(OCTOBER), "automatic").faults()
     assert re.search("may remain in old versions: cannot list the old versions in .* 403", fault)
+    ceph.api.delete_bucket_policy(Bucket=bucket_of(roots[0]))
     assert all(versions_in(ceph, url) for url in roots)
 
-    ceph.api.delete_bucket_policy(Bucket=bucket_of(roots[0]))
     assert sample.run(datasets=FEW) == {}
     assert [versions_in(ceph, url) for url in roots] == [[], []]
     tables, dumps = data_in(ceph.download(sample, tmp_path / "stored"))
@@ -213,7 +213,7 @@ def test_a_local_lake_moves_to_buckets_and_every_command_works_there(sample, cep
     revisions = sum(len(rows) for name, rows in before.items() if name.startswith("tables/revision/"))
     assert output("sql", "SELECT count(*) AS n FROM revision").split() == ["n", str(revisions)]
     assert f"LOCATION 's3a://{bucket_of(sample.config['paths']['lake'])}/lake/tables/page'" in output("ddl")
-    output("export", str(tmp_path / "avro"), "--snapshot", OCTOBER, "--wiki", WIKI)
+    output("export", str(tmp_path / "avro"), "--format", "avro", "--snapshot", OCTOBER, "--wiki", WIKI)
     assert list((tmp_path / "avro").rglob("*.avro"))
     output("redact", "--wiki", WIKI)
     assert ", 0 faults" in output("verify")

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from dumps_assets.errors import Fault, UsageError
 from dumps_assets.lake.bucket import client, leases
 from dumps_assets.lake.locks import holding
+from dumps_assets.lake.store import in_threads
 from dumps_assets_tests.buckets.conftest import bucket_of
 from dumps_assets_tests.support.ceph import KEY, SECRET
 from dumps_assets_tests.support.mariadb import free_port
@@ -112,7 +113,7 @@ def test_a_large_file_is_sent_in_parts_and_copied_within_the_server(ceph, lakes,
 
 
 def test_a_lease_keeps_others_out_while_it_is_renewed_and_shows_what_its_holder_wrote(lakes, monkeypatch):
-    monkeypatch.setattr(leases, "SECONDS", 1.0)
+    monkeypatch.setattr(leases, "SECONDS", 1)
     one, two = (lake.store for lake in lakes)
     lock, folder = lakes[0].locks / "renewed", lakes[0].public / "t/snapshot=2026-10"
     assert two.names(folder) == []
@@ -130,7 +131,7 @@ from pathlib import Path
 from dumps_assets.lake.bucket import leases
 from dumps_assets.project import load_settings
 
-leases.SECONDS = float(sys.argv[2])
+leases.SECONDS = int(sys.argv[2])
 lake = load_settings(Path(sys.argv[1])).lake
 with lake.store.try_lock(lake.locks / sys.argv[2]):
     print("held", flush=True)
@@ -176,12 +177,21 @@ def test_a_commit_is_not_written_over_another_runs(lakes):
     assert one.read(path) == b"second"
 
 
-def test_a_server_that_ignores_conditions_is_refused(lakes, monkeypatch):
-    monkeypatch.setattr(
-        client, "put_over", lambda path, content, tag: client.put(path, content, lambda: None)
+def test_runs_that_contend_take_turns_in_a_versioned_bucket_too(ceph, tmp_path):
+    paths = ceph.paths()
+    ceph.api.put_bucket_versioning(
+        Bucket=bucket_of(paths["private_lake"]), VersioningConfiguration={"Status": "Enabled"}
     )
-    with pytest.raises(Fault, match="ignores If-Match"):
-        lakes[0].prepare()
+
+    def count(lake):
+        for _ in range(4):
+            with holding(lake.store, lake.locks / "counter"):
+                path = lake.commits / "wiki_db=w/count"
+                lake.store.write_if_unchanged(path, (lake.store.read(path) or b"") + b"+")
+
+    lakes = [project_at(tmp_path / name, paths).settings.lake for name in "abc"]
+    in_threads(count, lakes)
+    assert lakes[0].store.read(lakes[0].commits / "wiki_db=w/count") == b"+" * 12
 
 
 def test_unfinished_uploads_go_once_no_run_is_alive(ceph, tmp_path):

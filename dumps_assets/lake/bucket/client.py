@@ -27,7 +27,6 @@ _RETRIES = {
 }
 _PART_BYTES = 16 * 2**20
 _MOST_PARTS = 9000
-_CONDITIONAL_TRIES = 4
 _STATUS = re.compile(r"status code: (\d{3} [A-Za-z ]+)")
 _CODE = re.compile(r"<Code>(\w+)</Code>")
 
@@ -186,26 +185,23 @@ def _guarded_parts(path: Path, guard: Callable[[], None]) -> Iterator[bytes]:
             guard()
 
 
-def put_over(path: Address, content: bytes, tag: str | None) -> str | None:
+def put_over(path: Address, content: bytes, tag: str | None, guard: Callable[[], None]) -> str | None:
     """Write only over the object with this tag, or with None only where there is none.
 
     Gives the new tag, or None if someone else has written there.
     """
     # Ceph matches a tag only without its quotes, and Amazon takes either form.
     mode: Any = {"e_tag": tag.strip('"') if path.parts[0] == "s3:" else tag} if tag else "create"
-    for left in reversed(range(_CONDITIONAL_TRIES)):
-        try:
-            with _explained("write", path):
-                return client_of(path.bucket).put(path.key, content, mode=mode)["e_tag"] or ""
-        except (AlreadyExistsError, PreconditionError, FileNotFoundError, Transient) as error:
-            # A try whose answer was lost may have arrived all the same.
-            if (found := get(path)) and found[0] == content:
-                return found[1].tag
-            if (found and found[1].tag) != tag:
-                return None
-            if not left:
-                raise error if isinstance(error, Fault) else failure("write", path, "412", "") from None
-    return None
+    guard()
+    try:
+        with _explained("write", path):
+            return client_of(path.bucket).put(path.key, content, mode=mode)["e_tag"] or ""
+    except (AlreadyExistsError, PreconditionError, FileNotFoundError, Transient):
+        found = get(path)
+    if found and found[0] == content:  # only the answer was lost
+        return found[1].tag
+    # The request was lost, or this is Ceph, which fails every `If-Match` in a versioned bucket.
+    return put(path, content, guard) if (found and found[1].tag) == tag else None
 
 
 def delete(paths: Sequence[Address]) -> None:

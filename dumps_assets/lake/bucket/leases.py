@@ -1,39 +1,48 @@
-"""Leases: locks between machines, kept as small objects that are only ever written conditionally.
+"""Leases: locks between machines.
 
-A holder renews its leases in the background. It stops writing well before one could be taken over, so a run
+A lease is a folder. A run writes its claim there and then lists the folder. It has the lease if no other
+claim is alive. Of two runs that do so at once, at least one sees the other. This needs no conditional write,
+which Ceph gets wrong in a versioned bucket.
+
+A holder renews its claims in the background. It stops writing well before one could run out, so a run
 that was paused finds out before its next write.
 """
 
+import random
 import threading
 import time
-import uuid
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-
-import msgspec
+from typing import NamedTuple
 
 from dumps_assets.errors import Fault
 from dumps_assets.lake.address import Address
 from dumps_assets.lake.bucket import client
-from dumps_assets.lake.store import in_threads
+from dumps_assets.lake.store import FileInfo, in_threads
 
-SECONDS = 60.0  # after its last renewal, for which a lease keeps others out
+SECONDS = 60  # after its last renewal, for which a claim keeps others out
 _TRUSTED = 0.5  # the share of that time in which its holder writes. The rest is for a request's retries
 _CLOCK_ERROR = 2  # S3 gives times in whole seconds
 
 
-class _Record(msgspec.Struct):
-    holder: str = ""
-    place: str = ""  # the holder's folder of local locks
-    seconds: float = 0  # 0 once it is freed
-    nonce: str = ""  # so that no two writes have the same tag
+class _Claim(NamedTuple):
+    """An object named `<place>.<holder>.<seconds>.claim`, which is empty once it is freed."""
+
+    path: Address
+    info: FileInfo
+
+    def is_alive(self, now: float, own_place: str) -> bool:
+        """To a caller that has the lease's local lock, so that any other holder from its place is dead."""
+        place, _, seconds, _ = self.path.name.split(".")
+        runs_out = self.info.modified + int(seconds) + _CLOCK_ERROR
+        return bool(self.info.bytes) and place != own_place and now < runs_out
 
 
 @dataclass
 class _Held:
-    tag: str | None  # None once it is lost
     renewed: tuple[float, float]
+    is_lost: bool = False
 
     @property
     def age(self) -> float:
@@ -45,98 +54,92 @@ def _now() -> tuple[float, float]:
     return time.monotonic(), time.time()
 
 
-def _decoded(content: bytes) -> _Record:
-    with suppress(msgspec.DecodeError):  # a lake that was copied from a disk has empty lock files
-        return msgspec.json.decode(content, type=_Record)
-    return _Record()
+def _claims(folder: Address) -> list[_Claim]:
+    found = client.list_deep(folder).items()
+    return [_Claim(folder / name, info) for name, info in found if name.endswith(".claim")]
 
 
 class Leases:
-    """Those of one store. `folder` holds them, and `place` is the same for runs that share local locks."""
+    """Those of one store. `place` is the same for exactly those runs that share their local locks."""
 
-    def __init__(self, folder: Address, holder: str, place: str) -> None:
-        self._folder, self._holder, self._place = folder, holder, place
+    def __init__(self, holder: str, place: str) -> None:
+        self._name, self._place = f"{place}.{holder}.{SECONDS}.claim", place
         self._held: dict[Address, _Held] = {}
+        self._contested: set[Address] = set()
+        self._ahead = 0.0  # how far the store's clock is ahead of ours. Machines need not agree on the time
         self._lock = threading.RLock()
         self._renewer: threading.Thread | None = None
 
-    @cached_property
-    def _clock_ahead(self) -> float:
-        """How far the store's clock is ahead of ours. Machines need not agree on the time."""
-        client.put(path := self._folder / "_clock", b"", guard=lambda: None)
-        found = client.head(path)
-        return found[0].modified - time.time() if found else 0
+    def _write(self, lease: Address, content: bytes = b"held") -> None:
+        client.put(lease / self._name, content, guard=lambda: None)
 
-    def refuse_lax_store(self) -> None:
-        """Some servers accept a condition and ignore it."""
-        _, path = self._clock_ahead, self._folder / "_clock"
-        if any(in_threads(lambda tag: client.put_over(path, uuid.uuid4().bytes, tag), (None, "0" * 32))):
-            raise Fault(
-                f"the store of {self._folder.parent} ignores If-Match or If-None-Match on a write, so two "
-                "runs could write one wiki at once; use a server that obeys them, or a local private_lake"
-            )
+    def _any_alive(self, claims: Iterable[_Claim]) -> bool:
+        return any(each.is_alive(time.time() + self._ahead, self._place) for each in claims)
 
-    def _write(self, path: Address, tag: str | None, seconds: float) -> _Held:
-        record, began = _Record(self._holder, self._place, seconds, uuid.uuid4().hex), _now()
-        return _Held(client.put_over(path, msgspec.json.encode(record), tag), began)
-
-    def take(self, path: Address, since: float) -> bool | None:
-        """None if another run has it. Otherwise, whether one may have had it after the time `since`.
-
-        The caller holds the lease's local lock, so an earlier holder from the same place is dead.
-        """
-        record, tag, used = _Record(self._holder), None, 0.0
-        if found := client.get(path):
-            record, tag = _decoded(found[0]), found[1].tag
-            used = found[1].modified - self._clock_ahead + _CLOCK_ERROR
-        if record.seconds and record.place != self._place and time.time() < used + record.seconds:
+    def take(self, lease: Address, since: float) -> bool | None:
+        """None if another run has it. Otherwise, whether one may have had it after the time `since`."""
+        if lease in self._contested:
+            time.sleep(random.random() / 4)  # so that two who wait do not keep meeting
+            if self.is_held_elsewhere(lease):
+                return None
+        held = _Held(_now())
+        self._write(lease)
+        claims = {each.path.name: each for each in _claims(lease)}
+        if own := claims.pop(self._name, None):
+            self._ahead = own.info.modified - time.time()
+        if not own or self._any_alive(claims.values()):
+            self._write(lease, b"")
+            self._contested.add(lease)
             return None
-        if (held := self._write(path, tag, SECONDS)).tag is None:
-            return None
+        self._contested.discard(lease)
+        client.delete([each.path for each in claims.values()])
         with self._lock:
-            self._held[path] = held
+            self._held[lease] = held
             if not self._renewer:
                 self._renewer = threading.Thread(target=self._keep_alive, name="leases", daemon=True)
                 self._renewer.start()
-        return record.holder != self._holder and (bool(record.seconds) or used >= since)
+        last = since + self._ahead - _CLOCK_ERROR
+        return any(each.info.bytes or each.info.modified >= last for each in claims.values())
 
-    def free(self, path: Address) -> None:
+    def free(self, lease: Address) -> None:
+        """The empty claim tells the next holder when the lease was last used."""
         with self._lock:
-            held = self._held.pop(path)
-        if held.tag:
-            with suppress(Fault):  # it then runs out
-                self._write(path, held.tag, 0)
+            del self._held[lease]
+        with suppress(Fault):  # it then runs out
+            self._write(lease, b"")
 
-    def is_held_elsewhere(self, path: Address) -> bool:
-        """By this machine's clock, so that it needs no right to write."""
-        if not (found := client.get(path)):
-            return False
-        record = _decoded(found[0])
-        runs_out = found[1].modified + record.seconds + _CLOCK_ERROR
-        return bool(record.seconds) and record.place != self._place and time.time() < runs_out
+    def is_held_elsewhere(self, lease: Address) -> bool:
+        """It needs no right to write."""
+        return self._any_alive(_claims(lease))
 
-    def recent(self) -> list[Address]:
-        """The leases that were written lately enough to be held."""
-        start = time.time() + self._clock_ahead - SECONDS - 2 * _CLOCK_ERROR
-        found = client.list_deep(self._folder).items()
-        return [self._folder / name for name, info in found if info.bytes and info.modified > start]
+    def claimed_in(self, folder: Address) -> set[Address]:
+        """The leases that were not freed."""
+        return {each.path.parent for each in _claims(folder) if each.info.bytes}
 
     def check(self) -> None:
         """Call this before every write. It raises if another run may have one of our leases."""
-        if any(not held.tag or held.age > SECONDS * _TRUSTED for held in list(self._held.values())):
+        if any(held.is_lost or held.age > SECONDS * _TRUSTED for held in list(self._held.values())):
             self._renew(SECONDS * _TRUSTED)
-            if lost := [path for path, held in list(self._held.items()) if not held.tag]:
+            if lost := [lease for lease, held in list(self._held.items()) if held.is_lost]:
                 raise Fault(
                     f"this run stood still for too long, and another has taken over its lease {lost[0]}; "
                     "it writes nothing more there, so run again"
                 )
 
     def _renew(self, older: float) -> None:
-        def renew(path: Address) -> None:
-            self._held[path] = self._write(path, self._held[path].tag, SECONDS)
+        def renew(lease: Address) -> None:
+            held, began = self._held[lease], _now()
+            self._write(lease)
+            # Whoever has had the lease meanwhile has left a claim, alive or freed.
+            held.is_lost = held.age > SECONDS and any(each.path.name != self._name for each in _claims(lease))
+            held.renewed = began
+            if held.is_lost:
+                self._write(lease, b"")
 
         with self._lock:
-            in_threads(renew, [path for path, held in self._held.items() if held.tag and held.age > older])
+            in_threads(
+                renew, [key for key, held in self._held.items() if not held.is_lost and held.age > older]
+            )
 
     def _keep_alive(self) -> None:
         while True:

@@ -73,7 +73,7 @@ class BucketStore(LocalStore):
             if not (token := read_json(path)):
                 write_json(path, token := uuid.uuid4().hex)
         place = uuid.uuid5(uuid.NAMESPACE_URL, f"{socket.gethostname()} {path} {path.stat().st_ino} {token}")
-        return Leases(Address(self.private / "_locks"), self._holder, place.hex)
+        return Leases(self._holder, place.hex)
 
     @cached_property
     def _s3(self) -> "S3":
@@ -149,8 +149,7 @@ class BucketStore(LocalStore):
         if not isinstance(path, Address):
             return self.write(path, content)
         before = self.info(path)
-        self._guard()
-        if (tag := client.put_over(path, content, before.tag if before else None)) is None:
+        if (tag := client.put_over(path, content, before.tag if before else None, self._guard)) is None:
             self._listings.forget()
             raise Fault(f"another run has written {path} meanwhile; run again")
         return self._written(path, len(content), tag)
@@ -294,7 +293,7 @@ class BucketStore(LocalStore):
         _ = self._listings, self._holder, self._copies  # made before any thread asks for them
         if isinstance(self.private, Address):
             refuse_open_root(self.private)
-            self._leases.refuse_lax_store()
+            _ = self._leases
         try:
             self._abort_dead_uploads()
         except client.Denied as denied:
@@ -310,7 +309,7 @@ class BucketStore(LocalStore):
 
     def _locks(self) -> list[Path]:
         if isinstance(self.private, Address):
-            return [*self._leases.recent()]
+            return [*self._leases.claimed_in(self.private / "_locks")]
         return [note.with_suffix("") for note in (self.private / "_locks").rglob("*.holder")]
 
     def _roots_on(self, scheme: str) -> list[Address]:

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from dumps_assets.lake.manifest import Damaged, DataFile
+from dumps_assets.errors import Fault
+from dumps_assets.lake.manifest import DataFile
 from dumps_assets.lake.parquet import ParquetFile, read_batches, stored_schema
 from dumps_assets.lake.partition import file_damage
 from dumps_assets.lake.transit import Transit
@@ -30,7 +31,7 @@ def read_rows(
     with on_executor(transit) as (transit, _):
         for wiki, folder, file in (files[number] for batch in numbers for number in batch["id"].to_pylist()):
             if fault := file_damage(transit.store, folder, file):
-                raise Damaged(f"damaged input: {fault}")
+                raise Fault(f"damaged input: {fault}")
             path = transit.store.fetch(folder / file.name)
             for rows in read_batches(path, _BATCH_ROWS, set(stored_schema(path).names) & set(schema.names)):
                 found = {

@@ -125,7 +125,7 @@ def versions_in(ceph, url):
     return [
         each["Key"]
         for each in found
-        if not each["IsLatest"] and WIKI in each["Key"] and "_locks" not in each["Key"]
+        if not each["IsLatest"] and WIKI in each["Key"] and each["Size"] and "_locks" not in each["Key"]
     ]
 
 

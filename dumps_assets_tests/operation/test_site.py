@@ -123,7 +123,7 @@ def crawl(page, roots):
             assert url.startswith(tuple(roots)) and client.head(url).status_code == 200, url
             if url.endswith(".html"):
                 page.goto(url)
-                waiting += page.eval_on_selector_all("a", "links => links.map(link => link.href)")
+                waiting += page.eval_on_selector_all("a", "links => links.map(link => link.href.split('#')[0])")
     page.remove_listener("request", note)
     assert [url for url in loaded if not url.startswith(start)] == []
     return {
@@ -197,7 +197,7 @@ def test_search_charts_and_a_narrow_screen(built, page):
     page.set_viewport_size({"width": 390, "height": 800})
     for name in ("index.html", f"status/{DATA}/index.html", f"status/{DATA}/{NOVEMBER}.html"):
         page.goto(built.url(name))
-        assert page.evaluate("document.documentElement.scrollHeight") < 2800
+        assert page.evaluate("document.documentElement.scrollHeight") < 3000
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") == 390
 

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Mapping
 
 from dumps_assets.datasets.registry import PATH_COLUMNS, Registry
 from dumps_assets.errors import UsageError
+from dumps_assets.lake.address import Address
 from dumps_assets.operations.wikimedia_names import wikimedia_database, wikimedia_table
+from dumps_assets.operations.wikimedia_views import wikimedia_views
 from dumps_assets.project import load_settings, registry_of
 
 
@@ -15,8 +17,10 @@ def run(arguments: Namespace) -> int:
         raise UsageError(f"--database {arguments.database!r}: write letters, digits and underscores only")
     settings = load_settings(arguments.config)
     lake = settings.lake
-    # Hadoop takes a path unescaped, so this is no `as_uri`.
-    root = arguments.location or f"file://{lake.root('private' if arguments.private else 'public')}"
+    place = lake.root("private" if arguments.private else "public")
+    # Hadoop takes a path unescaped, so this is no `as_uri`. Its name for S3 is s3a.
+    url = str(place).replace("s3:", "s3a:", 1) if isinstance(place, Address) else f"file://{place}"
+    root = arguments.location or url
     for statement in statements(
         registry_of(settings), arguments.database, root, arguments.private, arguments.dialect
     ):
@@ -43,6 +47,11 @@ def statements(
         location = _text(f"{root.rstrip('/')}/{dataset.name}")
         yield f"CREATE EXTERNAL TABLE IF NOT EXISTS {table} {form}\nLOCATION {location}"
         yield f"MSCK REPAIR TABLE {table} SYNC PARTITIONS"
+    if dialect == "spark" and not (database or private):
+        views = wikimedia_views()
+        for home in dict.fromkeys(name.partition(".")[0] for name in views):
+            yield f"CREATE DATABASE IF NOT EXISTS `{home}`"
+        yield from (f"CREATE VIEW IF NOT EXISTS {name} AS\n{query}" for name, query in views.items())
 
 
 def _columns(types: Mapping[str, str]) -> str:

@@ -44,6 +44,7 @@ class _Verify(Piece[tuple[int, list[str]]]):
                 else:
                     files += len(manifest.files)
                     faults += partition.damage(manifest)
+                    partition.store.drop_copies(partition.folder)
                     faults += _wrong_views(partition, commits)
             except Damaged as damaged:
                 faults.append(damaged.fault)
@@ -82,9 +83,7 @@ def verify(
                     or getattr(settings.wikis.get(name), "visibility", "") == wiki_month.zone
                 )
                 for job in registry.jobs.values():
-                    datasets = [
-                        each for each in job.datasets_in(private) if has_reports or each.layout != "private"
-                    ]
+                    datasets = [each for each in job.datasets_in(private) if has_reports or each.is_public]
                     if job.has_stored(wiki_month):
                         pieces.append(
                             _Verify(wiki_month, job.name, [each.of(wiki_month) for each in datasets])

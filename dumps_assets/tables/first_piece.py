@@ -23,7 +23,6 @@ from dumps_assets.sources.database import connect, for_long_read
 from dumps_assets.sources.lateness import lateness
 from dumps_assets.sources.schema import Schema
 from dumps_assets.sources.session import Session
-from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, deliver
 from dumps_assets.tables.fetch import fetch_batches
 from dumps_assets.tables.plan import DELETIONS, ReadPlan, ReadRequest, ReadTable
@@ -32,7 +31,7 @@ from dumps_assets.tables.query import LARGE_ROWS, Query, Range
 from dumps_assets.tables.ranges import nth_key, on_index, split
 from dumps_assets.tables.receipts import RangeReads, RangeResult
 from dumps_assets.tables.selection import Selection, schema_of
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 from dumps_assets.work.receipts import digest
 
 
@@ -52,13 +51,19 @@ class FirstPiece(Piece[FirstRead]):
     def family(self) -> str:
         return self.request.wiki_month.wiki
 
+    def needs(self) -> Needs:
+        policy, work = self.request.policy, self.request.wiki_month.work
+        return Needs(
+            [work / "pieces", work / "tables"], [policy.wiki.source(policy.snapshot, policy.private)]
+        )
+
     def run(self) -> FirstRead:
         request, policy = self.request, self.request.policy
         source = for_long_read(
             policy.wiki.source(policy.snapshot, policy.private), request.wiki_month.work / "copy"
         )
         with connect(source) as session:
-            schema = schema_of(session, policy.wiki)
+            schema = schema_of(session, policy)
             plan = make_plan(request, schema)
             counts, whole = _counts(session, plan)
             if not whole:
@@ -123,9 +128,9 @@ def _note_all_hidden(plan: ReadPlan, schema: Schema) -> None:
 
 def _reading(plan: ReadPlan, schema: Schema, table: str) -> Reading | None:
     policy = plan.request.policy
-    if policy.excludes(table) and not TABLES[table].moves_to:
+    if policy.excludes(table) and not policy.tables[table].moves_to:
         return None
-    query = Selection(TABLES[table], schema, policy).query()
+    query = Selection(policy.tables[table], schema, policy).query()
     if query is None:
         return None
     references = tuple(policy.references_into(table))

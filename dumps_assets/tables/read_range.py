@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,14 +19,13 @@ from dumps_assets.privacy.rules import ForeignKey
 from dumps_assets.settings.database import Source
 from dumps_assets.sources.database import connect
 from dumps_assets.sources.session import Session
-from dumps_assets.tables.catalog import TABLES
 from dumps_assets.tables.delivery import Reading, deliver
 from dumps_assets.tables.fetch import fetch_batches
 from dumps_assets.tables.query import Query, Range
 from dumps_assets.tables.ranges import nth_key, split
 from dumps_assets.tables.receipts import Part, RangeResult
 from dumps_assets.tables.values import raw_empty
-from dumps_assets.work.pieces import Piece
+from dumps_assets.work.pieces import Needs, Piece
 
 _OVERHEAD = 9  # the most bytes that Arrow adds to a value, for its offset and its NULL flag
 
@@ -52,6 +52,9 @@ class ReadRange(Piece[RangeResult | Unsafe]):
     @cached_property
     def queries(self) -> list[Query]:
         return [reading.query for reading in self.readings]
+
+    def needs(self) -> Needs:
+        return Needs([*chain(*self.id_files.values())], [self.source.holding(self.queries[0].base)])
 
     def run(self) -> RangeResult | Unsafe:
         with connect(self.source.holding(self.queries[0].base)) as session:
@@ -82,14 +85,16 @@ class ReadRange(Piece[RangeResult | Unsafe]):
     ) -> tuple[Range, list[pa.Table] | None, list[Range]]:
         """The keys that the heads hold completely, their rows, and the ranges that are left."""
         tables = [table for table, _ in heads]
-        columns = [each[TABLES[query.table].split] for query, each in zip(self.queries, tables, strict=True)]
+        columns = [each[query.declared.split] for query, each in zip(self.queries, tables, strict=True)]
         full = [column for column, (_, more) in zip(columns, heads, strict=True) if more]
         if not full:
             return self.keys, tables, []
         last = min((column[-1].as_py() for column in full), key=lambda key: (key is not None, key))
         whole: list[pa.Table] | None = None
-        if any(column[0].as_py() == last for column in full):
-            # One key fills the piece, and a key is never split: its rows are streamed.
+        # An extension's text may have a collation, and then only the server knows which keys are equal.
+        is_collated = self.queries[0].own and not isinstance(last, int)
+        if is_collated or any(column[0].as_py() == last for column in full):
+            # One key may fill the piece, and a key is never split: its rows are streamed.
             later = [nth_key(session, query, Range(last, self.keys.high), 0, True) for query in self.queries]
             cut = min((key for key in later if key is not None), default=None)
             if cut is None:

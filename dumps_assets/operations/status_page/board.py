@@ -3,14 +3,15 @@
 A wiki whose commits have not changed costs a few listings, and no page is written that would stay the same.
 """
 
+import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from dumps_assets import months
 from dumps_assets.datasets.status import Status
 from dumps_assets.datasets.task import Scope
+from dumps_assets.errors import Fault
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.locks import holding
 from dumps_assets.operations.status_page import running
@@ -31,6 +32,8 @@ from dumps_assets.work.receipts import digest
 
 _RECENT_MONTHS = 24
 
+_Confirmation = Callable[[str], bool | None]  # whether a wiki is public; None if nobody was asked
+
 
 def update_pages(
     scope: Scope, wikis: Iterable[Wiki], may_be_named: Callable[[Wiki], bool] | None = None
@@ -40,26 +43,27 @@ def update_pages(
     A wiki that has published nothing may yet turn out to refuse readers, so it gets pages only if
     `may_be_named` says so.
     """
-    by_name = {wiki.name: wiki for wiki in wikis}
+    by_name, asking = {wiki.name: wiki for wiki in wikis}, threading.Lock()
+
+    def is_confirmed(name: str) -> bool | None:
+        with asking:  # an API is asked about one wiki at a time
+            return may_be_named(by_name[name]) if may_be_named and name in by_name else None
+
     with _opened(scope) as site:
-        for name in sorted(by_name.keys() | site.due):
-            wiki = by_name.get(name)
-            site.update(name, partial(may_be_named, wiki) if may_be_named and wiki else None)
+        site.update(by_name, is_confirmed)
 
 
 def show_damage(scope: Scope, found: Iterable[Status]) -> None:
     """Damage to a file changes no commit, so a run that has seen any says so."""
     if names := {each.wiki for each in found if each.state == "failed" and not scope.private}:
         with _opened(scope) as site:
-            for name in sorted(names | site.due):
-                site.update(name, doubted=scope.snapshot)
+            site.update(names, doubted=scope.snapshot)
 
 
 def forget_wiki(scope: Scope, wiki: str) -> None:
     with _opened(scope) as site:
         site.forget(wiki)
-        for name in sorted(site.due - {wiki}):
-            site.update(name)
+        site.update(())
 
 
 @contextmanager
@@ -67,9 +71,7 @@ def _opened(scope: Scope) -> Iterator["_Site"]:
     lake = scope.settings.lake
     lake.prepare()
     with holding(lake.store, lake.locks / "status"):
-        site = _Site(scope)
-        yield site
-        site.finish()
+        yield _Site(scope)
 
 
 class _Site:
@@ -80,17 +82,33 @@ class _Site:
         self._wikis = dict(self._before.wikis)
         self._present = {name for name in self._store.names(self._folder) if name[0] != "."} - {SHARED}
         # The wikis to look at in any case, as the index would otherwise be wrong about them.
-        self.due = self._present ^ self._wikis.keys()
-        self.due.update(name for name in self._present if self._is_internal(name))
+        self._due = self._present ^ self._wikis.keys()
+        self._due.update(name for name in self._present if self._is_internal(name))
         if self._before.design != self._pages.design:
-            self.due |= self._present
+            self._due |= self._present
 
     def _is_internal(self, name: str) -> bool:
         wiki = self._scope.settings.wikis.get(name)
         return wiki is not None and wiki.visibility != "public"
 
-    def update(self, name: str, may_be_named: Callable[[], bool] | None = None, doubted: str = "") -> None:
-        """The `doubted` month is looked at whatever its stamp."""
+    def update(
+        self, names: Iterable[str], is_confirmed: _Confirmation = lambda _: None, doubted: str = ""
+    ) -> None:
+        """The `doubted` month is looked at whatever its stamp. One wiki's fault stops no other."""
+
+        def attempt(name: str) -> Exception | None:
+            try:
+                self._update_wiki(name, is_confirmed, doubted)
+            except (Fault, OSError) as error:
+                return error
+            return None
+
+        errors = self._store.each(attempt, sorted({*names, *self._due}))
+        self._finish()
+        for error in filter(None, errors):
+            raise error
+
+    def _update_wiki(self, name: str, is_confirmed: _Confirmation, doubted: str) -> None:
         if self._is_internal(name):
             return self.forget(name)
         files = self._store.names(self._folder / name) if name in self._present else []
@@ -111,7 +129,7 @@ class _Site:
             if each.snapshot not in kept
         }
         found = kept | {month: _record(stamps[month], summary) for month, summary in summaries.items()}
-        if not self._is_shown(name, found.values(), may_be_named):
+        if not self._is_shown(name, found.values(), is_confirmed):
             return self.forget(name)
         activity = activity_of(stored)
         record = WikiRecord(
@@ -147,22 +165,21 @@ class _Site:
             stamps[each.snapshot] = stamp[:16] if tags else ""
         return stamps
 
-    def _is_shown(
-        self, name: str, found: Collection[MonthRecord], may_be_named: Callable[[], bool] | None
-    ) -> bool:
+    def _is_shown(self, name: str, found: Collection[MonthRecord], is_confirmed: _Confirmation) -> bool:
         if not any(each.states for each in found) or withdrawn_months(self._lake, name):
             return False
-        return any(each.bytes for each in found) or (
-            may_be_named() if may_be_named else name in self._present
-        )
+        if any(each.bytes for each in found):
+            return True
+        return name in self._present if (answer := is_confirmed(name)) is None else answer
 
     def forget(self, name: str) -> None:
         self._wikis.pop(name, None)
+        self._due.discard(name)
         if name in self._present:
             self._store.delete(self._folder / name)
             self._present.remove(name)
 
-    def finish(self) -> None:
+    def _finish(self) -> None:
         """The record goes last, so what a kill interrupts is done again."""
         record = SiteRecord(self._pages.design, dict(sorted(self._wikis.items())))
         index = self._lake.dumps / INDEX

@@ -67,7 +67,11 @@ def _datasets(scope: Scope, job: Job, wiki_month: WikiMonth, commits: Commits) -
         deleted - commit.failures.keys()
     )
     names.update(name for name, entry in commit.entries.items() if entry.published)
-    return [each for each in job.datasets_in(private=False) if each.name in names and not each.is_report]
+    return [
+        each
+        for each in job.datasets_in(private=False)
+        if each.name in names and each.is_public and not each.is_report
+    ]
 
 
 def _state(status: Status, copy: Status) -> State:

@@ -63,7 +63,7 @@ class Job:
 
     name: str
     group: str  # of its assets, in Dagster
-    title: str  # on the status page; empty if the public has no part in it
+    title: str  # on the download site; empty if the public has no part in it
     datasets: tuple[Dataset, ...]
     # A `Builder` class, or its "module:name", so that only a run pays for loading it.
     builder: "str | Callable[[Task], Builder]"

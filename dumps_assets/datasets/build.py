@@ -172,6 +172,13 @@ class Build:
         self.commit(entries, dict.fromkeys(ready))
         return ready
 
+    def discard_held(self) -> list[str]:
+        """Delete the held copies that would replace published ones. Returns their names."""
+        held = {name: each for name, each in self.writer.commit.entries.items() if each.held}
+        entries = {name: replace(each, held=None, doubt="") for name, each in held.items() if each.published}
+        self.commit(entries, dict.fromkeys(entries))
+        return sorted(entries)
+
     def remove(self, datasets: Iterable[str], why: Removal) -> None:
         """Unpublish these, with their held copies."""
         entries = {name: Entry(self.datasets[name].layout, removed=why) for name in datasets}
@@ -208,13 +215,15 @@ class Builder(ABC):
         return builder
 
     def due(self, build: Build, asked: Collection[str]) -> set[str]:
-        """What to build.
+        """What to build. A held copy is made again, also where an earlier one is published.
 
         Only a refresh replaces damaged data that came from the wiki, which may have moved on.
         """
         redone = ("missing", "stale") if build.job.reads_wiki else ("missing", "stale", "failed")
         return {
-            name for name, each in build.published(asked).items() if self.task.refresh or each.state in redone
+            name
+            for name, each in build.published(asked).items()
+            if self.task.refresh or each.state in redone or build.entry(name).held
         }
 
     def batches(self, wikis: Sequence[Wiki]) -> list[list[Wiki]]:

@@ -127,12 +127,9 @@ def _begin(builder: Builder, build: Build) -> None:
         if doubted and not build.doubt:
             build.publish_held()
             due = builder.due(build, asked - doubted)
-    # A held refresh that is no longer asked for is dropped.
-    dropped = {name: build.entry(name) for name in asked - due - doubted if build.entry(name).held}
     build.due = due
     build.commit(
-        {name: replace(entry, held=None) for name, entry in dropped.items()}
-        | {name: replace(build.entry(name), doubt=build.doubt) for name in doubted if build.doubt},
+        {name: replace(build.entry(name), doubt=build.doubt) for name in doubted if build.doubt},
         dict.fromkeys(asked) | dict.fromkeys(due, RUNNING),
     )
     for name in due:

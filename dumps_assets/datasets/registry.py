@@ -38,6 +38,7 @@ class Dataset:
     first_month: str = ""  # earlier months are complete without it
     # Totals for the UI: each label, with the name of the manifest's stat that is summed over the wikis.
     figures: Mapping[str, str] = field(default_factory=dict)
+    reads: tuple[str, ...] = ()  # tables that it reads in the wiki's database, if it is not a copy of one
 
     @property
     def short_name(self) -> str:

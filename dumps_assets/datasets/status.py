@@ -1,6 +1,6 @@
 """The state of each partition, read from its commit and from the sizes of its files."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -125,21 +125,29 @@ def short_names(datasets: Iterable[str]) -> str:
     return ", ".join(dataset.rpartition("/")[2] for dataset in datasets)
 
 
-def status_lines(found: Iterable[Status]) -> list[str]:
-    """For a person: one line for each wiki and cause, and one for all that waits on those."""
+def alike(found: Iterable[Status]) -> list[list[Status]]:
+    """For each wiki, those with the same cause, and then all that wait."""
     grouped: dict[tuple[str, bool, str], dict[str, Status]] = {}
     for each in found:
         waits = each.state == "waiting"
         grouped.setdefault((each.wiki, waits, "" if waits else each.cause), {})[each.dataset] = each
-    explained = {wiki for wiki, waits, _ in grouped if not waits}
+    return [list(same.values()) for _, same in sorted(grouped.items(), key=lambda item: item[0][:2])]
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def status_lines(found: Iterable[Status]) -> list[str]:
+    """For a person: one line for each wiki and cause, and one for all that waits on those."""
+    groups = alike(found)
+    explained = {first.wiki for first, *_ in groups if first.state != "waiting"}
     lines = []
-    for (wiki, waits, _), alike in sorted(grouped.items(), key=lambda item: item[0][:2]):
-        first = next(iter(alike.values()))
-        names = ", ".join(f"{wiki}:{short_names([name])}" for name in list(alike)[:_NAMES_IN_A_LINE])
-        more = f" and {len(alike) - _NAMES_IN_A_LINE} more" if len(alike) > _NAMES_IN_A_LINE else ""
-        lines.append(
-            f"{names}{more} {first.state}{'' if waits and wiki in explained else f': {first.cause}'}"
-        )
+    for same in groups:
+        first = same[0]
+        names = listed([f"{each.wiki}:{short_names([each.dataset])}" for each in same], _NAMES_IN_A_LINE)
+        cause = "" if first.state == "waiting" and first.wiki in explained else f": {first.cause}"
+        lines.append(f"{names} {first.state}{cause}")
     return lines
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from dumps_assets.history.columns import HISTORY, PAGE_HISTORY, TABLES, USER_HISTORY
@@ -28,14 +29,18 @@ class _Entity(NamedTuple):
     table: str
     row_count: str
     judged: set[str]  # besides the row count; other metrics are only reported
+    tables: tuple[str, ...]  # whose rows its own come from
 
 
+_OF_USERS = ("tables/user", "tables/logging")
+_OF_REVISIONS = ("tables/revision", "tables/archive", "tables/page")
+_OF_PAGES = (*_OF_REVISIONS, "tables/logging")
 _ENTITIES = {
-    "userHistory": _Entity(USER_HISTORY.name, "count_user_event", _USER_METRICS),
-    "pageHistory": _Entity(PAGE_HISTORY.name, "count_page_event", {_ALL_PAGE_IDS, *_PAGE_METRICS}),
-    "user": _Entity(HISTORY.name, "count_denorm_event", _USER_METRICS),
-    "page": _Entity(HISTORY.name, "count_denorm_event", {"distinct_page_id", *_PAGE_METRICS}),
-    "revision": _Entity(HISTORY.name, "count_denorm_event", {"count_revision_deleted"}),
+    "userHistory": _Entity(USER_HISTORY.name, "count_user_event", _USER_METRICS, _OF_USERS),
+    "pageHistory": _Entity(PAGE_HISTORY.name, "count_page_event", {_ALL_PAGE_IDS, *_PAGE_METRICS}, _OF_PAGES),
+    "user": _Entity(HISTORY.name, "count_denorm_event", _USER_METRICS, _OF_USERS),
+    "page": _Entity(HISTORY.name, "count_denorm_event", {"distinct_page_id", *_PAGE_METRICS}, _OF_PAGES),
+    "revision": _Entity(HISTORY.name, "count_denorm_event", {"count_revision_deleted"}, _OF_REVISIONS),
 }
 
 
@@ -45,6 +50,8 @@ class Pair(NamedTuple):
     now: Counts
     before: Counts
     baseline: str
+    excused: Mapping[str, int] = MappingProxyType({})
+    """The rows that each input table is known to have lost."""
 
 
 class MetricChange(NamedTuple):
@@ -123,6 +130,7 @@ def _judge(wiki: str, pair: Pair, table: str, in_top: bool, settings: HistorySet
     for group, entity in _groups(table, *sides):
         verdict.groups += 1
         fall, rise, new_rows = deletions.allowance(group)
+        fall += sum(pair.excused.get(name, 0) for name in entity.tables)
         changes = list(_changes(group, *(counts.metrics.get(group, {}) for counts in sides)))
         wrong = [
             change

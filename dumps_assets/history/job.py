@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from dumps_assets.datasets.accepted_loss import AcceptedLoss, accepted_loss
 from dumps_assets.datasets.build import Build, Builder, Built
 from dumps_assets.datasets.task import Task
 from dumps_assets.errors import Fault
@@ -146,6 +147,18 @@ class HistoryBuilder(Builder):
                         pairs |= _pair(wiki.name, baseline, Counts(**counts.stats["counts"]))
         return pairs
 
+    def _explaining_loss(
+        self, wiki: str, inputs: Mapping[str, Manifest], verdicts: Mapping[str, Verdict]
+    ) -> AcceptedLoss | None:
+        """The tables' accepted loss, if nothing else makes the wiki's growth checks fail."""
+        if not any(each.fails for each in verdicts.values()) or not (loss := accepted_loss(inputs)):
+            return None
+        excused = {wiki: self._pairs[wiki]._replace(excused=loss.rows)}
+        verdicts = compare(excused, self.task.settings.history)[wiki]
+        if any(each.wrong for each in verdicts.values()):
+            verdicts = compare(self._other_wikis() | self._pairs | excused, self.task.settings.history)[wiki]
+        return None if any(each.fails for each in verdicts.values()) else loss
+
     def _publish(
         self,
         build: Build,
@@ -162,7 +175,7 @@ class HistoryBuilder(Builder):
         # Next month is compared with the wiki as it was read, and not with what a takedown has left of it.
         if former := build.former(COUNTS, request.read_at):
             stats = former.stats
-        built = {}
+        built, loss = {}, self._explaining_loss(build.wiki.name, request.inputs, verdicts)
         for dataset in (*HISTORY_DATASETS, *ERROR_DATASETS):
             name = dataset.short_name
             manifest = Manifest(
@@ -172,6 +185,7 @@ class HistoryBuilder(Builder):
                 baseline.month,
                 stats if dataset.name == COUNTS else {},
             )
+            manifest = loss.covering(manifest) if loss else manifest
             # Each table names the others as inputs, so that all are held, accepted and stale together.
             inputs = (
                 []

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from dumps_assets.datasets.accepted_loss import accepted_loss
 from dumps_assets.datasets.build import Build, Builder, Built
 from dumps_assets.datasets.growth import compared
 from dumps_assets.history import columns
@@ -34,6 +35,7 @@ _YEARLY = """
     """.split()  # noqa: SIM905
 
 _BATCH_BYTES = 64 * 2**20
+_MAX_SHRINK = 0.2
 _GROWTH_SLACK = 1000  # rows
 
 
@@ -153,15 +155,22 @@ class TsvBuilder(Builder):
             f"mediawiki_history has {history.rows:,} events: {rows:,} are written, and {undated:,} are "
             "left out, as their time is unknown, before 2001 or in the future"
         )
+
+        def growth(max_shrink: float) -> Finding:
+            if not baseline.manifest:
+                return Finding("growth", "ok", "there is no earlier dump to compare with")
+            limits = max_shrink, settings.history.upper_bound, _GROWTH_SLACK
+            return compared("rows", rows, baseline.manifest.rows, *limits)
+
         findings = [
             Finding("integrity", "ok" if rows + undated == history.rows else "error", message),
             Finding(
                 "size", "ok" if rows or not history.rows else "error", f"{rows:,} rows", rows, acceptable=True
             ),
-            compared("rows", rows, baseline.manifest.rows, 0.2, settings.history.upper_bound, _GROWTH_SLACK)
-            if baseline.manifest
-            else Finding("growth", "ok", "there is no earlier dump to compare with"),
+            growth(_MAX_SHRINK),
             *baseline.warnings("growth"),
         ]
         manifest = Manifest(history.read_at, [each.file for each in files], findings, baseline.month)
+        if rows and (loss := accepted_loss(inputs)) and growth(_MAX_SHRINK + loss.share).level == "ok":
+            manifest = loss.covering(manifest)
         build.publish([Built(HISTORY_TSV.name, partition.work, manifest)])

@@ -64,8 +64,13 @@ class TablesBuilder(Builder):
         """A table is published only with its inputs, and never without the tables that it decides."""
         policy, found = self._policy(build), build.published(build.datasets)
         published = _tables([name for name, each in found.items() if each.state != "missing"])
-        current = _tables([name for name, each in found.items() if each.state in ("published", "failed")])
-        due = {name for name in asked if self.task.refresh or found[name].state in ("missing", "stale")}
+        redone = {
+            name
+            for name, each in found.items()
+            if each.state in ("missing", "stale") or build.entry(name).held
+        }
+        current = _tables(found.keys() - redone)
+        due = {name for name in asked if self.task.refresh or name in redone}
         wanted, size = _tables(due), 0
         while size < len(wanted):
             size = len(wanted)

@@ -72,7 +72,8 @@ def _dataset(name: str, description: str, tables: tuple[str, ...] = PAGE_TABLES)
         meanings,
         _CHECKS,
         inputs,
-        "xml",
+        layout="xml",
+        reads=() if name == "logging" else ("revision", "text"),
         figures=_FIGURES,
     )
 

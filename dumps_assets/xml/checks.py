@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from dumps_assets.datasets.accepted_loss import AcceptedLoss
 from dumps_assets.datasets.growth import compared
 from dumps_assets.lake.manifest import Finding
 from dumps_assets.settings.xml import XmlSettings
@@ -16,6 +17,16 @@ _BYTES_PER_ITEM = 5000
 
 def _items(document: Document) -> str:
     return "log items" if document.rows == "logging" else "revisions"
+
+
+def allowing_for(loss: AcceptedLoss, limits: XmlSettings) -> XmlSettings:
+    """Each row that the tables have lost may leave a page or a revision out of the dump."""
+    return limits.model_copy(
+        update={
+            "max_missing": limits.max_missing + sum(loss.rows.values()),
+            "max_shrink": limits.max_shrink + loss.share,
+        }
+    )
 
 
 def integrity(

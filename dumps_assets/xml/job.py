@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from dumps_assets.datasets.accepted_loss import accepted_loss
 from dumps_assets.datasets.build import Build, Builder, Built
 from dumps_assets.datasets.task import Task
 from dumps_assets.errors import Fault
@@ -18,6 +19,7 @@ from dumps_assets.lake.page_texts import PageTexts
 from dumps_assets.lake.store import LocalStore
 from dumps_assets.lake.work_folder import WorkFolder
 from dumps_assets.lake.xml_dumps import XmlPartition
+from dumps_assets.settings.xml import XmlSettings
 from dumps_assets.sources.text import TextStore
 from dumps_assets.work.compression import Codecs
 from dumps_assets.work.receipts import Receipts, digest
@@ -221,15 +223,11 @@ class _Dumping:
     def _manifest(
         self, partition: XmlPartition, assembled: Mapping[XmlOutput, XmlFiles], listed: Listed, reused: int
     ) -> Manifest:
-        limits, table = self.settings.xml, "tables/logging" if self._name == "logging" else "tables/revision"
-        findings: list[Finding] = []
+        table = "tables/logging" if self._name == "logging" else "tables/revision"
         written: dict[Document, list[XmlFiles]] = {}
         for output, each in assembled.items():
             written.setdefault(output.document, []).append(each)
-        for document, copies in written.items():
-            log = self._keep_log(partition, document, listed.expected[document].shortfalls)
-            findings += checks.integrity(document, listed.expected[document], copies, limits, log)
-            findings.append(checks.size(document, copies[0].items, self.inputs[table].rows))
+        logs = {each: self._keep_log(partition, each, listed.expected[each].shortfalls) for each in written}
         files = [file for each in assembled.values() for file in each.files]
         main, (first, *_) = next(iter(written.items()))
         stats: dict[str, Any] = {
@@ -246,9 +244,22 @@ class _Dumping:
         }
         read_at = max(each.read_at for each in self.inputs.values())
         baseline = partition.baseline(read_at)
-        findings += checks.growth(stats, baseline.manifest.stats if baseline.manifest else None, limits)
-        findings += baseline.warnings("growth")
-        return Manifest(read_at, [each.file for each in files], findings, baseline.month, stats)
+
+        def judged(limits: XmlSettings) -> Manifest:
+            findings: list[Finding] = []
+            for document, copies in written.items():
+                findings += checks.integrity(
+                    document, listed.expected[document], copies, limits, logs[document]
+                )
+                findings.append(checks.size(document, copies[0].items, self.inputs[table].rows))
+            findings += checks.growth(stats, baseline.manifest.stats if baseline.manifest else None, limits)
+            findings += baseline.warnings("growth")
+            return Manifest(read_at, [each.file for each in files], findings, baseline.month, stats)
+
+        manifest, loss = judged(self.settings.xml), accepted_loss(self.inputs)
+        if loss and not judged(checks.allowing_for(loss, self.settings.xml)).errors:
+            return loss.covering(manifest)
+        return manifest
 
     def _keep_log(self, partition: XmlPartition, document: Document, shortfalls: Sequence[object]) -> str:
         name, logs = f"{partition.folder.name}-{document.name}.csv", partition.dumps.logs

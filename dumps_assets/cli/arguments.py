@@ -97,13 +97,19 @@ def _parser() -> ArgumentParser:
     private(status)
     status.add_argument("--json", action="store_true", help="every wiki and asset, with rows and bytes")
 
-    accept = command("accept", "publish what a size or growth check holds, and record who and why")
+    accept = command("accept", "publish what a size or growth check holds, and build what waited for it")
     snapshot(accept, required=True)
     accept.add_argument("--wiki", required=True, metavar="W")
     accept.add_argument(
         "--reason", required=True, metavar="TEXT", help="published with the data, in its manifest"
     )
+    accept.add_argument("--by", default="", metavar="NAME", help="who accepts; default: your account")
     private(accept)
+
+    discard = command("discard", "delete a held refresh, and keep the published copy")
+    snapshot(discard, required=True)
+    discard.add_argument("--wiki", required=True, metavar="W")
+    private(discard)
 
     reconcile = command("reconcile", "compare the lake's revisions with the live databases")
     snapshot(reconcile, help="default: last month")

@@ -12,6 +12,7 @@ from typing import Any
 import dagster as dg
 
 from dumps_assets.cli.scaffold import upgrade_instance, write_instance
+from dumps_assets.definitions.names import Names
 from dumps_assets.definitions.partitions import partition_key
 from dumps_assets.lake.files import remove
 from dumps_assets.lake.locks import is_locked, locked
@@ -74,20 +75,39 @@ def execute(
     options: dict[str, Any],
     verbose: bool,
 ) -> dg.ExecuteInProcessResult:
+    farm = Names(settings.dagster.key_prefix).resource("farm")
+    config = {"resources": {farm: {"config": options}}, **_console(verbose)}
+    with _command_tags(settings) as tags:
+        return job.execute_in_process(
+            config, instance, partition_key(*partition), False, asset_selection=list(keys), tags=tags
+        )
+
+
+def execute_form(
+    settings: Settings,
+    instance: dg.DagsterInstance,
+    job: dg.JobDefinition,
+    form: dict[str, Any],
+    verbose: bool,
+) -> dg.ExecuteInProcessResult:
+    """For a job whose launchpad is a form. That has no field for the console, so it is mapped here."""
+    assert job.config_mapping, "the job has a form"
+    config = job.config_mapping.config_fn(form) | _console(verbose)
+    unmapped = job.graph.to_job(job.name, resource_defs=job.resource_defs, run_tags=job.run_tags)
+    with _command_tags(settings) as tags:
+        return unmapped.execute_in_process(config, instance, raise_on_error=False, tags=tags)
+
+
+def _console(verbose: bool) -> dict[str, Any]:
+    return {"loggers": {"console": {"config": {"log_level": "DEBUG" if verbose else "CRITICAL"}}}}
+
+
+@contextmanager
+def _command_tags(settings: Settings) -> Iterator[dict[str, str]]:
+    """They name a lock that is held while the command lives."""
     name = uuid.uuid4().hex
-    config = {
-        "resources": {"farm": {"config": options}},
-        "loggers": {"console": {"config": {"log_level": "DEBUG" if verbose else "CRITICAL"}}},
-    }
     try:
         with locked([_lock(settings, name)]):
-            return job.execute_in_process(
-                config,
-                instance,
-                partition_key(*partition),
-                raise_on_error=False,
-                asset_selection=list(keys),
-                tags={_LOCK_TAG: name},
-            )
+            yield {_LOCK_TAG: name}
     finally:
         remove(_lock(settings, name))

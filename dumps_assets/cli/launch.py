@@ -7,16 +7,17 @@ from typing import Any
 import dagster as dg
 
 from dumps_assets.cli.instance import execute, open_instance
-from dumps_assets.cli.status import accept_hints
 from dumps_assets.cli.tasks import local_task
 from dumps_assets.cli.terminal import Terminal
 from dumps_assets.datasets.status import Status, status_lines, warning_lines, wiki_statuses
 from dumps_assets.datasets.task import Scope
 from dumps_assets.definitions.graph import build_definitions
+from dumps_assets.definitions.names import PRIVATE, Names
 from dumps_assets.definitions.run_report import report_of
-from dumps_assets.definitions.schemas import PRIVATE, SUMMARY, asset_key
 from dumps_assets.errors import UsageError, suggestion
+from dumps_assets.operations.advice import next_steps
 from dumps_assets.operations.retention import keep_house
+from dumps_assets.settings.operations import Dagster
 
 _WARNINGS = 10
 
@@ -30,7 +31,11 @@ def launch(
 ) -> int:
     settings, snapshot = scope.settings, scope.snapshot
     definitions = build_definitions(settings, terminal, private=scope.private or select is not None)
-    keys = _selected(definitions, scope, select, whole_groups=not any(groups.values()))
+    names, unprefixed = Names(settings.dagster.key_prefix), definitions
+    if names.prefix:
+        unprefixed = build_definitions(settings.model_copy(update={"dagster": Dagster()}), private=True)
+    selected = _selected(unprefixed, scope, select)
+    keys = {names.key(key.to_user_string()) for key in selected}
     job = definitions.resolve_implicit_global_asset_job_def()
     failing: list[Status] = []
     errors: list[str] = []
@@ -47,7 +52,7 @@ def launch(
             warnings += report.warnings
             if not (result.success or report.failing or report.errors):
                 errors.append("the run failed; see the UI, or run again with --verbose")
-    found = _statuses(scope, groups, keys)
+    found = _statuses(scope, groups, selected)
     warnings = [
         *dict.fromkeys(warnings),
         *(line for _, statuses in found for line in warning_lines(statuses)),
@@ -64,11 +69,9 @@ def launch(
         terminal.info(f"{snapshot}: done")
         return 0
     if any(each.state != "published" for _, statuses in found for each in statuses):
-        terminal.info(
-            f"{snapshot}: not complete. Mend the causes and run again; only what is listed is redone."
-        )
+        terminal.info(f"{snapshot}: not complete")
     for zone, statuses in found:
-        for line in accept_hints(zone, statuses):
+        for line in next_steps(zone, statuses):
             terminal.info(line)
     return 1
 
@@ -82,16 +85,15 @@ def _statuses(
     for private in (False, True):
         zone = replace(scope, private=private, invited=named)
         if names := {
-            each.name for each in scope.registry.datasets(private) if asset_key(each.name, private) in keys
+            each.name for each in scope.registry.datasets(private) if Names().key(each.name, private) in keys
         }:
             wikis = [wiki for wiki in zone.wikis() if (wiki.name in named if named else wiki.group in groups)]
             found.append((zone, [each for wiki in wikis for each in wiki_statuses(zone, wiki, names)]))
     return found
 
 
-def _selected(
-    definitions: dg.Definitions, scope: Scope, select: str | None, whole_groups: bool
-) -> set[dg.AssetKey]:
+def _selected(definitions: dg.Definitions, scope: Scope, select: str | None) -> set[dg.AssetKey]:
+    """Selections are written without the key prefix."""
     graph = definitions.resolve_asset_graph()
     every = graph.get_all_asset_keys()
     if select is None:
@@ -99,11 +101,9 @@ def _selected(
             "summary",
             *(name for job in scope.registry.jobs.values() if job.is_monthly for name in job.groups),
         }
-        keys = {
+        return {
             key for key in every if graph.get(key).group_name in ({PRIVATE} if scope.private else monthly)
         }
-        # A few wikis cannot make their group complete.
-        return {key for key in keys if whole_groups or key.path[-1] != SUMMARY}
     names = [key.to_user_string() for key in every]
     try:
         # Each part between commas is a selection, as `dagster asset materialize` takes them.
@@ -119,7 +119,7 @@ def _selected(
         raise UsageError(f"--select {select!r} names no asset{hint}")
     if scope.private:
         keys = {
-            key if key.path[0] == PRIVATE else asset_key(key.to_user_string(), True) for key in keys
+            key if key.path[0] == PRIVATE else Names().key(key.to_user_string(), True) for key in keys
         } & every
         if not keys:
             raise UsageError(f"--select {select!r} names no asset that has a private twin")

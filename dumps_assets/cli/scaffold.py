@@ -11,7 +11,10 @@ _PACKAGE = Path(__file__).parent.parent
 TEMPLATES = _PACKAGE / "templates"
 SAMPLE = _PACKAGE / "sample"
 # SHA-256 of the dagster.yaml that earlier releases wrote.
-_EARLIER_INSTANCE_FILES = {"f11246db5da751e348e6a180349b3a77bb0f09207a842cb35a44583e9ada66e0"}  # 0.2.0
+_EARLIER_INSTANCE_FILES = {
+    "f11246db5da751e348e6a180349b3a77bb0f09207a842cb35a44583e9ada66e0",  # 0.2.0
+    "ccb81942e61c45a25f23fbaaff220ae20feb7de4e1f8cb70468fbbd273a04721",  # the same with today's queue
+}
 
 
 def _copy_unless_there(template: str, target: Path) -> Path:

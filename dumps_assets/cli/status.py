@@ -11,7 +11,7 @@ from dumps_assets.cli.choices import chosen_wikis
 from dumps_assets.datasets.status import Status, status_lines, warning_lines, wiki_statuses
 from dumps_assets.datasets.task import Scope
 from dumps_assets.lake.roster import taken_months
-from dumps_assets.operations.accept import accept_command
+from dumps_assets.operations.advice import next_steps
 from dumps_assets.operations.overview import missing_months, newest_month, still_public
 from dumps_assets.project import load_settings, scope_of
 
@@ -54,15 +54,10 @@ def run(arguments: Namespace) -> int:
     month = f"{scope.snapshot} (private)" if scope.private else scope.snapshot
     print(f"{month}: {done} of {len(wikis)} wikis are complete")
     notes = [*missing_wikis(scope, unrun), *missing_months(scope), *still_public(scope)]
-    for line in (*lines, *status_lines(problems), *accept_hints(scope, problems), *warnings, *notes):
+    steps = next_steps(scope, (each for each in problems if each.state == "held"))
+    for line in (*lines, *status_lines(problems), *steps, *warnings, *notes):
         print(line)
     return 0
-
-
-def accept_hints(scope: Scope, found: Sequence[Status]) -> list[str]:
-    """A line for each wiki of which `accept` would publish something."""
-    wikis = dict.fromkeys(each.wiki for each in found if each.is_acceptable)
-    return [f"If a change in size is real: {accept_command(scope, wiki)}" for wiki in wikis]
 
 
 def missing_wikis(scope: Scope, unrun: Sequence[str]) -> list[str]:

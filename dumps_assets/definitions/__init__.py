@@ -4,8 +4,9 @@ import warnings
 
 import dagster as dg
 
-from dumps_assets.definitions.graph import build_definitions
-from dumps_assets.project import load_settings
+from dumps_assets.definitions.builder import DumpsAssets
+
+__all__ = ["DumpsAssets", "defs"]
 
 warnings.filterwarnings("ignore", r".*partitions_def.*", dg.PreviewWarning)
 # Dagster's own parser of selections passes this parameter.
@@ -14,4 +15,5 @@ warnings.filterwarnings("ignore", r".*include_sources.*", dg.BetaWarning)
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    return build_definitions(load_settings())
+    """A code location with the farm alone. A step spreads its own work, so it needs no second process."""
+    return dg.Definitions.merge(DumpsAssets().definitions(), dg.Definitions(executor=dg.in_process_executor))

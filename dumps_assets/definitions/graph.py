@@ -4,11 +4,12 @@ import dagster as dg
 
 from dumps_assets.definitions.assets import build_assets
 from dumps_assets.definitions.engines import engine_resources
+from dumps_assets.definitions.farm_status import farm_status_asset
+from dumps_assets.definitions.inputs import LakeInputs
 from dumps_assets.definitions.jobs import jobs_and_schedules
-from dumps_assets.definitions.partitions import build_partitions
 from dumps_assets.definitions.resources import Deployment, Farm
 from dumps_assets.definitions.schemas import asset_specs
-from dumps_assets.definitions.sensors import mail_sensors
+from dumps_assets.definitions.sensors import alert_sensors
 from dumps_assets.project import registry_of
 from dumps_assets.settings.model import Settings
 from dumps_assets.work.progress import Reporter
@@ -22,17 +23,16 @@ def build_definitions(
     """
     deployment = Deployment(settings, registry_of(settings), terminal or Reporter())
     private = private or settings.private_snapshots
-    twins = (
-        [build_assets(deployment, True)]
-        if private
-        else asset_specs(deployment.registry, build_partitions(settings), True)
-    )
+    twins = [build_assets(deployment, True)] if private else asset_specs(deployment, True)
     jobs, schedules = jobs_and_schedules(deployment, private)
+    inputs = dg.IOManagerDefinition(
+        lambda _: LakeInputs(deployment), description="Gives the farm's datasets to the assets downstream."
+    )
+    resources = {"farm": Farm(), "lake": inputs, **engine_resources(settings)}
     return dg.Definitions(
-        assets=[build_assets(deployment, False), *twins],
+        assets=[build_assets(deployment, False), *twins, farm_status_asset(deployment)],
         jobs=jobs,
         schedules=schedules,
-        sensors=mail_sensors(settings),
-        resources={"farm": Farm(), **engine_resources(settings)},
-        executor=dg.in_process_executor,  # a step spreads its own pieces over the workers
+        sensors=alert_sensors(deployment),
+        resources={deployment.names.resource(name): each for name, each in resources.items()},
     )

@@ -6,13 +6,14 @@ from dumps_assets import months
 from dumps_assets.settings.model import Settings
 
 
-def build_partitions(settings: Settings) -> dg.MultiPartitionsDefinition:
+def month_partitions(settings: Settings) -> dg.MonthlyPartitionsDefinition:
     end = months.shift(settings.last_snapshot, 1) if settings.last_snapshot else None
+    return dg.MonthlyPartitionsDefinition(settings.first_snapshot, end_date=end, fmt="%Y-%m")
+
+
+def build_partitions(settings: Settings) -> dg.MultiPartitionsDefinition:
     return dg.MultiPartitionsDefinition(
-        {
-            "snapshot": dg.MonthlyPartitionsDefinition(settings.first_snapshot, end_date=end, fmt="%Y-%m"),
-            "wiki_group": dg.StaticPartitionsDefinition(settings.groups),
-        }
+        {"snapshot": month_partitions(settings), "wiki_group": dg.StaticPartitionsDefinition(settings.groups)}
     )
 
 

@@ -1,8 +1,9 @@
 """The `farm` resource, which holds a run's options, and the task that a step makes of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import dagster as dg
@@ -11,6 +12,8 @@ from pydantic import Field
 from dumps_assets import months
 from dumps_assets.datasets.registry import Registry
 from dumps_assets.datasets.task import Scope, Task
+from dumps_assets.definitions.names import Names
+from dumps_assets.definitions.partitions import build_partitions
 from dumps_assets.errors import Fault, UsageError, describe
 from dumps_assets.operations.status_page.live import LivePage
 from dumps_assets.settings.model import Settings
@@ -19,8 +22,6 @@ from dumps_assets.work.pieces import Retries
 from dumps_assets.work.progress import Progress, Reporter
 from dumps_assets.work.runner import Runner
 
-RESOURCES = {"farm", "engine"}
-
 
 class Farm(dg.ConfigurableResource[Any]):
     """The options of this run."""
@@ -28,10 +29,6 @@ class Farm(dg.ConfigurableResource[Any]):
     wikis: list[str] = Field(default=[], description="Work on these wikis of the group only.")
     refresh: bool = Field(default=False, description="Read again, and replace what is published.")
     allow_late: bool = Field(default=False, description="Read a month although the database has moved on.")
-    accept_reason: str = Field(
-        default="", description="First publish what size and growth checks hold of `wikis`, for this reason."
-    )
-    accept_by: str = Field(default="", description="Who accepts. By default, the account that runs Dagster.")
     until: str = Field(default="", description="For private snapshots: leave out rows from this UTC time on.")
     since: str = Field(
         default="24h", description="The window of recent_revision_mismatches, such as 90m or 7d."
@@ -46,8 +43,6 @@ class Farm(dg.ConfigurableResource[Any]):
                 raise UsageError(f"{name} is in group {home}, and this run is for group {group}")
         if self.until and not task.scope.private:
             raise UsageError("`until` is for private snapshots only")
-        if self.accept_reason and not self.wikis:
-            raise UsageError("accept_reason needs `wikis`: name each wiki whose hold you accept")
         scope = replace(task.scope, invited=tuple(self.wikis))
         return replace(
             task,
@@ -115,6 +110,39 @@ class Deployment:
     registry: Registry
     terminal: Reporter  # of the command that started the run, if any
 
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.settings.dagster.key_prefix)
+
+    @cached_property
+    def partitions(self) -> dg.MultiPartitionsDefinition:
+        return build_partitions(self.settings)
+
+    def resource(self, context: dg.OpExecutionContext, name: str) -> Any:
+        return getattr(context.resources, self.names.resource(name))
+
+    def op(self, *resources: str) -> Callable[[Callable[..., object]], dg.OpDefinition]:
+        """A decorator for an op that works on a `task`, and has no output."""
+        keys = {self.names.resource(each) for each in ("engine", *resources)}
+        return lambda body: dg.op(
+            name=self.names.of(body.__name__), out=dg.Out(dg.Nothing), required_resource_keys=keys
+        )(body)
+
+    def job(self, name: str, description: str, op: dg.OpDefinition, **options: Any) -> dg.JobDefinition:
+        """A job of one op."""
+
+        @dg.job(
+            name=self.names.of(name),
+            description=description,
+            run_tags=self.names.tags,
+            executor_def=dg.in_process_executor,
+            **options,
+        )
+        def job() -> None:
+            op()
+
+        return job
+
     @contextmanager
     def task(
         self, context: dg.OpExecutionContext, snapshot: str, private: bool = False
@@ -123,7 +151,7 @@ class Deployment:
         settings, log = self.settings, RunLog(context.log, self.terminal)
         try:
             with (
-                closing(context.resources.engine.start(settings)) as engine,
+                closing(self.resource(context, "engine").start(settings)) as engine,
                 closing(SiteApi(settings)) as api,
             ):
                 runner = Runner(engine, Retries(settings.pieces.tries, settings.pieces.retry_wait), log)

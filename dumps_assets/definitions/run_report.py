@@ -7,8 +7,8 @@ from typing import Any
 import dagster as dg
 
 from dumps_assets.datasets.status import Status
-from dumps_assets.definitions.report import ERRORS, FAILING, NEXT_STEP
-from dumps_assets.definitions.schemas import COVERAGE
+from dumps_assets.definitions.metadata import ERRORS, FAILING, NEXT_STEP
+from dumps_assets.definitions.names import COVERAGE
 
 
 @dataclass

@@ -1,14 +1,17 @@
-"""Each asset's key and specification, from the registry."""
+"""Each asset's specification, from the registry."""
 
 from collections.abc import Iterable
+from graphlib import TopologicalSorter
+from typing import Any
 
 import dagster as dg
 
 from dumps_assets.datasets.registry import Dataset, Registry
-
-PRIVATE = "private"
-SUMMARY = "snapshot_complete"
-COVERAGE = "coverage"
+from dumps_assets.definitions.names import COVERAGE, PRIVATE, SUMMARY
+from dumps_assets.definitions.places import places, roots
+from dumps_assets.definitions.resources import Deployment
+from dumps_assets.definitions.timetable import freshness_policy
+from dumps_assets.tables.lineage import deciding_tables
 
 Column = tuple[str, str, str]  # name, type and meaning
 
@@ -26,62 +29,76 @@ _IN_PATHS = [
 _KINDS = {"file": {"json"}, "tsv": {"python", "csv"}}
 
 
-def asset_key(dataset: str, private: bool = False) -> dg.AssetKey:
-    return dg.AssetKey.from_user_string(f"{PRIVATE}/{dataset}" if private else dataset)
-
-
 def summed_up(registry: Registry, private: bool) -> list[str]:
     """The datasets that `snapshot_complete` waits for."""
     return [each.name for each in registry.tabular(private)]
 
 
-def asset_specs(
-    registry: Registry, partitions: dg.MultiPartitionsDefinition, private: bool
-) -> list[dg.AssetSpec]:
+def lineage(deployment: Deployment, private: bool) -> dict[str, list[str]]:
+    """The datasets that are assets, each after those that it reads, and with their names."""
+    deciding = {} if private else deciding_tables(deployment.settings)
+    inputs = {
+        each.name: [*each.inputs, *sorted(deciding.get(each.name, ()))]
+        for each in deployment.registry.datasets(private)
+        if each.has_asset
+    }
+    return {name: inputs[name] for name in TopologicalSorter(inputs).static_order()}
+
+
+def asset_specs(deployment: Deployment, private: bool) -> list[dg.AssetSpec]:
     """In building order, with `snapshot_complete` last."""
-    datasets = [each for each in registry.datasets(private) if each.has_asset]
-    specs = [_spec(each, each.group or registry.job_of(each.name).group, private) for each in datasets]
-    summary = dg.AssetSpec(
-        asset_key(SUMMARY, private),
+    registry, names = deployment.registry, deployment.names
+    specs = {
+        name: _spec(deployment, registry[name], inputs, private)
+        for name, inputs in lineage(deployment, private).items()
+    }
+    specs[SUMMARY] = dg.AssetSpec(
+        names.key(SUMMARY, private),
         description="Materializes once every wiki of the group has all its tables and its history. "
         "Until then it fails. A row of its preview sums up a public wiki.",
-        group_name=PRIVATE if private else "summary",
-        deps=[asset_key(name, private) for name in summed_up(registry, private)],
+        group_name=names.of(PRIVATE if private else "summary"),
+        deps=[names.key(name, private) for name in summed_up(registry, private)],
         skippable=True,
-        metadata=_column_schema(TOTALS),
+        metadata=column_schema(TOTALS) | roots(deployment.settings, private),
     )
-    return [each.replace_attributes(partitions_def=partitions) for each in (*specs, summary)]
+    return [
+        spec.replace_attributes(
+            partitions_def=deployment.partitions, freshness_policy=freshness_policy(deployment, name, private)
+        ).with_io_manager_key(names.resource("lake"))
+        for name, spec in specs.items()
+    ]
 
 
-def check_specs(
-    registry: Registry, partitions: dg.MultiPartitionsDefinition, private: bool
-) -> list[dg.AssetCheckSpec]:
-    checks = {each.name: each.checks for each in registry.datasets(private) if each.has_asset}
+def check_specs(deployment: Deployment, private: bool) -> list[dg.AssetCheckSpec]:
+    checks = {each.name: each.checks for each in deployment.registry.datasets(private) if each.has_asset}
     if not private:
         checks[SUMMARY] = {
             COVERAGE: "Warns of wikis on the servers, or in the site matrix, that the wiki list lacks."
         }
+    key, partitions = deployment.names.key, deployment.partitions
     return [
-        dg.AssetCheckSpec(
-            name, asset=asset_key(dataset, private), description=description, partitions_def=partitions
-        )
+        dg.AssetCheckSpec(name, asset=key(dataset, private), description=text, partitions_def=partitions)
         for dataset, found in checks.items()
-        for name, description in found.items()
+        for name, text in found.items()
     ]
 
 
-def _spec(dataset: Dataset, group: str, private: bool) -> dg.AssetSpec:
+def _spec(deployment: Deployment, dataset: Dataset, inputs: list[str], private: bool) -> dg.AssetSpec:
+    names, group = deployment.names, dataset.group or deployment.registry.job_of(dataset.name).group
     columns = [(name, kind, dataset.meanings[name]) for name, kind in dataset.columns.items()]
+    metadata = column_schema(columns + _IN_PATHS if dataset.is_parquet else columns)
+    if dataset.reads:
+        metadata["reads in the wiki's database"] = ", ".join(dataset.reads)
     return dg.AssetSpec(
-        asset_key(dataset.name, private),
+        names.key(dataset.name, private),
         description=("Private and unredacted. " if private else "") + dataset.description,
-        group_name=PRIVATE if private else group,
-        deps=[asset_key(name, private) for name in dataset.inputs],
+        group_name=names.of(PRIVATE if private else group),
+        deps=[names.key(name, private) for name in inputs],
         kinds=_KINDS.get(dataset.layout, {"parquet"} if dataset.is_parquet else {"python", group}),
         skippable=True,
-        metadata=_column_schema(columns + _IN_PATHS if dataset.is_parquet else columns),
+        metadata=metadata | places(deployment.settings, dataset, private),
     )
 
 
-def _column_schema(columns: Iterable[Column]) -> dict[str, dg.TableSchema]:
+def column_schema(columns: Iterable[Column]) -> dict[str, Any]:
     return {"dagster/column_schema": dg.TableSchema([dg.TableColumn(*column) for column in columns])}

@@ -1,25 +1,29 @@
-"""One mail for each run that fails, or that ends with a failed error-level check."""
+"""One alert for each run of the farm that fails, or that ends with a failed error-level check."""
 
 import dagster as dg
 
-from dumps_assets.datasets.status import status_lines
+from dumps_assets.datasets.status import listed, status_lines
+from dumps_assets.definitions.names import FARM_STATUS, SUMMARY
 from dumps_assets.definitions.partitions import snapshot_and_group
+from dumps_assets.definitions.resources import Deployment
 from dumps_assets.definitions.run_report import RunReport, report_of
-from dumps_assets.operations.mail import send_mail, send_waiting
-from dumps_assets.settings.model import Settings
+from dumps_assets.operations.alerts import alert, alert_again
 
 _LINES = 200
-_EVENTS = {dg.DagsterEventType.ASSET_CHECK_EVALUATION, dg.DagsterEventType.STEP_FAILURE}
+_TYPES = dg.DagsterEventType
+_PLANNED = {_TYPES.ASSET_MATERIALIZATION_PLANNED, _TYPES.ASSET_CHECK_EVALUATION_PLANNED}
+_OUTCOMES = {_TYPES.ASSET_CHECK_EVALUATION, _TYPES.STEP_FAILURE, _TYPES.STEP_SUCCESS}
 
 
-def mail_sensors(settings: Settings) -> list[dg.SensorDefinition]:
-    if not (mail := settings.mail):
+def alert_sensors(deployment: Deployment) -> list[dg.SensorDefinition]:
+    settings, names = deployment.settings, deployment.names
+    if not (settings.mail or settings.webhook):
         return []
 
     def sensor(name: str, status: dg.DagsterRunStatus, description: str) -> dg.SensorDefinition:
         @dg.run_status_sensor(
             run_status=status,
-            name=name,
+            name=names.of(name),
             description=description,
             monitor_all_code_locations=True,  # runs from the command line have no location
             default_status=dg.DefaultSensorStatus.RUNNING,
@@ -27,37 +31,66 @@ def mail_sensors(settings: Settings) -> list[dg.SensorDefinition]:
         )
         def tell(context: dg.RunStatusSensorContext) -> None:
             run = context.dagster_run
-            if (
-                origin := run.job_code_origin
-            ) and "dumps_assets" not in origin.repository_origin.code_pointer.describe():
-                return  # another project's, in the same Dagster instance
-            records = context.instance.get_records_for_run(run.run_id, of_type=_EVENTS).records
-            found = report_of(event for each in records if (event := each.event_log_entry.dagster_event))
-            if status == dg.DagsterRunStatus.FAILURE or found.failing:
-                send_mail(settings, mail, *compose(run, found, context.dagster_event.message or ""))
+            events, failed = _own_part(deployment, context.instance, run)
+            found = report_of(events)
+            if failed or found.failing:
+                alert(settings, *compose(run, found, context.dagster_event.message or ""))
 
         return tell
 
-    @dg.sensor(default_status=dg.DefaultSensorStatus.RUNNING, minimum_interval_seconds=300)
+    @dg.sensor(
+        name=names.of("mail_again"),
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        minimum_interval_seconds=300,
+    )
     def mail_again() -> None:
-        """Sends what the mail server did not take at first."""
-        send_waiting(settings, mail)
+        """Sends what the mail server or the webhook did not take at first."""
+        alert_again(settings)
 
     return [
         mail_again,
-        sensor("mail_on_failure", dg.DagsterRunStatus.FAILURE, "Mails the causes of a failed run."),
+        sensor("mail_on_failure", dg.DagsterRunStatus.FAILURE, "Tells the causes of a failed run."),
         sensor(
-            "mail_on_failed_check", dg.DagsterRunStatus.SUCCESS, "Mails a run's failed error-level checks."
+            "mail_on_failed_check", dg.DagsterRunStatus.SUCCESS, "Tells a run's failed error-level checks."
         ),
     ]
+
+
+def _own_part(
+    deployment: Deployment, instance: dg.DagsterInstance, run: dg.DagsterRun
+) -> tuple[list[dg.DagsterEvent], bool]:
+    """The outcomes of the farm's steps in a run, and whether any of them has not succeeded.
+
+    A step is known by the assets that it was to make, so it does not matter which module or job started it.
+    """
+
+    def events(types: set[dg.DagsterEventType]) -> list[dg.DagsterEvent]:
+        records = instance.get_records_for_run(run.run_id, of_type=types).records
+        return [event for each in records if (event := each.event_log_entry.dagster_event)]
+
+    names = deployment.names
+    if names.tags.items() <= run.tags.items():
+        return events(_OUTCOMES), run.is_failure
+    assets = [
+        SUMMARY,
+        FARM_STATUS,
+        *(each.name for job in deployment.registry.jobs.values() for each in job.datasets),
+    ]
+    keys = {names.key(each, private) for each in assets for private in (False, True)}
+    planned = (
+        each for each in events(_PLANNED) if getattr(each.event_specific_data, "asset_key", None) in keys
+    )
+    if not (steps := {each.step_key for each in planned}):
+        return [], False
+    own = [each for each in events(_OUTCOMES) if each.step_key in steps]
+    return own, run.is_failure and bool(steps - {each.step_key for each in own if each.is_step_success})
 
 
 def compose(run: dg.DagsterRun, found: RunReport, ending: str) -> tuple[str, str]:
     """Subject and body."""
     key = run.tags.get("dagster/partition")
-    place = "{}, group {}".format(*snapshot_and_group(key)) if key else run.job_name
+    place = "{}, group {}".format(*snapshot_and_group(key)) if key and key.count("|") == 1 else run.job_name
     wikis = list(dict.fromkeys(each.wiki for each in found.failing))
-    named = ", ".join(wikis[:3]) + (f" and {len(wikis) - 3} more" if len(wikis) > 3 else "")
     # A killed run has no step that could tell why.
     causes = [*status_lines(found.failing), *found.errors] or [ending]
     sections = {
@@ -72,4 +105,4 @@ def compose(run: dg.DagsterRun, found: RunReport, ending: str) -> tuple[str, str
         for title, lines in sections.items()
         if lines
     )
-    return f"[dumps-assets] {place}: {f'look at {named}' if wikis else 'the run failed'}", body + "\n"
+    return f"{place}: {f'look at {listed(wikis, 3)}' if wikis else 'the run failed'}", body + "\n"

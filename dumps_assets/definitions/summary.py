@@ -6,8 +6,11 @@ import dagster as dg
 
 from dumps_assets.datasets.status import Status
 from dumps_assets.datasets.task import Scope, Task
-from dumps_assets.definitions.report import data_version, table
-from dumps_assets.definitions.schemas import COVERAGE, TOTALS
+from dumps_assets.definitions.metadata import figures, table
+from dumps_assets.definitions.names import COVERAGE
+from dumps_assets.definitions.places import roots
+from dumps_assets.definitions.report import data_version
+from dumps_assets.definitions.schemas import TOTALS
 from dumps_assets.errors import Fault
 from dumps_assets.lake.manifest import Manifest
 from dumps_assets.sources.discovery import discover
@@ -15,7 +18,7 @@ from dumps_assets.sources.discovery import discover
 _PREVIEWED = 20
 
 
-def totals(key: dg.AssetKey, found: Sequence[Status], scope: Scope) -> dg.MaterializeResult[None]:
+def totals(key: dg.AssetKey, found: Sequence[Status], scope: Scope, group: str) -> dg.MaterializeResult[None]:
     by_wiki: dict[str, list[Manifest]] = {}
     for each in found:
         by_wiki.setdefault(each.wiki, []).extend(filter(None, [each.manifest]))
@@ -30,13 +33,13 @@ def totals(key: dg.AssetKey, found: Sequence[Status], scope: Scope) -> dg.Materi
         for wiki, manifests in by_wiki.items()
     ]
     public = [row for row in rows if scope.zone(scope.settings.wikis[row[0]]) == "public"]
+    counts = {"wikis": len(rows), "rows": sum(row[2] for row in rows), "bytes": sum(row[3] for row in rows)}
     return dg.MaterializeResult(
         asset_key=key,
         data_version=data_version(found),
         metadata={
-            "wikis": len(rows),
-            "rows": sum(row[2] for row in rows),
-            "bytes": sum(row[3] for row in rows),
+            **figures(counts, scope.settings, group),
+            **roots(scope.settings, scope.private),
             **({"preview": table([name for name, _, _ in TOTALS], public[:_PREVIEWED])} if public else {}),
         },
     )

@@ -5,45 +5,47 @@ from dataclasses import replace
 
 import dagster as dg
 
-from dumps_assets.datasets.status import wiki_statuses
+from dumps_assets.datasets.status import listed, wiki_statuses
 from dumps_assets.datasets.takedown import TakedownReport
 from dumps_assets.datasets.task import Task
+from dumps_assets.definitions.farm_status import update_farm_status
+from dumps_assets.definitions.names import SUMMARY
 from dumps_assets.definitions.partitions import partition_key
 from dumps_assets.definitions.report import as_event, materialization
 from dumps_assets.definitions.resources import Deployment
-from dumps_assets.definitions.schemas import SUMMARY, asset_key
+from dumps_assets.definitions.schemas import lineage
 from dumps_assets.errors import Fault
-from dumps_assets.operations.mail import send_mail
+from dumps_assets.operations.alerts import alert
 from dumps_assets.operations.takedown import follow_wikis
 
 
-def takedown_job(deployment: Deployment) -> dg.JobDefinition:
+def takedown_job(deployment: Deployment, note: str) -> dg.JobDefinition:
     settings = deployment.settings
 
-    @dg.op(required_resource_keys={"engine"})
+    @deployment.op()
     def follow_hiding(context: dg.OpExecutionContext) -> None:
         with deployment.task(context, settings.latest_snapshot) as (task, log):
             reports = follow_wikis(replace(task, wikis=list(settings.wikis.values())))
-            tell_of_takedowns(context, task, reports)
+            tell_of_takedowns(deployment, context, task, reports)
+            changed = (month for each in reports for month in (*each.changes, *each.rebuilt))
+            update_farm_status(deployment, context, changed)
             log.info(
                 f"wikis with public months: {len(reports)}; changed: "
                 f"{sum(bool(each.lines()) for each in reports)}"
             )
             # A wiki that has left the list may well have lost its database too.
-            listed = (each for each in reports if each.wiki.name in settings.wikis or each.unfinished)
+            known = (each for each in reports if each.wiki.name in settings.wikis or each.unfinished)
             if faults := [
-                f"{each.wiki.name}: {fault}" for each in listed for fault in (*each.faults(), *each.unbuilt)
+                f"{each.wiki.name}: {fault}" for each in known for fault in (*each.faults(), *each.unbuilt)
             ]:
                 raise Fault("; ".join(faults))
 
-    @dg.job(description="Applies each public wiki's hiding, and today's settings, to its stored months.")
-    def takedown() -> None:
-        follow_hiding()
-
-    return takedown
+    description = "Applies each public wiki's hiding, and today's settings, to its stored months."
+    return deployment.job("takedown", description + note, follow_hiding)
 
 
 def tell_of_takedowns(
+    deployment: Deployment,
     context: dg.OpExecutionContext,
     task: Task,
     reports: Sequence[TakedownReport],
@@ -58,7 +60,7 @@ def tell_of_takedowns(
         for fault in (*each.faults(), *each.unbuilt):
             reporter.warning(f"{each.wiki.name}: takedown: {fault}")
         for note in each.notes:  # a wiki's withdrawal or return, which is of all its months
-            context.log_event(dg.AssetObservation(asset_key(SUMMARY), f"{each.wiki.name}: {note}"))
+            context.log_event(dg.AssetObservation(deployment.names.key(SUMMARY), f"{each.wiki.name}: {note}"))
     changed: dict[tuple[str, str], set[str]] = {}
     for each in (report for report in reports if report.wiki.name in settings.wikis):
         for month in {*each.changes, *each.rebuilt}:
@@ -69,12 +71,10 @@ def tell_of_takedowns(
     for (snapshot, group), names in sorted(changed.items()):
         if settings.first_snapshot <= snapshot <= settings.latest_snapshot:
             told = already_told[2] if already_told[:2] == (snapshot, group) else ()
-            _log_events(context, task, snapshot, group, names.difference(told))
+            _log_events(deployment, context, task, snapshot, group, names.difference(told))
     if lines:
         context.log.info("\n".join(lines))
-    if lines and settings.mail:
-        wikis = [each.wiki.name for each in reports if each.lines()]
-        named = ", ".join(wikis[:3]) + (f" and {len(wikis) - 3} more" if len(wikis) > 3 else "")
+        named = listed([each.wiki.name for each in reports if each.lines()], 3)
         body = "\n".join(
             [
                 "What was changed in stored months:",
@@ -85,13 +85,18 @@ def tell_of_takedowns(
             ]
         )
         try:
-            send_mail(settings, settings.mail, f"[dumps-assets] takedown: {named}", body)
+            alert(settings, f"takedown: {named}", body)
         except Fault as fault:
             reporter.warning(str(fault))
 
 
 def _log_events(
-    context: dg.OpExecutionContext, task: Task, snapshot: str, group: str, names: set[str]
+    deployment: Deployment,
+    context: dg.OpExecutionContext,
+    task: Task,
+    snapshot: str,
+    group: str,
+    names: set[str],
 ) -> None:
     """A partition that is whole is materialized anew, with its new data version.
 
@@ -102,11 +107,16 @@ def _log_events(
         partition_key(snapshot, group),
     )
     found = [each for wiki in scope.wikis(group) for each in wiki_statuses(scope, wiki, names)]
-    for dataset in (each for each in scope.registry.datasets() if each.name in names and each.has_asset):
-        key, own = asset_key(dataset.name), [each for each in found if each.dataset == dataset.name]
+    for dataset in (scope.registry[name] for name in lineage(deployment, False) if name in names):
+        key, own = (
+            deployment.names.key(dataset.name),
+            [each for each in found if each.dataset == dataset.name],
+        )
         if all(each.state == "published" for each in own):
             context.log_event(
-                as_event(materialization(key, dataset, own, scope), partition, "Changed by a takedown.")
+                as_event(
+                    materialization(key, dataset, own, scope, group), partition, "Changed by a takedown."
+                )
             )
         else:
             context.log_event(dg.AssetObservation(key, "Changed by a takedown.", partition=partition))

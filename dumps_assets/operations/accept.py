@@ -1,33 +1,68 @@
-"""`accept`: a person takes responsibility for what a size or growth check holds."""
+"""The two ends of a hold that need a person: accepting what is held, and discarding a held refresh."""
 
 import getpass
+from collections.abc import Callable
+from dataclasses import replace
 
 from dumps_assets import months
-from dumps_assets.datasets.life_cycle import opened
-from dumps_assets.datasets.task import Scope, Task, mark_success
+from dumps_assets.datasets.build import Build
+from dumps_assets.datasets.life_cycle import materialize, opened
+from dumps_assets.datasets.status import wiki_statuses
+from dumps_assets.datasets.task import Task, mark_success
 from dumps_assets.errors import UsageError
 from dumps_assets.lake.manifest import Acceptance
 from dumps_assets.operations.status_page.board import update_pages
 from dumps_assets.settings.wiki import Wiki
 
 
-def accept_command(scope: Scope, wiki: str) -> str:
-    private = " --private" if scope.private else ""
-    return f"dumps-assets accept{private} --snapshot {scope.snapshot} --wiki {wiki} --reason TEXT"
+def checked_reason(reason: str) -> str:
+    if not reason.strip():
+        raise UsageError("give the reason for accepting")
+    return reason.strip()
 
 
 def accept(task: Task, wiki: Wiki, reason: str, by: str = "") -> list[str]:
     """Publish a wiki's held data, without reading its database. Returns the datasets."""
-    if not reason.strip():
-        raise UsageError("give the reason for accepting")
+    acceptance = Acceptance(by.strip() or getpass.getuser(), months.now().isoformat(), checked_reason(reason))
+    return _end_holds(task, wiki, lambda build: build.publish_held(acceptance))
+
+
+def discard(task: Task, wiki: Wiki) -> list[str]:
+    """Give up a wiki's held refresh, and keep what is published. Returns the datasets."""
+    return _end_holds(task, wiki, Build.discard_held)
+
+
+def _end_holds(task: Task, wiki: Wiki, end: Callable[[Build], list[str]]) -> list[str]:
     scope, wiki_month = task.scope, task.scope.wiki_month(wiki)
-    acceptance = Acceptance(by or getpass.getuser(), months.now().isoformat(), reason)
-    published = []
+    ended = []
     for job in scope.registry.jobs.values():
         if any(each.of(wiki_month).held_manifest() for each in job.datasets_in(scope.private)):
             with opened(task, job, wiki, wiki_month) as build:
-                published += build.publish_held(acceptance)
-    if published:
+                ended += end(build)
+    if ended:
         mark_success(task.settings, wiki_month.month, scope.registry.datasets(scope.private))
         update_pages(scope, [wiki])
-    return published
+    return ended
+
+
+def build_what_waited(task: Task, wiki: Wiki, published: list[str]) -> list[str]:
+    """Build what derives from these datasets, where its other inputs are there. Returns what was tried."""
+    scope, task, tried = task.scope, replace(task, wikis=[wiki]), list[str]()
+    for job in scope.registry.jobs.values():
+        if job.reads_wiki or not job.is_monthly:
+            continue
+        derived = job.datasets_for(scope.settings, scope.wiki_month(wiki))
+        own = {each.name for each in derived}
+        inputs = {name for each in derived for name in each.inputs} - own
+        lacking = {each.dataset for each in wiki_statuses(scope, wiki, inputs) if each.state != "published"}
+        due: list[str] = []
+        for each in derived:
+            if each.has_asset and {*published, *tried, *due} & set(each.inputs):
+                if lacking.isdisjoint(each.inputs):
+                    due.append(each.name)
+                else:
+                    lacking.add(each.name)
+        if due:
+            materialize(task, due)
+            tried += due
+    return tried

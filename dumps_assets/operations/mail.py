@@ -3,10 +3,8 @@
 A mail is addressed when it is sent, so waiting mail follows a correction of the settings.
 """
 
-import json
 import smtplib
 import ssl
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from email import message_from_bytes, policy
@@ -15,8 +13,9 @@ from email.utils import formatdate, make_msgid
 from pathlib import Path
 
 from dumps_assets.errors import Fault, describe
-from dumps_assets.lake.files import remove, write_bytes
-from dumps_assets.lake.locks import locked
+from dumps_assets.lake.files import as_json, from_json
+from dumps_assets.lake.outbox import Outbox
+from dumps_assets.lake.store import Store
 from dumps_assets.settings.database import read_password
 from dumps_assets.settings.model import Settings
 from dumps_assets.settings.operations import Mail
@@ -31,44 +30,28 @@ def send_mail(settings: Settings, mail: Mail, subject: str, body: str) -> None:
     message["Date"], message["Message-ID"] = formatdate(), make_msgid(domain="dumps-assets")
     message["Auto-Submitted"] = "auto-generated"
     message.set_content(body)
-    settings.lake.prepare()
-    path = _outbox(settings) / f"{time.time_ns()}.eml"
-    write_bytes(path, bytes(message))
-    if refusal := _send_outbox(settings, mail).get(path):
-        raise Fault(f"{_cannot_send(mail, refusal)}; the mail waits in {path}")
+    _outbox(settings, mail).send(bytes(message))
 
 
 def send_waiting(settings: Settings, mail: Mail) -> None:
-    """Tries every mail that waits. Raises if the server does not take them all."""
-    if refusals := _send_outbox(settings, mail):
-        causes = "; ".join(list(dict.fromkeys(refusals.values()))[:3])
-        raise Fault(f"{_cannot_send(mail, causes)}; mails that wait in {_outbox(settings)}: {len(refusals)}")
+    _outbox(settings, mail).send_waiting()
 
 
-def _outbox(settings: Settings) -> Path:
-    return settings.lake.private / "_outbox"
+def _outbox(settings: Settings, mail: Mail) -> Outbox:
+    def deliver(path: Path) -> str | None:
+        with _server(mail, settings.root) as server:
+            return _send(server, mail, settings.lake.store, path)
+
+    return Outbox(settings.lake, ".eml", _cannot_send(mail), deliver)
 
 
-def _send_outbox(settings: Settings, mail: Mail) -> dict[Path, str]:
-    """Returns the mails that were refused, each with the cause. One that is refused holds up no other."""
-    if not any(_outbox(settings).glob("*.eml")):
-        return {}
-    refusals = {}
-    with locked([_outbox(settings) / "lock"]):
-        for path in sorted(_outbox(settings).glob("*.eml")):
-            with _server(mail, settings.root) as server:
-                if refusal := _send(server, mail, path):
-                    refusals[path] = refusal
-    return refusals
-
-
-def _send(server: smtplib.SMTP, mail: Mail, path: Path) -> str | None:
+def _send(server: smtplib.SMTP, mail: Mail, store: Store, path: Path) -> str | None:
     """Sends a waiting mail to the recipients that lack it, and returns the refusal if there is one."""
-    message = message_from_bytes(path.read_bytes(), policy=policy.default)
+    message = message_from_bytes(store.read(path) or b"", policy=policy.default)
     del message["From"], message["To"]
     message["From"], message["To"] = mail.sender, ", ".join(mail.to)
     record = path.with_suffix(".reached")
-    reached = json.loads(record.read_bytes()) if record.exists() else []
+    reached = from_json(store.read(record)) or []
     lacking = [address for address in mail.to if address not in reached]
     try:
         refused = server.send_message(message, to_addrs=lacking) if lacking else {}
@@ -79,10 +62,9 @@ def _send(server: smtplib.SMTP, mail: Mail, path: Path) -> str | None:
     except OSError as error:
         return describe(error)
     if refused:
-        write_bytes(record, json.dumps([address for address in mail.to if address not in refused]).encode())
+        store.write(record, as_json([address for address in mail.to if address not in refused]))
         return _refused_recipients(refused)
-    remove(path)
-    remove(record)
+    store.delete(record)
     return None
 
 
@@ -96,8 +78,8 @@ def _reply(code: int, text: bytes | str) -> str:
     return f"{code} {' '.join(words)[:200]}"
 
 
-def _cannot_send(mail: Mail, cause: str) -> str:
-    return f"cannot send mail through {mail.host}:{mail.port}: {cause}"
+def _cannot_send(mail: Mail) -> str:
+    return f"cannot send mail through {mail.host}:{mail.port}"
 
 
 @contextmanager
@@ -113,8 +95,14 @@ def _server(mail: Mail, root: Path) -> Iterator[smtplib.SMTP]:
             yield server
             with suppress(OSError):  # some servers hang up after a refusal
                 server.quit()
+    except smtplib.SMTPAuthenticationError as error:
+        reply = _reply(error.smtp_code, error.smtp_error)
+        cause = f"the login of {mail.user} was refused ({reply}); check `user` and `password_file`"
+        raise Fault(f"{_cannot_send(mail)}: {cause}") from None
+    except UnicodeEncodeError:
+        raise Fault(f"{_cannot_send(mail)}: the user, password and addresses must be in ASCII") from None
     except OSError as error:
-        raise Fault(_cannot_send(mail, describe(error))) from None
+        raise Fault(f"{_cannot_send(mail)}: {describe(error)}") from None
 
 
 def _connect(mail: Mail) -> smtplib.SMTP:

@@ -13,7 +13,7 @@ from dumps_assets import months
 from dumps_assets.errors import UsageError, suggestion
 from dumps_assets.lake.layout import Lake
 from dumps_assets.settings.history import HistorySettings
-from dumps_assets.settings.operations import Mail, Schedules
+from dumps_assets.settings.operations import Dagster, Mail, Schedules, Webhook
 from dumps_assets.settings.wiki import Section, Wiki
 from dumps_assets.settings.wikibase import RdfSettings, WikibaseSettings, check_projects, with_preset
 from dumps_assets.settings.xml import XmlSettings
@@ -70,7 +70,9 @@ class Settings(Section):
     site_matrix: str | None = None
     ignore_wikis: tuple[str, ...] = ()
     schedules: Schedules = Schedules()
+    dagster: Dagster = Dagster()
     mail: Mail | None = None
+    webhook: Webhook | None = None
     paths: Paths = Paths()
     pieces: Pieces = Pieces()
     history: HistorySettings = HistorySettings()

@@ -1,8 +1,9 @@
-"""The `[schedules]` and `[mail]` tables of the settings."""
+"""The `[schedules]`, `[dagster]`, `[mail]` and `[webhook]` tables of the settings."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from dumps_assets.settings.wiki import Section
 
@@ -21,6 +22,35 @@ class Schedules(Section):
     recent_reconciliation: Cron = "0 12 * * *"
     takedown: Cron = "0 11 * * *"
     housekeeping: Cron = "0 2 * * *"
+
+
+class Dagster(Section):
+    key_prefix: str = ""
+    grace_days: int = Field(7, ge=1, le=365)
+
+    @field_validator("key_prefix")
+    @classmethod
+    def _is_a_name(cls, prefix: str) -> str:
+        return checked_prefix(prefix)
+
+
+def checked_prefix(prefix: str) -> str:
+    if not re.fullmatch(r"([A-Za-z]\w*(/\w+)*)?", prefix, re.ASCII):
+        raise ValueError('write letters, digits and underscores, as in "wikis" or "raw/wikis"')
+    return prefix
+
+
+class Webhook(Section):
+    url_file: str
+    field: str = Field("text", min_length=1)
+    max_characters: int = Field(3500, ge=200)
+
+    @field_validator("url_file")
+    @classmethod
+    def _is_no_address(cls, name: str) -> str:
+        if "://" in name:
+            raise ValueError("the address is a secret: write it in a file, and name that file here")
+        return name
 
 
 class Mail(Section):

@@ -12,10 +12,13 @@ from dumps_assets.errors import Fault, Transient, describe
 TIMEOUT_SECONDS = 30
 
 
+def user_agent(contact: str | None) -> str:
+    return f"dumps-assets/{version('dumps-assets')} ({contact or 'no contact given'})"
+
+
 def http_client(contact: str | None) -> httpx.Client:
-    agent = f"dumps-assets/{version('dumps-assets')} ({contact or 'no contact given'})"
     return httpx.Client(
-        headers={"User-Agent": agent},
+        headers={"User-Agent": user_agent(contact)},
         timeout=TIMEOUT_SECONDS,
         follow_redirects=True,
         verify=ssl.create_default_context(),  # the system's authorities, where httpx has its own list

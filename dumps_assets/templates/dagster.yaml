@@ -26,6 +26,10 @@ run_monitoring:
 code_servers:
   local_startup_timeout: 300
 
+# At Dagster's default, DEBUG, each run prints hundreds of lines. The UI shows every event all the same.
+python_logs:
+  python_log_level: INFO
+
 # Jobs write to the run's log, not to their output. Capturing that would cost two processes a step.
 compute_logs:
   module: dagster.core.storage.noop_compute_log_manager

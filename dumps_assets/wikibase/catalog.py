@@ -10,6 +10,11 @@ _DUMPS = {
     "lexemes": "Lexemes as RDF, with their forms, senses and statements.",
     "mediainfo": "The structured data of files as RDF.",
 }
+_READS = (
+    *("page", "revision", "slots", "slot_roles", "content", "content_models", "text"),
+    *("wb_property_info", "sites"),
+)
+_READS_OF_FILES = ("image", "redirect")
 _TERMS = {"subject": "IRI or blank node", "predicate": "IRI", "object": "IRI, blank node or literal"}
 _MEANINGS = {
     "subject": "What is described: an entity, a statement, a value and so on",
@@ -61,6 +66,7 @@ RDF_JOB = Job(
             _TERMS,
             _MEANINGS,
             _CHECKS,
+            reads=_READS + (_READS_OF_FILES if dump == "mediainfo" else ()),
             layout="wikibase",
             figures=_FIGURES,
         )
@@ -73,6 +79,7 @@ RDF_JOB = Job(
             {"entity": "JSON object"},
             {"entity": "Its terms, statements and sitelinks, with its page and revision"},
             _CHECKS | {"growth": "Entities and bytes have changed within bounds since the last dump."},
+            reads=_READS + (_READS_OF_FILES if dump == "mediainfo" else ()),
             layout="wikibase",
             figures=_JSON_FIGURES,
             group="json",

@@ -65,16 +65,17 @@ class Project:
         """
         found = self._dataset(dataset, private)
         chosen = self._wiki_months(found, snapshot, _listed(wikis), private)
-        known = [*found.columns, *PATH_COLUMNS]
-        names = known if (asked := _listed(columns)) is None else asked
-        for name in set(names).difference(known):
-            raise UsageError(f"{found.name} has no column {name!r}{suggestion(name, known)}")
-        selected = ", ".join(f'"{name}"' for name in names)
-        return self.sql(
-            f'SELECT {selected} FROM {"private" if private else "main"}."{found.short_name}" '
-            f"WHERE snapshot = {literal(chosen[0].month.label)} "
-            f"AND wiki_db IN ({', '.join(literal(each.wiki) for each in chosen)})"
+        return self._select(
+            found,
+            columns,
+            private,
+            f"snapshot = {literal(chosen[0].month.label)} "
+            f"AND wiki_db IN ({', '.join(literal(each.wiki) for each in chosen)})",
         )
+
+    def empty(self, dataset: str, *, columns: Names = None, private: bool = False) -> pa.Table:
+        """The columns that `arrow` would give, without rows."""
+        return self._select(self._dataset(dataset, private), columns, private, "false")
 
     def pandas(
         self,
@@ -86,10 +87,7 @@ class Project:
         private: bool = False,
     ) -> "pd.DataFrame":
         """As `arrow`. The columns keep Arrow's types, so ids stay integers where some are missing."""
-        import pandas as pd
-
-        table = self.arrow(dataset, snapshot, wikis, columns=columns, private=private)
-        return table.to_pandas(types_mapper=pd.ArrowDtype)
+        return as_pandas(self.arrow(dataset, snapshot, wikis, columns=columns, private=private))
 
     def sql(
         self,
@@ -106,6 +104,15 @@ class Project:
     def connect(self) -> duckdb.DuckDBPyConnection:
         """A new connection with every view of `dumps-assets sql`. The caller closes it."""
         return connect(self.settings.lake, self.registry)
+
+    def _select(self, dataset: Dataset, columns: Names, private: bool, condition: str) -> pa.Table:
+        known = [*dataset.columns, *PATH_COLUMNS]
+        names = known if (asked := _listed(columns)) is None else asked
+        for name in set(names).difference(known):
+            raise UsageError(f"{dataset.name} has no column {name!r}{suggestion(name, known)}")
+        selected = ", ".join(f'"{name}"' for name in names)
+        view = f'{"private" if private else "main"}."{dataset.short_name}"'
+        return self.sql(f"SELECT {selected} FROM {view} WHERE {condition}")
 
     def _dataset(self, name: str, private: bool) -> Dataset:
         every = self.registry.datasets(private)
@@ -148,6 +155,12 @@ class Project:
             if published_status(dataset.of(each), each.commits()).manifest:
                 return None
         return statuses(places[0], self.registry.job_of(dataset.name), [dataset])[0]
+
+
+def as_pandas(table: pa.Table) -> "pd.DataFrame":
+    import pandas as pd
+
+    return table.to_pandas(types_mapper=pd.ArrowDtype)
 
 
 def _listed(names: Names) -> list[str] | None:

@@ -34,7 +34,7 @@ def routines(settings: Settings, registry: Registry) -> list[Routine]:
     return [
         Routine(
             "monthly_snapshot",
-            "One group's tables, namespaces, history and XML dumps.",
+            "One group's tables, namespaces, history, metrics and XML dumps.",
             "snapshot",
             [*(each.name for job in monthly for each in job.datasets_in(False) if each.has_asset), SUMMARY],
             every,

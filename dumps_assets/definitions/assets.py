@@ -6,6 +6,7 @@ With a step for each job, one wiki's failure would keep Dagster from starting th
 """
 
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import dagster as dg
 
@@ -32,7 +33,7 @@ def build_assets(deployment: Deployment, private: bool) -> dg.AssetsDefinition:
         can_subset=True,
         required_resource_keys={names.resource("farm"), names.resource("engine")},
     )
-    def assets(context: dg.AssetExecutionContext) -> Iterator[Result]:
+    def assets(context: dg.AssetExecutionContext) -> Iterator[Any]:
         keys, checks = context.selected_asset_keys, context.selected_asset_check_keys
         if keys or context.has_partition_key:
             yield from run_step(deployment, context.op_execution_context, private, keys, checks)

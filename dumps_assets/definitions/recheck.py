@@ -1,6 +1,6 @@
 """Checks that are executed without a partition, as "Execute all" does. They report from the lake."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
 import dagster as dg
@@ -8,6 +8,7 @@ import dagster as dg
 from dumps_assets.datasets.status import wiki_statuses
 from dumps_assets.definitions.checks import check_results
 from dumps_assets.definitions.names import COVERAGE, SUMMARY
+from dumps_assets.definitions.report import Events, as_events
 from dumps_assets.definitions.resources import Deployment
 from dumps_assets.definitions.summary import coverage
 from dumps_assets.errors import Fault
@@ -20,7 +21,7 @@ def recheck(
     context: dg.OpExecutionContext,
     private: bool,
     checks: Collection[dg.AssetCheckKey],
-) -> Iterator[dg.AssetCheckResult]:
+) -> Events:
     """Over all groups of the newest month, and whatever is still held or failed in earlier ones."""
     settings, names = deployment.settings, deployment.names
     assets = {check.asset_key for check in checks}
@@ -51,4 +52,5 @@ def recheck(
         if not results:
             raise Fault(f"the lake has nothing in {scope.snapshot} for these checks to look at")
         log.info(f"From the lake: all groups of {scope.snapshot}, and the open faults of earlier months")
-        yield from results
+        # Dagster would look for the partition of an `AssetCheckResult`, and fail.
+        yield from as_events(results, None)

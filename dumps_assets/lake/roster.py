@@ -29,7 +29,11 @@ def _wikis_in(lake: Lake, folder: Path) -> set[str]:
 
 def _wikis_in_tables(month: Month) -> set[str]:
     tables = month.lake.store.names(month.lake.root(month.zone) / "tables")
-    return {wiki for table in tables for wiki in _wikis_in(month.lake, month.folder(f"tables/{table}"))}
+    found = {wiki for table in tables for wiki in _wikis_in(month.lake, month.folder(f"tables/{table}"))}
+    if found and month.zone == "internal":  # a public wiki keeps here the tables that are not public
+        public = recorded(month.lake.month("public", month.snapshot))
+        found -= {wiki for wiki in found.intersection(public) if not month.wiki(wiki).commits().tags}
+    return found
 
 
 def recorded_months(lake: Lake, zone: Zone) -> list[str]:

@@ -10,6 +10,7 @@ from dumps_assets.api import open_project
 from dumps_assets.datasets.life_cycle import materialize
 from dumps_assets.datasets.status import wiki_statuses
 from dumps_assets.errors import UsageError
+from dumps_assets.lake.roster import months_by_wiki
 from dumps_assets.operations.status_page.board import update_pages
 from dumps_assets.operations.takedown import withdraw
 from dumps_assets_tests.commands.sample import Sample
@@ -71,6 +72,7 @@ def test_it_has_an_asset_checks_and_a_view_and_is_not_public(project, capsys):
     assert capsys.readouterr().out == "note\ncafé\n"
     assert project.main("sql", "FROM public.ratings") == 2
     assert project.main("verify") == 0
+    assert [each.zone for each in months_by_wiki(project.settings.lake)[WIKI]] == ["public"]
 
     project.change(WIKI, NOVEMBER, "DELETE FROM ratings WHERE id > 5")
     project.config["defaults"]["checks"] = {"ratings": {"min_fall_rows": 5}}

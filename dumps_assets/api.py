@@ -108,6 +108,8 @@ class Project:
     def _select(self, dataset: Dataset, columns: Names, private: bool, condition: str) -> pa.Table:
         known = [*dataset.columns, *PATH_COLUMNS]
         names = known if (asked := _listed(columns)) is None else asked
+        if not names:
+            raise UsageError("name at least one column")
         for name in set(names).difference(known):
             raise UsageError(f"{dataset.name} has no column {name!r}{suggestion(name, known)}")
         selected = ", ".join(f'"{name}"' for name in names)

@@ -12,7 +12,7 @@ from dumps_assets.cli.terminal import Terminal
 from dumps_assets.datasets.status import Status, status_lines, warning_lines, wiki_statuses
 from dumps_assets.datasets.task import Scope
 from dumps_assets.definitions.graph import build_definitions
-from dumps_assets.definitions.names import PRIVATE, Names
+from dumps_assets.definitions.names import MONTH_TOTALS, PRIVATE, Names
 from dumps_assets.definitions.run_report import report_of
 from dumps_assets.errors import UsageError, suggestion
 from dumps_assets.operations.advice import next_steps
@@ -114,6 +114,7 @@ def _selected(definitions: dg.Definitions, scope: Scope, select: str | None) -> 
         }
     except dg.DagsterError:
         keys = set()
+    keys -= {Names().key(MONTH_TOTALS)}  # it has no step of its own
     if not keys:
         hint = suggestion(select, names) or "; write group:tables, or key:tables/revision"
         raise UsageError(f"--select {select!r} names no asset{hint}")

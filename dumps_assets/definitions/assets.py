@@ -11,6 +11,7 @@ from typing import Any
 import dagster as dg
 
 from dumps_assets.definitions.farm_status import update_farm_status
+from dumps_assets.definitions.month_totals import update_month_totals
 from dumps_assets.definitions.partitions import snapshot_and_group
 from dumps_assets.definitions.recheck import recheck
 from dumps_assets.definitions.record import GroupRecord
@@ -72,6 +73,8 @@ def run_step(
             errors.append(describe(error))
         record = GroupRecord(deployment, task, group, keys, checks)
         yield from record.results()
+        if record.is_complete and not private:
+            update_month_totals(deployment, context, task.scope)
         update_farm_status(deployment, context, map(task.scope.wiki_month, task.wikis), record.statuses)
     if errors or record.lacking:
         raise failure(errors, record.lacking, task.scope)

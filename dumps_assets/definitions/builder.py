@@ -6,7 +6,7 @@ from pathlib import Path
 import dagster as dg
 
 from dumps_assets.definitions.graph import build_definitions
-from dumps_assets.definitions.names import FARM_STATUS, PRIVATE, SUMMARY, Names
+from dumps_assets.definitions.names import FARM_STATUS, MONTH_TOTALS, PRIVATE, SUMMARY, Names
 from dumps_assets.definitions.partitions import build_partitions, month_partitions
 from dumps_assets.errors import UsageError, suggestion
 from dumps_assets.project import load_settings, registry_of
@@ -32,7 +32,7 @@ class DumpsAssets:
 
     def key(self, asset: str) -> dg.AssetKey:
         """The key of an asset such as `tables/page`, with the prefix."""
-        known = [SUMMARY, f"{PRIVATE}/{SUMMARY}", FARM_STATUS]
+        known = [SUMMARY, f"{PRIVATE}/{SUMMARY}", FARM_STATUS, MONTH_TOTALS]
         known += [each.name for each in self._registry.datasets() if each.has_asset]
         known += [f"{PRIVATE}/{each.name}" for each in self._registry.datasets(True) if each.has_asset]
         if asset not in known:

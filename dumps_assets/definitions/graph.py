@@ -7,6 +7,7 @@ from dumps_assets.definitions.engines import engine_resources
 from dumps_assets.definitions.farm_status import farm_status_asset
 from dumps_assets.definitions.inputs import LakeInputs
 from dumps_assets.definitions.jobs import jobs_and_schedules
+from dumps_assets.definitions.month_totals import month_totals_spec
 from dumps_assets.definitions.resources import Deployment, Farm
 from dumps_assets.definitions.schemas import asset_specs
 from dumps_assets.definitions.sensors import alert_sensors
@@ -30,7 +31,12 @@ def build_definitions(
     )
     resources = {"farm": Farm(), "lake": inputs, **engine_resources(settings)}
     return dg.Definitions(
-        assets=[build_assets(deployment, False), *twins, farm_status_asset(deployment)],
+        assets=[
+            build_assets(deployment, False),
+            *twins,
+            farm_status_asset(deployment),
+            month_totals_spec(deployment),
+        ],
         jobs=jobs,
         schedules=schedules,
         sensors=alert_sensors(deployment),

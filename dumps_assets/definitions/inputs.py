@@ -44,8 +44,8 @@ class LakeInputs(dg.IOManager):
 
     def _load(self, context: dg.InputContext) -> Any:
         (dataset, private), options = self._dataset(context.asset_key), _options(context)
-        if private and options.public_only:
-            raise UsageError("a private snapshot is not public; leave out public_only")
+        if options.public_only and (private or not dataset.is_public):
+            raise UsageError("no wiki publishes it; leave out public_only")
         by_month: dict[str, list[Status]] = {}
         for month, found in self._partitions(context, dataset, private, options):
             by_month.setdefault(month, []).extend(found)

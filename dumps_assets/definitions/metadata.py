@@ -29,11 +29,17 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> dg.TableMeta
     )
 
 
-def figures(counts: Mapping[str, int], settings: Settings, group: str) -> dict[str, int]:
-    """Dagster draws one line for each label, through all partitions. So each group has labels of its own."""
+def figures(counts: Mapping[str, int], settings: Settings, group: str) -> dict[str, int | str]:
+    """Dagster plots each number in one line through all partitions, which mixes the groups.
+
+    So with several, each has its own labels for rows and bytes, and the other figures are text.
+    """
     if len(settings.groups) == 1:
         return dict(counts)
-    return {f"{'rows' if name == ROW_COUNT else name}, group {group}": n for name, n in counts.items()}
+    plotted = {ROW_COUNT: "rows", "rows": "rows", "bytes": "bytes"}
+    return {f"{plotted[name]}, group {group}": n for name, n in counts.items() if name in plotted} | {
+        name: f"{n:,}" for name, n in counts.items() if name not in plotted
+    }
 
 
 def worded(accepted: Acceptance) -> str:

@@ -8,6 +8,7 @@ PRIVATE = "private"
 SUMMARY = "snapshot_complete"
 COVERAGE = "coverage"
 FARM_STATUS = "farm_status"
+MONTH_TOTALS = "month_totals"
 # On the runs of jobs that select no asset, so that the sensors know them for this farm's.
 FARM_TAG = "dumps-assets/farm"
 

@@ -20,7 +20,9 @@ def _zones(settings: Settings, private: bool) -> list[Zone]:
 
 
 def _label(zone: Zone, dataset: Dataset | None = None) -> str:
-    return f"{'private' if dataset and dataset.layout == 'private' else zone} files"
+    """Some layouts keep a dataset in a more closed zone than its wiki's."""
+    is_closed = dataset and not dataset.is_public and zone != "private"
+    return f"{dataset.layout if dataset and is_closed else zone} files"
 
 
 def _folder(dataset: Dataset, wiki_month: WikiMonth) -> str:

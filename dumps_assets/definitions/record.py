@@ -43,6 +43,11 @@ class GroupRecord:
     def _is_whole(self, dataset: str) -> bool:
         return all(each.state == "published" for each in self._found[dataset])
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether `snapshot_complete` is among the assets, and is whole."""
+        return bool(self._summed) and all(map(self._is_whole, self._summed))
+
     def results(self) -> Iterator[Result]:
         scope = self._task.scope
         for name, key in self._reported.items():
@@ -52,7 +57,7 @@ class GroupRecord:
             for each in check_results(key, dataset, [(scope, status) for status in found], self._asked):
                 if dg.AssetCheckKey(key, each.check_name or "") in self._checks:
                     yield each
-        if self._summary in self._keys and all(map(self._is_whole, self._summed)):
+        if self.is_complete:
             summed = [status for name in self._summed for status in self._found[name]]
             yield totals(self._summary, summed, scope, self._group)
         if dg.AssetCheckKey(self._summary, COVERAGE) in self._checks:

@@ -11,6 +11,7 @@ from pydantic import Field
 from dumps_assets.datasets.status import short_names, status_lines, wiki_statuses
 from dumps_assets.datasets.task import Task
 from dumps_assets.definitions.farm_status import update_farm_status
+from dumps_assets.definitions.month_totals import update_month_totals
 from dumps_assets.definitions.names import SUMMARY
 from dumps_assets.definitions.partitions import partition_key
 from dumps_assets.definitions.record import GroupRecord
@@ -94,7 +95,7 @@ def _review(
         watch(task.settings, [scope.wiki_month(wiki)])
         with log.showing(task):
             touched = [*ended, *build_what_waited(task, wiki, ended)]
-        yield from _record(deployment, task, touched)
+        yield from _record(deployment, context, task, touched)
         found = wiki_statuses(scope, wiki)
         update_farm_status(deployment, context, [scope.wiki_month(wiki)], found)
     # Another hold of this wiki needs a decision of its own.
@@ -106,7 +107,7 @@ def _review(
         raise failure([], left, scope)
 
 
-def _record(deployment: Deployment, task: Task, touched: list[str]) -> Events:
+def _record(deployment: Deployment, context: dg.OpExecutionContext, task: Task, touched: list[str]) -> Events:
     """Materializes the partitions that are whole now, and evaluates their checks again."""
     settings, scope, [wiki] = task.settings, task.scope, task.wikis
     if not settings.first_snapshot <= scope.snapshot <= settings.latest_snapshot:
@@ -118,3 +119,5 @@ def _record(deployment: Deployment, task: Task, touched: list[str]) -> Events:
     partition = partition_key(scope.snapshot, wiki.group)
     record = GroupRecord(deployment, task, wiki.group, set(keys.values()), checks)
     yield from as_events(record.results(), partition)
+    if record.is_complete and not scope.private:
+        update_month_totals(deployment, context, scope)

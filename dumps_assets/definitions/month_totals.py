@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import dagster as dg
 
@@ -42,7 +43,12 @@ def update_month_totals(deployment: Deployment, context: dg.OpExecutionContext, 
     by_dataset = table(
         ("dataset", "rows", "bytes"), [(name, rows[name], sizes[name]) for name in sorted(rows)]
     )
-    metadata = {ROW_COUNT: rows.total(), "bytes": sizes.total(), "wikis": len(wikis), "datasets": by_dataset}
+    metadata: dict[str, Any] = {
+        ROW_COUNT: rows.total(),
+        "bytes": sizes.total(),
+        "wikis": len(wikis),
+        "datasets": by_dataset,
+    }
     context.instance.report_runless_asset_event(
         dg.AssetMaterialization(deployment.names.key(MONTH_TOTALS), None, metadata, scope.snapshot)
     )

@@ -58,11 +58,16 @@ def sample(tmp_path_factory):
 
 def test_every_asset_describes_itself(sample):
     graph = build_definitions(sample.project.settings).resolve_asset_graph()
-    for node in graph.asset_nodes:
+    for node in (each for each in graph.asset_nodes if each.group_name != "overview"):
         name, columns = node.key.to_user_string(), node.metadata["dagster/column_schema"].columns
         assert node.description and columns, name
         assert [column.name for column in columns if len(column.description.strip(". ")) < 3] == [], name
         assert sample.october[name].keys() & {"dagster/row_count", "rows"}, name
+        assert [label for label in node.metadata if label.endswith(" files")], name
+    page = sample.october["tables/page"]
+    assert (
+        "/lake/tables/" in page["public files"].path and "/private/internal/" in page["internal files"].path
+    )
     summed_up = {record.data["wiki_db"] for record in sample.october["snapshot_complete"]["preview"].records}
     assert summed_up == {*HELD, "wikidatawiki"}
     assert sample.october["rdf/mediainfo"]["dagster/row_count"].value > 0
@@ -91,8 +96,13 @@ def test_dagsters_database_holds_no_wiki_text(sample):
     assert [text for text in long[::5] if text in stored] == []
 
 
-def test_check_errors_are_counted_and_not_shown(sample):
-    line = {"event_entity": "revision", "event_type": "create", "growths": {}}
+def test_check_errors_are_worded(sample):
+    assert sample.october[CHECK_ERRORS]["result"].value.startswith("No wiki's history has lost rows")
+    line = {
+        "event_entity": "revision",
+        "event_type": "create",
+        "growths": {"growth_count_denorm_event": -0.043},
+    }
     for wiki in (INTERNAL[0], HELD[0]):
         counts = sample.project.partition(COUNTS, OCTOBER, wiki)
         recommit(
@@ -103,7 +113,10 @@ def test_check_errors_are_counted_and_not_shown(sample):
         == 0
     )
     metadata = latest(sample.project)[CHECK_ERRORS]
-    assert (metadata["dagster/row_count"].value, "preview" in metadata) == (2, False)
+    assert metadata["result"].value.endswith("2 of 5.")
+    assert [(each.data["wiki"], each.data["changes"]) for each in metadata["groups of rows"].records] == [
+        (wiki, "count_denorm_event -4.3%") for wiki in (INTERNAL[0], HELD[0])
+    ]
 
 
 def test_the_terminal_and_the_mail_give_the_command_for_each_held_wiki(sample):

@@ -46,13 +46,14 @@ def test_a_loss_is_named_held_and_accepted(farm_server, tmp_path):
     assert project.cli(*accept).returncode == 0
     assert (month / "_SUCCESS").exists()
     assert project.cli(*accept).returncode == 1
-    assert project.cli("run", "--snapshot", NOVEMBER, "--select", "group:tables").returncode == 0
+    assert project.rows("history/mediawiki_history", NOVEMBER, "dewiki")
 
     with dg.DagsterInstance.from_config(str(tmp_path / "dagster_home")) as instance:
         assert [run.status.value for run in instance.get_runs(ascending=True)] == [
             "SUCCESS",
             "FAILURE",
             "SUCCESS",
+            "FAILURE",  # nothing was left to accept
         ]
         event = instance.get_latest_materialization_event(dg.AssetKey(["tables", "revision"]))
         assert event.asset_materialization.partition == f"{NOVEMBER}|2"
@@ -153,7 +154,9 @@ def test_the_graph_keeps_its_names_and_documents_itself(farm):
     for node in graph.asset_nodes:
         groups.setdefault(node.group_name, set()).add(node.key.to_user_string())
         assert node.description
-        assert node.partitions_def.get_first_partition_key() == f"{OCTOBER}|1"
+        assert (
+            node.group_name == "overview" or node.partitions_def.get_first_partition_key() == f"{OCTOBER}|1"
+        )
     assert groups["tables"] == {"namespace_mapping", *(f"tables/{name}" for name in table_names())}
     assert groups["summary"] == {"snapshot_complete"}
     assert {key.name for key in graph.get(dg.AssetKey(["tables", "page"])).check_keys} == {
@@ -162,5 +165,7 @@ def test_the_graph_keeps_its_names_and_documents_itself(farm):
         "growth",
     }
     assert all(
-        spec.partitions_def and not spec.blocking for each in graph.assets_defs for spec in each.check_specs
+        (spec.partitions_def or spec.name == "nothing_open") and not spec.blocking
+        for each in graph.assets_defs
+        for spec in each.check_specs
     )

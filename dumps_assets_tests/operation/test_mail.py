@@ -1,15 +1,18 @@
-"""Mail that a server refuses."""
+"""Mail that a server refuses, and mail over TLS with a login."""
 
 import email
 from types import SimpleNamespace
 
 import pytest
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 
 from dumps_assets.errors import Fault
 from dumps_assets.operations.mail import send_mail, send_waiting
 from dumps_assets.settings.operations import Mail
-from dumps_assets_tests.support.mariadb import free_port
+from dumps_assets_tests.support.api import self_signed
+from dumps_assets_tests.support.inboxes import mail_server, server_context
+from dumps_assets_tests.support.mariadb import PASSWORD, free_port
 from dumps_assets_tests.support.project import Project
 
 OPS, ADA, TYPO = "ops@wikis.example", "ada@wikis.example", "typo@wikis.example"
@@ -83,3 +86,37 @@ def test_mail_that_0_2_0_addressed_is_addressed_anew(post):
     (post.outbox / "1.eml").write_text(f"From: {TYPO}\nTo: {TYPO}\nSubject: old\n\ntext\n")
     send_waiting(*post.to(OPS))
     assert post.received == [(OPS, "old")]
+
+
+@pytest.mark.filterwarnings("ignore:Requiring AUTH while not requiring TLS", "ignore:Session.login_data")
+@pytest.mark.parametrize("security", ["starttls", "tls"])
+def test_tls_is_verified_before_the_login_and_a_wrong_password_is_named(tmp_path, monkeypatch, security):
+    settings, logins = Project(tmp_path, "sqlite:///none", {"wiki": "1"}).settings, []
+
+    def authenticator(server, session, envelope, mechanism, login):
+        logins.append(login.password.decode())
+        return AuthResult(
+            success=(login.login, login.password) == (b"dumps", PASSWORD.encode()), handled=False
+        )
+
+    context = server_context(certificate := self_signed(tmp_path))
+    # aiosmtpd does not count a connection that starts with TLS as encrypted.
+    tls = {
+        "starttls": {"tls_context": context, "require_starttls": True},
+        "tls": {"ssl_context": context, "auth_require_tls": False},
+    }
+    with mail_server(authenticator=authenticator, auth_required=True, **tls[security]) as (port, received):
+        mail = Mail(
+            to=OPS, host="127.0.0.1", port=port, security=security, user="dumps", password_file="smtp"
+        )
+        (tmp_path / "smtp").write_text("not the password\n")
+        with pytest.raises(Fault, match="CERTIFICATE_VERIFY_FAILED"):
+            send_mail(settings, mail, "news", "text")
+        assert logins == []
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        with pytest.raises(Fault, match="the login of dumps was refused") as refused:
+            send_waiting(settings, mail)
+        assert "not the password" not in str(refused.value) and received == []
+        (tmp_path / "smtp").write_text(PASSWORD + "\n")
+        send_waiting(settings, mail)
+    assert [each["Subject"] for each in received] == ["news"]

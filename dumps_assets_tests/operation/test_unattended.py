@@ -1,15 +1,11 @@
 """The daemon, the mail and the status page."""
 
-import email
-import email.policy
 import sqlite3
 import tomllib
-from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import dagster as dg
 import pytest
-from aiosmtpd.controller import Controller
 from playwright.sync_api import expect
 
 from dumps_assets.cli import main
@@ -24,26 +20,10 @@ from dumps_assets.project import load_settings
 from dumps_assets.settings.operations import Mail
 from dumps_assets.work.progress import Progress, Reporter
 from dumps_assets_tests.commands.sample import Sample
+from dumps_assets_tests.support.inboxes import mail_server
 from dumps_assets_tests.support.mariadb import free_port
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project, file_bytes
 from dumps_assets_tests.support.ui import browser_page, running_ui, wait_until
-
-
-@contextmanager
-def mail_server():
-    received = []
-
-    class Inbox:
-        async def handle_DATA(self, server, session, envelope):
-            received.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-            return "250 OK"
-
-    controller = Controller(
-        Inbox(), hostname="127.0.0.1", port=free_port(), server_hostname="localhost", ready_timeout=60
-    )
-    controller.start()
-    yield controller.port, received
-    controller.stop()
 
 
 def test_a_tick_takes_the_sample_through_a_month_and_a_fault_sends_one_mail(tmp_path):

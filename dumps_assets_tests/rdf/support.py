@@ -17,7 +17,7 @@ from dumps_assets.datasets.life_cycle import materialize, opened
 from dumps_assets.datasets.status import wiki_statuses
 from dumps_assets.lake.dumps import DumpPartition, WikiDumps, date_of
 from dumps_assets.lake.store import LocalStore
-from dumps_assets.operations.accept import accept
+from dumps_assets.operations.accept import accept, discard
 from dumps_assets.operations.verify import verify
 from dumps_assets.wikibase.catalog import RDF_JOB
 from dumps_assets_tests.support.jobs import redact_wiki
@@ -121,6 +121,10 @@ class Farm(Project):
         found = self.run(*dumps, **options)
         assert {(each.state, each.cause) for each in found.values()} == {("published", "")}
         return {dump: each.manifest.stats for dump, each in found.items()}
+
+    def discard(self, month):
+        task = self.task(month)
+        return discard(task, task.wikis[0])
 
     def accept(self, month, reason, by=""):
         task = self.task(month, wikis=["wikidatawiki"])

@@ -120,11 +120,11 @@ def test_held_dumps_and_kept_parts_go_only_if_they_hold_a_hidden_revision(farm):
     assert holding(farm.folder, SECRET) == []
     assert farm.latest("truthy").exists()
 
-    # A plain run drops a held refresh, and leaves its parts.
+    # A discarded refresh leaves its parts.
     farm.edit("Q21", item("Q21"))  # it takes the id that is hidden now
     revision = farm.edit("Q21", item("Q21", SECRET))
     farm.run("truthy", refresh=True)
-    farm.publish("truthy")
+    assert farm.discard("2026-10") == ["rdf/truthy"]
     assert holding(farm.folder, SECRET) != []
     assert take_down(revision) == []
     assert holding(farm.folder, SECRET) == []

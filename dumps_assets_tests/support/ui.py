@@ -23,30 +23,37 @@ def wait_until(condition, seconds=300):
 
 
 @contextmanager
-def running_ui(project, *wrapper):
-    """Yields the URL of `dumps-assets ui`, whose process is `project.ui`."""
-    port = free_port()
-    url = f"http://127.0.0.1:{port}"
-    environment = {name: value for name, value in os.environ.items() if name != "DAGSTER_HOME"}
-    with (project.folder / "ui.log").open("w") as log:
-        command = [*wrapper, *project.command("ui", "--port", str(port))]
-        process = subprocess.Popen(command, stdout=log, stderr=log, env=environment, start_new_session=True)
-    project.ui = process
-
-    def answers():
-        assert process.poll() is None, (project.folder / "ui.log").read_text()
-        with suppress(httpx.TransportError):
-            return httpx.get(f"{url}/server_info").is_success
-
+def service(command, log, environment=None):
+    """Runs a command in the log's folder, and ends it with all its children."""
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            command, stdout=output, stderr=output, cwd=log.parent, env=environment, start_new_session=True
+        )
     try:
-        wait_until(answers)
-        yield url
+        yield process
     finally:
         process.send_signal(signal.SIGINT)
         with suppress(subprocess.TimeoutExpired):
             process.wait(20)
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextmanager
+def running_ui(project, *wrapper):
+    """Yields the URL of `dumps-assets ui`, whose process is `project.ui`."""
+    port, log = free_port(), project.folder / "ui.log"
+    url = f"http://127.0.0.1:{port}"
+    environment = {name: value for name, value in os.environ.items() if name != "DAGSTER_HOME"}
+
+    def answers():
+        assert project.ui.poll() is None, log.read_text()
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{url}/server_info").is_success
+
+    with service([*wrapper, *project.command("ui", "--port", str(port))], log, environment) as project.ui:
+        wait_until(answers)
+        yield url
 
 
 @contextmanager
@@ -62,3 +69,13 @@ def browser_page():
         expect.set_options(timeout=120_000)
         yield page
         browser.close()
+
+
+def choose_partitions(page, button, months):
+    """Opens a button's dialog, and chooses these months of every group."""
+    page.get_by_role("button", name=button).first.click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_role("textbox").first.fill(months)
+    dialog.get_by_role("textbox").first.press("Enter")
+    dialog.get_by_role("button", name="All", exact=True).last.click()
+    return dialog

@@ -29,7 +29,7 @@ def postgres():
     options = f"-h 127.0.0.1 -p {port} -k {folder} -c fsync=off"
     run("pg_ctl", "start", "--log", folder / "log", "--options", options)
     try:
-        yield f"postgresql://dagster@127.0.0.1:{port}/postgres"
+        yield f"postgresql+psycopg2://dagster@127.0.0.1:{port}/postgres"
     finally:
         run("pg_ctl", "stop", "--mode=immediate")
         shutil.rmtree(folder)

@@ -39,6 +39,7 @@ class Dataset:
     joins_later: bool = False  # so is a month that its job took before this was declared
     # Totals for the UI: each label, with the name of the manifest's stat that is summed over the wikis.
     figures: Mapping[str, str] = field(default_factory=dict)
+    reads: tuple[str, ...] = ()  # tables that it reads in the wiki's database, if it is not a copy of one
 
     @property
     def short_name(self) -> str:

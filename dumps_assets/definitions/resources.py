@@ -1,8 +1,9 @@
 """The `farm` resource, which holds a run's options, and the task that a step makes of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import dagster as dg
@@ -12,6 +13,8 @@ from dumps_assets import months
 from dumps_assets.datasets.registry import Registry
 from dumps_assets.datasets.status import Status
 from dumps_assets.datasets.task import Scope, Task
+from dumps_assets.definitions.names import Names
+from dumps_assets.definitions.partitions import build_partitions
 from dumps_assets.errors import Fault, UsageError, describe
 from dumps_assets.operations.status_page.board import show_damage
 from dumps_assets.operations.status_page.live import LivePage
@@ -21,8 +24,6 @@ from dumps_assets.work.pieces import Retries
 from dumps_assets.work.progress import Progress, Reporter
 from dumps_assets.work.runner import Runner
 
-RESOURCES = {"farm", "engine"}
-
 
 class Farm(dg.ConfigurableResource[Any]):
     """The options of this run."""
@@ -30,10 +31,6 @@ class Farm(dg.ConfigurableResource[Any]):
     wikis: list[str] = Field(default=[], description="Work on these wikis of the group only.")
     refresh: bool = Field(default=False, description="Read again, and replace what is published.")
     allow_late: bool = Field(default=False, description="Read a month although the database has moved on.")
-    accept_reason: str = Field(
-        default="", description="First publish what size and growth checks hold of `wikis`, for this reason."
-    )
-    accept_by: str = Field(default="", description="Who accepts. By default, the account that runs Dagster.")
     until: str = Field(default="", description="For private snapshots: leave out rows from this UTC time on.")
     since: str = Field(
         default="24h", description="The window of recent_revision_mismatches, such as 90m or 7d."
@@ -48,8 +45,6 @@ class Farm(dg.ConfigurableResource[Any]):
                 raise UsageError(f"{name} is in group {home}, and this run is for group {group}")
         if self.until and not task.scope.private:
             raise UsageError("`until` is for private snapshots only")
-        if self.accept_reason and not self.wikis:
-            raise UsageError("accept_reason needs `wikis`: name each wiki whose hold you accept")
         scope = replace(task.scope, invited=tuple(self.wikis))
         return replace(
             task,
@@ -64,7 +59,7 @@ class Farm(dg.ConfigurableResource[Any]):
 
 
 class RunLog(Reporter):
-    """Writes to the run's log in the UI, to the status page, and to the terminal if there is one."""
+    """Writes to the run's log in the UI, to the download site, and to the terminal if there is one."""
 
     def __init__(self, log: dg.DagsterLogManager, terminal: Reporter) -> None:
         self._log, self._terminal = log, terminal
@@ -91,7 +86,7 @@ class RunLog(Reporter):
 
     @contextmanager
     def showing(self, task: Task) -> Iterator[None]:
-        """Keeps the status page in step with a task."""
+        """Keeps the download site in step with a task."""
         self.page = page = LivePage(task)
         try:
             yield
@@ -106,11 +101,11 @@ class RunLog(Reporter):
 
     @contextmanager
     def _optional(self) -> Iterator[None]:
-        """Data is worth more than its status page."""
+        """Data is worth more than its download site."""
         try:
             yield
         except (Fault, OSError) as error:
-            self._log.warning(f"cannot write the status page: {describe(error)}")
+            self._log.warning(f"cannot write the download site: {describe(error)}")
 
 
 @dataclass(frozen=True)
@@ -121,6 +116,39 @@ class Deployment:
     registry: Registry
     terminal: Reporter  # of the command that started the run, if any
 
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.settings.dagster.key_prefix)
+
+    @cached_property
+    def partitions(self) -> dg.MultiPartitionsDefinition:
+        return build_partitions(self.settings)
+
+    def resource(self, context: dg.OpExecutionContext, name: str) -> Any:
+        return getattr(context.resources, self.names.resource(name))
+
+    def op(self, *resources: str) -> Callable[[Callable[..., object]], dg.OpDefinition]:
+        """A decorator for an op that works on a `task`, and has no output."""
+        keys = {self.names.resource(each) for each in ("engine", *resources)}
+        return lambda body: dg.op(
+            name=self.names.of(body.__name__), out=dg.Out(dg.Nothing), required_resource_keys=keys
+        )(body)
+
+    def job(self, name: str, description: str, op: dg.OpDefinition, **options: Any) -> dg.JobDefinition:
+        """A job of one op."""
+
+        @dg.job(
+            name=self.names.of(name),
+            description=description,
+            run_tags=self.names.tags,
+            executor_def=dg.in_process_executor,
+            **options,
+        )
+        def job() -> None:
+            op()
+
+        return job
+
     @contextmanager
     def task(
         self, context: dg.OpExecutionContext, snapshot: str, private: bool = False
@@ -129,7 +157,7 @@ class Deployment:
         settings, log = self.settings, RunLog(context.log, self.terminal)
         try:
             with (
-                closing(context.resources.engine.start(settings)) as engine,
+                closing(self.resource(context, "engine").start(settings)) as engine,
                 closing(SiteApi(settings)) as api,
             ):
                 runner = Runner(engine, Retries(settings.pieces.tries, settings.pieces.retry_wait), log)

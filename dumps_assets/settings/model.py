@@ -22,7 +22,7 @@ from dumps_assets.errors import UsageError, suggestion
 from dumps_assets.lake.address import Address, has_scheme, parse_address
 from dumps_assets.lake.layout import Lake
 from dumps_assets.settings.history import HistorySettings
-from dumps_assets.settings.operations import Mail, Schedules
+from dumps_assets.settings.operations import Dagster, Mail, Schedules, Webhook
 from dumps_assets.settings.tables import TableName, TableSettings
 from dumps_assets.settings.wiki import Section, Wiki
 from dumps_assets.settings.wikibase import RdfSettings, WikibaseSettings, check_projects, with_preset
@@ -94,7 +94,9 @@ class Settings(Section):
     site_matrix: str | None = None
     ignore_wikis: tuple[str, ...] = ()
     schedules: Schedules = Schedules()
+    dagster: Dagster = Dagster()
     mail: Mail | None = None
+    webhook: Webhook | None = None
     paths: Paths = Paths()
     pieces: Pieces = Pieces()
     history: HistorySettings = HistorySettings()

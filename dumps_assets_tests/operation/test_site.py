@@ -123,7 +123,9 @@ def crawl(page, roots):
             assert url.startswith(tuple(roots)) and client.head(url).status_code == 200, url
             if url.endswith(".html"):
                 page.goto(url)
-                waiting += page.eval_on_selector_all("a", "links => links.map(link => link.href.split('#')[0])")
+                waiting += page.eval_on_selector_all(
+                    "a", "links => links.map(link => link.href.split('#')[0])"
+                )
     page.remove_listener("request", note)
     assert [url for url in loaded if not url.startswith(start)] == []
     return {

@@ -1,5 +1,6 @@
 """Hive's and Spark's SQL as DuckDB's, with the answers of a Spark session in UTC that is not in ANSI mode."""
 
+import logging
 import re
 
 import sqlglot
@@ -11,6 +12,9 @@ _UNITS = {"yyyy": "year", "yy": "year", "mm": "month", "mon": "month", "dd": "da
 _INTEGERS = (exp.DType.BIGINT, exp.DType.INT, exp.DType.SMALLINT, exp.DType.TINYINT)
 # History's times end in `.0`, and queries spell that in many ways, or leave it out as Hive allows.
 _ISO_TIME = re.compile(r"%Y-%m-%d( %H:%M:%S(\..+)?)?")
+
+# It warns of each statement that it cannot parse, and those get an error here.
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 
 def as_duckdb(query: str) -> str:
@@ -34,6 +38,8 @@ def as_duckdb(query: str) -> str:
 def _rewritten(statement: exp.Expr) -> exp.Expr:
     if isinstance(statement, exp.Insert):
         raise UsageError("the lake is only read here; leave out INSERT, and send the output to a file")
+    if isinstance(statement, exp.Command) and statement.sql().upper().split() != ["SHOW", "TABLES"]:
+        raise UsageError(f"cannot translate this {statement.name.upper()} statement; leave it out")
     for select in statement.find_all(exp.Select):
         select.set("hint", None)
     for node in reversed(list(statement.walk())):  # each after its parts
@@ -120,6 +126,8 @@ def _exploded_map(lateral: exp.Lateral, explode: exp.Explode) -> exp.Expr | None
 
 def _group_by_sets(group: exp.Group) -> None:
     """`GROUP BY a, b WITH ROLLUP` and `GROUP BY a, b GROUPING SETS (…)` name their columns beforehand."""
+    if group.args.get("grouping_sets"):
+        group.set("expressions", [])
     for kind in ("rollup", "cube"):
         for each in group.args.get(kind) or ():
             if not each.expressions:

@@ -49,7 +49,9 @@ def connect(lake: Lake, registry: Registry, query: str | None = None) -> duckdb.
         connection = stack.enter_context(duckdb.connect(config=options))
         connection.execute(_SPARK_FUNCTIONS.read_text("utf-8"))
         views, words = _views(lake, registry), _words(query or "")
-        everything = not words.isdisjoint(_CATALOG_WORDS)
+        if not words.isdisjoint(_CATALOG_WORDS):  # of `main`, a listing has each dataset under one name
+            words.update(WIKITEXT_VIEWS, (each.short_name for each in registry.datasets()))
+            words |= {name for schema, name in views if schema != "main" and schema in words}
         # A view may rest on others, which are then made first.
         made: set[tuple[str, str]] = set()
 
@@ -64,7 +66,7 @@ def connect(lake: Lake, registry: Registry, query: str | None = None) -> duckdb.
         for schema in {schema for schema, _ in views}:
             connection.execute(f'CREATE SCHEMA IF NOT EXISTS "{schema}"')
         for schema, name in views:
-            if query is None or ((everything or name in words) and (schema == "main" or schema in words)):
+            if query is None or (name in words and (schema == "main" or schema in words)):
                 make(schema, name)
         stack.pop_all()
     return connection

@@ -42,7 +42,7 @@ SELECT wiki_db, tag, COUNT(*) AS edits, SUM(IF(revision_is_identity_reverted, 1,
     PERCENTILE(revision_seconds_to_identity_revert, 0.5) AS median_seconds
 FROM wmf.mediawiki_history LATERAL VIEW OUTER EXPLODE(revision_tags) tags AS tag
 WHERE snapshot = '${snapshot}' AND event_entity = 'revision'
-GROUP BY wiki_db, tag;
+GROUP BY wiki_db, tag GROUPING SETS ((wiki_db, tag), (wiki_db));
 
 -- Administrators in office on a day.
 SELECT w.domain_name, w.visibility, w.status, COUNT(DISTINCT user_id) AS admins,

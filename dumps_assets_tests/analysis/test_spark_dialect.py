@@ -113,6 +113,7 @@ def test_the_command_takes_a_script_with_variables(measured_farm, capsys):
         ("INSERT OVERWRITE TABLE wmf.x SELECT 1", "leave out INSERT"),
         ("SELECT parse_url('a', 'HOST')", "PARSE_URL is not supported"),
         ("SELECT * FROM wmf.pageview_hourly", "pageview_hourly does not exist"),
+        ("ADD JAR refinery.jar; SELECT 1", "cannot translate this ADD"),
         ("-- nothing", "the query is empty"),
     ],
 )

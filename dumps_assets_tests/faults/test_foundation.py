@@ -19,6 +19,8 @@ MAY_TOUCH_FILES = {
     "operations/mail.py": "the outbox is local",
     "operations/sql_output.py": "it writes to standard output",
     "history/steps.py": "it reads the package's SQL",
+    "metrics/catalog.py": "it reads the package's SQL",
+    "operations/sql_views.py": "it reads the package's SQL",
     "spark/probe.py": "it hashes the package's code",
     "wikibase/plan.py": "it hashes the package's code",
     "wikibase/units_file.py": "it reads a file that the settings name",

@@ -39,6 +39,7 @@ class Dataset:
     joins_later: bool = False  # so is a month that its job took before this was declared
     # Totals for the UI: each label, with the name of the manifest's stat that is summed over the wikis.
     figures: Mapping[str, str] = field(default_factory=dict)
+    reads: tuple[str, ...] = ()  # tables that it reads in the wiki's database, if it is not a copy of one
 
     @property
     def short_name(self) -> str:
@@ -63,7 +64,7 @@ class Job:
 
     name: str
     group: str  # of its assets, in Dagster
-    title: str  # on the status page; empty if the public has no part in it
+    title: str  # on the download site; empty if the public has no part in it
     datasets: tuple[Dataset, ...]
     # A `Builder` class, or its "module:name", so that only a run pays for loading it.
     builder: "str | Callable[[Task], Builder]"

@@ -6,14 +6,17 @@ import pty
 import re
 import subprocess
 import sys
+from argparse import Namespace
 from contextlib import suppress
 
 import dagster as dg
 import pytest
 
 from dumps_assets.cli import main
+from dumps_assets.cli.terminal import Terminal
 from dumps_assets.definitions.graph import build_definitions
 from dumps_assets.tables.catalog import table_names
+from dumps_assets.work.progress import Progress
 from dumps_assets_tests.support.farm import farm_project
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, file_bytes
 
@@ -22,7 +25,10 @@ def test_a_loss_is_named_held_and_accepted(farm_server, tmp_path):
     project = farm_project(farm_server, tmp_path, auto_redact=False)  # so that October stays as it is
     project.wikis = {"dewiki": "2", "arwiki": "2"}
     project.config["wikis"] = {}
-    assert project.cli("run", "--snapshot", OCTOBER, "--quiet").stderr == ""
+    made = project.cli("run", "--snapshot", OCTOBER, cwd=tmp_path).stderr
+    assert re.search(
+        r"done\n +Tables +2 wikis +\d+ kB +lake/\n(.+\n)+ +Download site +dumps/index.html\n$", made
+    )
     october = file_bytes(tmp_path / "lake")
     farm_server.copy(f"{NOVEMBER}_dewiki", "damaged")
     farm_server.sql("DELETE FROM revision WHERE rev_id % 20 = 0", "damaged")
@@ -46,17 +52,14 @@ def test_a_loss_is_named_held_and_accepted(farm_server, tmp_path):
     assert project.cli(*accept).returncode == 0
     assert (month / "_SUCCESS").exists()
     assert project.cli(*accept).returncode == 1
-    again = project.cli("run", "--snapshot", NOVEMBER, "--select", "group:tables", cwd=tmp_path)
-    assert again.returncode == 0
-    assert re.search(
-        r"done\n +Tables +2 wikis +\d+ kB +lake/\n +Download site +dumps/index.html\n$", again.stderr
-    )
+    assert project.rows("history/mediawiki_history", NOVEMBER, "dewiki")
 
     with dg.DagsterInstance.from_config(str(tmp_path / "dagster_home")) as instance:
         assert [run.status.value for run in instance.get_runs(ascending=True)] == [
             "SUCCESS",
             "FAILURE",
             "SUCCESS",
+            "FAILURE",  # nothing was left to accept
         ]
         event = instance.get_latest_materialization_event(dg.AssetKey(["tables", "revision"]))
         assert event.asset_materialization.partition == f"{NOVEMBER}|2"
@@ -64,7 +67,17 @@ def test_a_loss_is_named_held_and_accepted(farm_server, tmp_path):
         assert event.asset_materialization.metadata["dagster/row_count"].value == rows
 
 
-def test_a_terminal_gets_a_bar_and_a_missing_wiki_one_line(farm_server, tmp_path):
+@pytest.mark.parametrize(("seconds", "has_bar"), [(1, False), (3, True)])
+def test_a_terminal_gets_a_bar_for_work_that_takes_a_while(capsys, monkeypatch, seconds, has_bar):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(Progress, "seconds", seconds)
+    with Progress("tables", 2, Terminal(Namespace(quiet=False, verbose=False))) as progress:
+        progress.advance()
+    shown = capsys.readouterr().err
+    assert ("%|" in shown, bool(shown), "took" in shown) == (has_bar, has_bar, False)
+
+
+def test_a_terminal_gets_one_line_for_a_missing_wiki(farm_server, tmp_path):
     project = farm_project(farm_server, tmp_path)
     project.wikis["nosuchwiki"] = "3"
     ours, theirs = pty.openpty()
@@ -78,7 +91,6 @@ def test_a_terminal_gets_a_bar_and_a_missing_wiki_one_line(farm_server, tmp_path
         while chunk := os.read(ours, 4096):
             shown += chunk
     assert process.wait() == 1
-    assert b"%|" in shown
     assert b"Traceback" not in shown
     (line,) = [line for line in shown.decode().splitlines() if "nosuchwiki" in line]
     assert line.startswith("nosuchwiki:page failed: ")
@@ -157,7 +169,9 @@ def test_the_graph_keeps_its_names_and_documents_itself(farm):
     for node in graph.asset_nodes:
         groups.setdefault(node.group_name, set()).add(node.key.to_user_string())
         assert node.description
-        assert node.partitions_def.get_first_partition_key() == f"{OCTOBER}|1"
+        assert (
+            node.group_name == "overview" or node.partitions_def.get_first_partition_key() == f"{OCTOBER}|1"
+        )
     assert groups["tables"] == {"namespace_mapping", *(f"tables/{name}" for name in table_names())}
     assert groups["summary"] == {"snapshot_complete"}
     assert {key.name for key in graph.get(dg.AssetKey(["tables", "page"])).check_keys} == {
@@ -166,5 +180,7 @@ def test_the_graph_keeps_its_names_and_documents_itself(farm):
         "growth",
     }
     assert all(
-        spec.partitions_def and not spec.blocking for each in graph.assets_defs for spec in each.check_specs
+        (spec.partitions_def or spec.name == "nothing_open") and not spec.blocking
+        for each in graph.assets_defs
+        for spec in each.check_specs
     )

@@ -1,0 +1,88 @@
+"""`farm_status`: one page with every open hold and failure of the farm. Each run brings it up to date."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import dagster as dg
+
+from dumps_assets.datasets.status import Status, listed, status_lines
+from dumps_assets.definitions.metadata import NEXT_STEP
+from dumps_assets.definitions.names import FARM_STATUS
+from dumps_assets.definitions.report import Result, as_events
+from dumps_assets.definitions.resources import Deployment
+from dumps_assets.errors import Fault, describe
+from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.operations.advice import next_steps
+from dumps_assets.operations.open_faults import OpenFaults, is_fault, open_faults
+
+_CHECK = "nothing_open"
+_STEPS = 30
+
+
+def farm_status_asset(deployment: Deployment) -> dg.AssetsDefinition:
+    names = deployment.names
+    spec = dg.AssetSpec(
+        names.key(FARM_STATUS),
+        description="Every hold and failure that is still open, by month and wiki. Each run brings it up to "
+        "date, and materializing it searches the whole lake. It has no files of its own.",
+        group_name=names.of("overview"),
+        metadata={"read from": dg.MetadataValue.path(str(deployment.settings.lake.commits))},
+    )
+    check = dg.AssetCheckSpec(
+        _CHECK, asset=spec.key, description="No wiki is held or has failed, in any month."
+    )
+
+    @dg.multi_asset(name=names.of(FARM_STATUS), specs=[spec], check_specs=[check])
+    def farm_status() -> Iterator[Result]:
+        try:
+            yield from _results(
+                deployment, open_faults(deployment.settings, deployment.registry, search=True)
+            )
+        except (Fault, OSError) as error:
+            raise dg.Failure(describe(error), allow_retries=False) from None
+
+    return farm_status
+
+
+def update_farm_status(
+    deployment: Deployment,
+    context: dg.OpExecutionContext,
+    changed: Iterable[WikiMonth] = (),
+    seen: Iterable[Status] = (),
+    search: bool = False,
+) -> None:
+    """From another asset's step. The events belong to no run, so that a backfill does not count them."""
+    suspects = {each.partition.wiki_month for each in seen if each.partition and is_fault(each)}
+    try:
+        found = open_faults(deployment.settings, deployment.registry, set(changed), suspects, search)
+    except (Fault, OSError) as error:
+        context.log.warning(f"cannot update {FARM_STATUS}: {describe(error)}")
+        return
+    for event in as_events(_results(deployment, found), None, f"After run {context.run_id}."):
+        context.instance.report_runless_asset_event(event)
+
+
+def _results(deployment: Deployment, found: Sequence[OpenFaults]) -> Iterator[Result]:
+    """An entry for each month and wiki, as the UI can filter by those labels."""
+    key, entries = deployment.names.key(FARM_STATUS), dict(map(_entry, found))
+    result = f"Look at {listed(list(entries), 5)}." if found else "Nothing is held or has failed."
+    metadata: dict[str, Any] = {"result": result, **entries}
+    if steps := list(dict.fromkeys(step for each in found for step in next_steps(each.scope, each.statuses))):
+        more = ["`dumps-assets status` has the rest."] if steps[_STEPS:] else []
+        metadata[NEXT_STEP] = dg.MetadataValue.md("\n".join(f"- {step}" for step in steps[:_STEPS] + more))
+    yield dg.MaterializeResult(asset_key=key, metadata=metadata)
+    yield dg.AssetCheckResult(asset_key=key, check_name=_CHECK, passed=not found, description=result)
+
+
+def _entry(faults: OpenFaults) -> tuple[str, str]:
+    scope = faults.scope
+    wiki = scope.settings.wikis[faults.statuses[0].wiki]
+    found = (
+        replace(each, state="failed", cause="; ".join(error.message for error in each.manifest.errors))
+        if each.state == "published" and each.manifest
+        else each
+        for each in faults.statuses
+    )
+    label = f"{scope.snapshot} {wiki.name} (group {wiki.group}{', private' if scope.private else ''})"
+    return label, ". ".join(line.replace(f"{wiki.name}:", "") for line in status_lines(found))

@@ -6,7 +6,6 @@ from typing import Any
 
 import dagster as dg
 
-from dumps_assets.datasets.status import wiki_statuses
 from dumps_assets.datasets.task import Scope
 from dumps_assets.definitions.metadata import ROW_COUNT, table
 from dumps_assets.definitions.names import MONTH_TOTALS, SUMMARY
@@ -30,16 +29,26 @@ def month_totals_spec(deployment: Deployment) -> dg.AssetSpec:
 
 
 def update_month_totals(deployment: Deployment, context: dg.OpExecutionContext, scope: Scope) -> None:
-    """If every wiki has the month. The event belongs to no run, so that a backfill does not count it."""
-    scope, datasets = replace(scope, invited=()), set(summed_up(scope.registry, private=False))
+    """If every wiki has published the month. It reads commits alone, as this is the whole farm.
+
+    The event belongs to no run, so that a backfill does not count it.
+    """
+    scope, names = replace(scope, invited=()), set(summed_up(scope.registry, private=False))
     rows, sizes = Counter[str](), Counter[str]()
     # Groups run in the list's order, so the last wikis are the likeliest to lack the month.
     for wiki in reversed(wikis := scope.wikis()):
-        for each in wiki_statuses(scope, wiki, datasets):
-            if each.state != "published" or not each.manifest:
+        commits = (wiki_month := scope.wiki_month(wiki)).commits()
+        due = (
+            each
+            for job in scope.registry.jobs.values()
+            for each in job.datasets_for(scope.settings, wiki_month)
+        )
+        for dataset in (each for each in due if each.name in names):
+            entry = commits.entry(dataset.name)
+            if not (entry and entry.published):
                 return
-            rows[each.dataset] += each.manifest.rows
-            sizes[each.dataset] += each.manifest.bytes
+            rows[dataset.name] += entry.published.rows
+            sizes[dataset.name] += entry.published.bytes
     by_dataset = table(
         ("dataset", "rows", "bytes"), [(name, rows[name], sizes[name]) for name in sorted(rows)]
     )

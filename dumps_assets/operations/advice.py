@@ -37,11 +37,12 @@ def _steps(scope: Scope, status: Status) -> Iterator[str]:
         return
     month = f"{'--private ' if scope.private else ''}--snapshot {scope.snapshot}"
     one, has_copy = f"{month} --wiki {shlex.quote(wiki)}", published_copy(status) is not None
+    refresh = f"run `dumps-assets run {one} --refresh`, or the month's job with `wikis` and `refresh` set."
     if status.state == "held" and not job.reads_wiki:
         # Its inputs are published, so only a refresh reads the database again.
-        yield f"If {wiki} has lost rows, mend its database, then run `dumps-assets run {one} --refresh`."
+        yield f"If {wiki} has lost rows, mend its database, then {refresh}"
     elif status.state == "failed" and has_copy and job.reads_wiki:
-        yield f"Mend the cause, then run `dumps-assets run {one} --refresh`."
+        yield f"Mend the cause, then {refresh}"
     else:
         group = shlex.quote(scope.settings.wikis[wiki].group)
         again = f"dumps-assets {job.command} {month} --group {group}"

@@ -131,7 +131,8 @@ class _JoinStreams(_TsvPiece, Piece[list[ChecksummedFile]]):
         files = []
         for bucket, group in groupby(self.streams, lambda stream: stream[0]):
             _, names, counts = zip(*group, strict=True)
-            with (path := self.folder / f"{self.snapshot}.{self.wiki}.{bucket}.tsv.bz2").open("wb") as file:
+            path = self.folder / f"{self.snapshot}.{self.wiki}.{bucket}.tsv.bz2"
+            with WorkFolder(self.folder).create(path.name) as file:
                 file.writelines(chunk for name in names for chunk in self.scratch.chunks(name))
             files.append(describe_dump(path, sum(counts)))
         return files

@@ -24,6 +24,12 @@ def write_bytes(path: Path, content: bytes) -> None:
     scratch.replace(path)
 
 
+def read_range(path: Path, start: int, length: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(start)
+        return file.read(length)
+
+
 def as_json(value: Any) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 

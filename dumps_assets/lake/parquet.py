@@ -77,6 +77,18 @@ def write_parquet(path: Path, table: pa.Table) -> DataFile:
     return file.entry()
 
 
+def write_index(path: Path, rows: pa.Table) -> None:
+    """A file that no manifest lists, so each page has its own checksum."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(rows, path, write_page_checksum=True)
+
+
+def read_index(path: Path, column: str, low: int, high: int) -> pa.Table:
+    """The rows from `low` to `high`, with both."""
+    within = [(column, ">=", low), (column, "<=", high)]
+    return pq.read_table(path, filters=within, partitioning=None, page_checksum_verification=True)
+
+
 def stored_rows(path: Path) -> int:
     """The rows that a file's own footer counts."""
     return int(pq.read_metadata(str(path)).num_rows)

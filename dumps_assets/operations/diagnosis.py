@@ -13,6 +13,7 @@ from dumps_assets.sources.dump_files.xml_header import xml_header
 from dumps_assets.sources.lateness import lateness
 from dumps_assets.sources.server_facts import server_warnings
 from dumps_assets.sources.session import Session
+from dumps_assets.sources.text.access import text_problems
 from dumps_assets.tables.first_piece import make_plan
 from dumps_assets.tables.from_files.fetching import in_bytes
 from dumps_assets.tables.from_files.origins import origins_of
@@ -52,6 +53,10 @@ class Diagnose(Piece[Diagnosis]):
                     for each in server.servers.values():
                         found.of_server += server_warnings(each)
                     self._tables(server, found)
+            if not found.errors and {"history", "current", "articles"}.intersection(policy.wiki.xml):
+                found.errors += (
+                    f"{self.family}: xml: {line}" for line in text_problems(policy.wiki, policy.snapshot)
+                )
         except Fault as fault:
             found.errors.append(f"{self.family}: {describe(fault)}")
         return found

@@ -2,22 +2,18 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 
 from dumps_assets.errors import Fault, describe
 from dumps_assets.settings.model import Settings
 from dumps_assets.settings.wikibase import DUMP_ENTITIES
 from dumps_assets.sources.database import connect
 from dumps_assets.sources.session import Session
-from dumps_assets.sources.text import TextStore, UnreadableText
-from dumps_assets.sources.text.addresses import parse_external
-from dumps_assets.sources.text.store import as_text
+from dumps_assets.sources.text.access import text_problems
 from dumps_assets.wikibase.pages import ids_by_name
 from dumps_assets.wikibase.project import Project, projects
 from dumps_assets.wikibase.side_tables import read_context
 from dumps_assets.work.compression import Codecs
 
-_SAMPLE = 500
 _TABLES = ("page", "revision", "slots", "slot_roles", "content", "content_models", "text")
 
 
@@ -53,7 +49,7 @@ def _programs(project: Project, _: str) -> Iterator[str]:
 
 
 def _pages(project: Project, snapshot: str) -> Iterator[str]:
-    config, clusters = project.config, TextStore.of(project.wiki, snapshot).clusters
+    config = project.config
     dumped = dict.fromkeys(kind for dump in config.dump_names for kind in DUMP_ENTITIES[dump])
     if config.properties_from:
         dumped.pop("property", None)
@@ -64,16 +60,7 @@ def _pages(project: Project, snapshot: str) -> Iterator[str]:
             return
         for kind in dumped:
             yield from _namespace(session, kind, config.namespaces.get(kind))
-        used = _clusters_in_use(session)
-    for name in sorted(used - clusters.keys()):
-        yield f"text is stored in {name}; add [wikis.{config.wiki}.external_store.{name}] with its table"
-    for name, cluster in clusters.items():
-        try:
-            with connect(cluster.source) as session:
-                table = session.qualify(cluster.source.address.database, cluster.table)
-                session.rows(f"SELECT blob_id, blob_text FROM {table} LIMIT 0")
-        except Fault as error:
-            yield f"{error}; check wikis.{config.wiki}.external_store.{name}"
+    yield from text_problems(project.wiki, snapshot)
 
 
 def _namespace(session: Session, kind: str, namespace: int | None) -> Iterator[str]:
@@ -90,26 +77,3 @@ def _namespace(session: Session, kind: str, namespace: int | None) -> Iterator[s
         yield f"namespaces.{kind} is {setting}, but those entities are in {actual}; set it to {actual}"
     elif namespace is not None:
         yield f"the wiki has no {kind} entities; take {kind} out of namespaces, or its dump out of dumps"
-
-
-def _clusters_in_use(session: Session) -> set[str]:
-    """Those that the newest and the oldest texts are in."""
-    blobs = []
-    for order in ("ASC", "DESC"):
-        contents = f"SELECT content_address FROM {session.table('content')} ORDER BY content_id {order}"
-        blobs += [
-            as_text(address).removeprefix("es:") for (address,) in session.rows(f"{contents} LIMIT {_SAMPLE}")
-        ]
-        texts = (
-            f"SELECT SUBSTR(old_text, 1, 200), old_flags FROM {session.table('text')} ORDER BY old_id {order}"
-        )
-        blobs += [
-            as_text(text)
-            for text, flags in session.rows(f"{texts} LIMIT {_SAMPLE}")
-            if "external" in as_text(flags)
-        ]
-    used = set()
-    for blob in blobs:
-        with suppress(UnreadableText):
-            used.add(parse_external(blob.partition("?")[0], []).row.cluster)
-    return used

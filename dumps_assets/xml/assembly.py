@@ -6,11 +6,12 @@ from itertools import groupby
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 from zlib_ng import zlib_ng
 
 from dumps_assets.errors import Fault
 from dumps_assets.lake.checksums import ChecksummedFile, describe_dump
+from dumps_assets.lake.files import write_bytes
+from dumps_assets.lake.parquet import write_index
 from dumps_assets.lake.work_folder import WorkFolder
 from dumps_assets.work.compression import Codecs
 from dumps_assets.work.pieces import Piece
@@ -47,7 +48,6 @@ class AssembleFiles(Piece[XmlFiles]):
         return f"{self.prefix}:{self.output.document.dataset}"
 
     def run(self) -> XmlFiles:
-        self.folder.mkdir(parents=True, exist_ok=True)
         parts = self._parts()
         numbers = (number for number, count in enumerate(parts, 1) for _ in range(count))
         written = [
@@ -100,7 +100,7 @@ class AssembleFiles(Piece[XmlFiles]):
         scratch = self.folder / f".{self.output.name}"
         index, lines = [], bytearray()
         pages = items = first = last = 0
-        with scratch.open("wb") as file:
+        with WorkFolder(self.folder).create(scratch.name) as file:
             file.write(self.codecs.stream(compression, self.header))
             for stream, stored in contents:
                 offset = file.tell()
@@ -117,10 +117,9 @@ class AssembleFiles(Piece[XmlFiles]):
         files = [describe_dump(scratch.replace(self.folder / f"{stem}{number or ''}.xml{ending}"), items)]
         if document.is_multistream:
             path = self.folder / f"{stem}-index{number or ''}.txt{ending}"
-            path.write_bytes(self.codecs.stream(compression, bytes(lines)))
+            write_bytes(path, self.codecs.stream(compression, bytes(lines)))
             files.append(describe_dump(path, lines.count(b"\n")))
         if index:
-            self.indexes.mkdir(parents=True, exist_ok=True)
             rows = pa.table(list(zip(*index, strict=True)), INDEX_SCHEMA)
-            pq.write_table(rows, self.indexes / files[0].file.sha256, write_page_checksum=True)
+            write_index(self.indexes / files[0].file.sha256, rows)
         return XmlFiles(files, pages, items)

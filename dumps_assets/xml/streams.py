@@ -12,13 +12,12 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
+from dumps_assets.lake.files import read_range
 from dumps_assets.lake.id_sets import Ids
-from dumps_assets.lake.parquet import arrow_schema
+from dumps_assets.lake.parquet import arrow_schema, read_index
 from dumps_assets.lake.store import Store
 
 PAGES_IN_A_STREAM = 100  # of a multistream file
@@ -73,23 +72,17 @@ class EarlierStreams:
 
     def __init__(self, files: Sequence[EarlierFile], first: int, last: int) -> None:
         self._places: dict[bytes, tuple[EarlierFile, dict[str, int]]] = {}
-        in_range = (pc.field("first") >= first) & (pc.field("first") <= last)
         for file in files:
             with suppress(OSError, pa.ArrowException):
-                rows = pq.read_table(
-                    file.store.fetch(file.stream_index),
-                    filters=in_range,
-                    partitioning=None,
-                    page_checksum_verification=True,
-                )
+                rows = read_index(file.store.fetch(file.stream_index), "first", first, last)
                 self._places |= {row["fingerprint"]: (file, row) for row in rows.to_pylist()}
 
     def find(self, fingerprint: bytes) -> tuple[bytes, int, int] | None:
         """The compressed stream, with its numbers of pages and items."""
         if fingerprint in self._places:
             earlier, row = self._places[fingerprint]
-            with suppress(OSError), earlier.store.fetch(earlier.data).open("rb") as file:
-                file.seek(row["offset"])
-                if zlib_ng.crc32(stored := file.read(row["length"])) == row["crc"]:
+            with suppress(OSError):
+                stored = read_range(earlier.store.fetch(earlier.data), row["offset"], row["length"])
+                if zlib_ng.crc32(stored) == row["crc"]:
                     return stored, row["pages"], row["items"]
         return None

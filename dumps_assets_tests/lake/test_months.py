@@ -40,7 +40,9 @@ def test_success_waits_for_every_group_and_a_new_wiki_leaves_earlier_months_alon
 def test_wikis_removed_and_moved_after_a_failure(project):
     project.wikis |= {"typo": "1", "c": "1"}
     project.config["wikis"] = {name: {"database": "sqlite:///none.sqlite"} for name in ("typo", "c")}
-    assert project.snapshot(OCTOBER, ["page"]).keys() == {"typo:page", "c:page"}
+    assert project.snapshot(OCTOBER, ["page"]).keys() == {
+        f"{wiki}:{name}" for wiki in ("typo", "c") for name in ("page", "namespace_mapping")
+    }
     before = file_bytes(project.folder / "lake")
     project.config["wikis"] = {}
     project.wikis = {"a": "2", "c": "2"}

@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 
 import pytest
 
@@ -51,10 +52,16 @@ def test_a_wiki_in_pieces_takes_few_round_trips(one_wiki, mariadb, large):
     assert len(project.engine.ran) < proxy.round_trips <= 170
 
 
+def supply(pieces):
+    return partial(next, enumerate(pieces), None)
+
+
 def test_an_idle_worker_gives_up_its_connection_when_another_process_waits(make_source, mariadb):
     piece = ConnectionId(make_source(max_connections=1))
     with closing(Pool(1)) as pool:
-        first, second = (outcome.value for _, outcome in pool.execute([piece, piece], Retries(1, 0), None))
+        first, second = (
+            outcome.value for _, outcome in pool.execute(supply([piece, piece]), Retries(1, 0), None)
+        )
         assert first == second
         started = time.monotonic()
         assert piece.run() != first
@@ -83,7 +90,7 @@ def test_workers_say_goodbye(make_source, mariadb):
     aborted = "SHOW GLOBAL STATUS LIKE 'Aborted_clients'"
     piece, before = ConnectionId(make_source()), mariadb.sql(aborted)
     with closing(Pool(1)) as pool:
-        ((_, outcome),) = pool.execute([piece], Retries(1, 0), None)
+        ((_, outcome),) = pool.execute(supply([piece]), Retries(1, 0), None)
     while (outcome.value,) in mariadb.sql("SELECT id FROM information_schema.processlist"):
         time.sleep(0.01)
     assert mariadb.sql(aborted) == before

@@ -9,7 +9,7 @@ from dumps_assets_tests.history.conftest import run_history
 from dumps_assets_tests.history.sketch import Sketch
 from dumps_assets_tests.support.farm import farm_project
 from dumps_assets_tests.support.planting import plant
-from dumps_assets_tests.support.project import NOVEMBER, OCTOBER
+from dumps_assets_tests.support.project import NOVEMBER
 
 WIKIS = ("enwiki", "jawiki", "simplewiki")
 STORIES = {
@@ -29,14 +29,18 @@ def project_at(folder, server):
     paths = {"temp": "work [in progress]"}  # DuckDB would take this for a pattern
     project = farm_project(server, folder, pieces={"whole_wiki_rows": 10_000}, history=history, paths=paths)
     project.config["auto_redact"] = False  # or the run would build October's history on Spark too
-    project.wikis = dict.fromkeys([*WIKIS, *STORIES], "all")
+    project.wikis = dict.fromkeys(WIKIS, "all")
     return project
 
 
-def prepare(project):
-    """October is done. Of November, only the stories' tables are there."""
-    assert project.snapshot(OCTOBER, wikis=WIKIS) == {}
-    assert run_history(project, OCTOBER, wikis=WIKIS) == {}
+def take_month(project, month):
+    assert project.snapshot(month) == {}
+    assert run_history(project, month) == {}
+
+
+def add_stories(project):
+    """Their tables join November."""
+    project.wikis |= dict.fromkeys(STORIES, "all")
     settings = project.settings
     for name, story in STORIES.items():
         next(story(sketch := Sketch()))

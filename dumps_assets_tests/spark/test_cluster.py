@@ -35,11 +35,11 @@ from dumps_assets.work.pieces import Retries
 from dumps_assets.work.runner import Runner
 from dumps_assets_tests.history.conftest import run_history
 from dumps_assets_tests.rdf import support as rdf
-from dumps_assets_tests.spark.farm import WIKIS, prepare, project_at
+from dumps_assets_tests.spark.farm import WIKIS, add_stories, project_at, take_month
 from dumps_assets_tests.spark.pieces import Double, HoldConnection, Scripted
 from dumps_assets_tests.spark.standalone import Standalone
 from dumps_assets_tests.support.ceph import SECRET
-from dumps_assets_tests.support.jobs import reconcile
+from dumps_assets_tests.support.jobs import reconcile, statuses_of
 from dumps_assets_tests.support.mariadb import PASSWORD
 from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Inline, Messages, Project, contents
 from dumps_assets_tests.support.ui import wait_until
@@ -102,11 +102,10 @@ def month(standalone, ceph, farm_server, tmp_path_factory):
     """November, taken by the local engine on a disk, and by `dumps-assets run` on Spark into buckets."""
     folder = tmp_path_factory.mktemp("month")
     local = project_at(folder / "local", farm_server)
-    prepare(local)
+    take_month(local, OCTOBER)
     spark = project_at(shutil.copytree(local.folder, standalone.hidden / "month"), farm_server)
     ceph.move_in(spark)
-    assert local.snapshot(NOVEMBER) == {}
-    assert run_history(local, NOVEMBER) == {}
+    take_month(local, NOVEMBER)
 
     (events := folder / "events").mkdir()
     logging = {"spark.eventLog": {"enabled": True, "dir": str(events), "compress": False}}
@@ -120,10 +119,10 @@ def month(standalone, ceph, farm_server, tmp_path_factory):
     return SimpleNamespace(local=local, spark=spark, stored=stored, events=log, commands=saboteur.commands)
 
 
-def assert_same_history(month, project, folder):
+def assert_same_history(local, project, folder):
     """`folder` has the project's lake."""
     for root in ("lake", "private/history_errors"):
-        expected, found = (contents(each / root) for each in (month.local.folder, folder))
+        expected, found = (contents(each / root) for each in (local.folder, folder))
         assert found.keys() == expected.keys()
         assert [name for name in expected if found[name] != expected[name]] == []
         assert any(rows for name, rows in found.items() if NOVEMBER in name and "history" in name)
@@ -136,12 +135,12 @@ def assert_same_history(month, project, folder):
 
     lines, stats = judged(project, folder)
     assert lines["enwiki"]
-    assert (lines, stats) == judged(month.local, month.local.folder)
+    assert (lines, stats) == judged(local, local.folder)
 
 
 class TestRun:
     def test_tables_history_and_check_errors_equal_the_local_engines(self, month):
-        assert_same_history(month, month.spark, month.stored)
+        assert_same_history(month.local, month.spark, month.stored)
 
     def test_it_lost_an_executor_and_built_history_there_without_spark_sql(self, month):
         events = [json.loads(line)["Event"] for line in month.events.splitlines()]
@@ -280,7 +279,8 @@ class TestEngine:
             database = each.config["defaults"]["database"]
             each.config["defaults"]["database"] = farm_server.url(OCTOBER + "_{wiki}")
             each.config["pieces"]["batch_rows"] = 500
-            reconcile(each.task(NOVEMBER, wikis=["enwiki"]))
+            reconcile(task := each.task(NOVEMBER, wikis=["enwiki"]))
+            assert [status.cause for status in statuses_of(task, [ALL_TIME.name])] == [""]
             each.config["defaults"]["database"] = database
             partition = each.partition(ALL_TIME.name, NOVEMBER, "enwiki")
             rows = pq.read_table(partition.sound_files(partition.manifest()), partitioning=None).to_pylist()
@@ -288,19 +288,24 @@ class TestEngine:
         assert found[0] and found[1] == found[0]
 
     def test_spark_sql_builds_the_same_history_and_survives_an_executor(
-        self, engine, month, project, standalone, ceph, monkeypatch, tmp_path
+        self, engine, month, standalone, farm_server, monkeypatch, tmp_path
     ):
+        """This lake is in folders that the workers see."""
         monkeypatch.setitem(engine.cluster.config, WORKER_ROWS, "0")
-        spark = self.on_engine(month, engine, project)
-        before = spark.partition("history/mediawiki_history", NOVEMBER, "enwiki").manifest()
+        local = project_at(shutil.copytree(month.local.folder, tmp_path / "local"), farm_server)
+        add_stories(local)
+        spark = project_at(shutil.copytree(local.folder, tmp_path / "spark"), farm_server)
+        spark.wikis, spark.engine = local.wikis, engine
+        assert run_history(local, NOVEMBER) == {}
         first_output = has_file(spark.settings.lake.temp, "public/*/*/history/*/*/*.parquet")
         with Saboteur(standalone, first_output) as saboteur:
             assert run_history(spark, NOVEMBER, refresh=True) == {}
         assert saboteur.commands
-        assert (
-            spark.partition("history/mediawiki_history", NOVEMBER, "enwiki").manifest().files != before.files
+        ours, theirs = (
+            each.partition("history/mediawiki_history", NOVEMBER, "enwiki") for each in (local, spark)
         )
-        assert_same_history(month, spark, ceph.download(spark, tmp_path))
+        assert ours.manifest().files != theirs.manifest().files
+        assert_same_history(local, spark, spark.folder)
 
     def test_a_damaged_input_fails_its_own_wiki(self, engine, month, project, monkeypatch):
         spark = self.on_engine(month, engine, project)

@@ -96,7 +96,8 @@ def test_reads_pause_while_a_replica_lags_and_doctor_knows_it_from_a_primary(tmp
         }
         project = Project(tmp_path, replica.url(), {"jawiki": "1"}, defaults=limits)
         (tmp_path / "db.pass").chmod(0o600)
-        assert "errors: 0, warnings: 0" in project.cli("doctor", "--snapshot", OCTOBER).stdout
+        report = project.cli("doctor", "--snapshot", OCTOBER).stdout
+        assert "errors: 0, warnings: 1" in report and "warning: due and missing" in report
 
         replica.sql("STOP SLAVE; CHANGE MASTER TO MASTER_DELAY = 1000")
         assert "has stopped replicating" in project.snapshot(OCTOBER, ["page"])["jawiki:page"].cause

@@ -187,9 +187,6 @@ class InternalPartition(Partition):
         month = self.wiki_month.month
         return month.folder(self.dataset, _unpublished(month.zone)) / f"wiki_db={self.wiki_month.wiki}"
 
-    def _snapshots(self, zone: Zone) -> list[str]:
-        return super()._snapshots(_unpublished(zone))
-
 
 def _unpublished(zone: Zone) -> Zone:
     return "internal" if zone == "public" else zone

@@ -73,7 +73,7 @@ class MemoryStore(Store):
             path.unlink()
         local.rmdir()
 
-    def move(self, source, target):
+    def move(self, source, target, may_stay=False):
         self._change()
         moved = self._take(source)
         assert moved, f"{source} is missing"

@@ -56,7 +56,7 @@ class Dispatcher:
                 return parcel
 
         return Order(
-            packed(piece, [*scratch, lake.slots]),
+            packed(piece, [*scratch, *(source.limits.slots for source in needs.sources)]),
             retries,
             parcels(files, send),
             {path: content for source in needs.sources for path, content in source.secrets().items()},

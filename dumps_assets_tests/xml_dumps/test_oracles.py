@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from dumps_assets.cli import main
 from dumps_assets.xml.catalog import LOG_TABLES, PAGE_TABLES
 from dumps_assets_tests.support.farm import farm_project
 from dumps_assets_tests.support.project import FARM, NOVEMBER, Project
@@ -192,3 +193,14 @@ def test_mwxml_reads_pages_and_logs(dumped):
     revisions = [revision for page in read("pages-meta-history.xml.bz2").pages for revision in page]
     assert (len(revisions), sum(each.deleted.text for each in revisions)) == (497, 3)
     assert len(list(read("pages-logging.xml.gz").log_items)) == 248
+
+
+def test_doctor_names_the_external_store_that_dumps_of_text_lack(mariadb, tmp_path, capsys):
+    mariadb.load("xml_doctor", FIXTURES / "wikibase/wikidatawiki.sql.gz")
+    project = Project(
+        tmp_path, mariadb.url("xml_doctor"), {"wiki": 1}, defaults={"xml": ["current"]}, workers=1
+    )
+    assert main(["--config", str(project.write()), "doctor"]) == 1
+    assert "wiki: xml: text is stored in cluster1; add [wikis.wiki.external_store.cluster1]" in "".join(
+        capsys.readouterr()
+    )

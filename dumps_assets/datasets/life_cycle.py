@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 
 from dumps_assets.datasets.build import Build, Builder
 from dumps_assets.datasets.registry import Dataset, Job
@@ -15,10 +17,12 @@ from dumps_assets.lake.files import names_in, remove
 from dumps_assets.lake.layout import WikiMonth
 from dumps_assets.lake.locks import holding
 from dumps_assets.lake.roster import taken_months
+from dumps_assets.lake.store import Store
 from dumps_assets.settings.wiki import Wiki
 from dumps_assets.work.runner import Flow
 
 _SECONDS_BETWEEN_TRIES = 0.1
+_Locks = dict[WikiMonth, AbstractContextManager[object] | None]  # None where another run has it
 
 # The datasets that a run is asked for, and that a wiki's month should have.
 Wanted = Callable[[WikiMonth], list[Dataset]]
@@ -41,7 +45,10 @@ def _materialize(task: Task, job: Job, asked: Collection[str]) -> None:
     def wanted(wiki_month: WikiMonth) -> list[Dataset]:
         return [each for each in job.datasets_for(task.settings, wiki_month, joining) if each.name in asked]
 
-    wikis = [wiki for wiki in task.wikis if _may_have_work(builder, job, scope.wiki_month(wiki), wanted)]
+    def may_have_work(wiki: Wiki) -> bool:
+        return _may_have_work(builder, job, scope.wiki_month(wiki), wanted)
+
+    wikis = list(compress(task.wikis, task.settings.lake.store.each(may_have_work, task.wikis)))
     try:
         with task.runner.progress(job.name) as progress:
             flows = [_flow(builder, job, batch, wanted) for batch in builder.batches(wikis)]
@@ -82,37 +89,55 @@ def _may_have_work(builder: Builder, job: Job, wiki_month: WikiMonth, wanted: Wa
 
 def locking(task: Task, job: Job, wiki_months: Sequence[WikiMonth]) -> Flow[ExitStack]:
     """For `yield from`: all these locks. While another run has one, other wikis go first."""
-    told = False
+    store, told = task.settings.lake.store, False
     while True:
-        with ExitStack() as stack:
-            for each in wiki_months:
-                if (lock := each.lake.store.try_lock(job.lock_of(each))) is None:
-                    break
-                stack.enter_context(lock)
-            else:
-                return stack.pop_all()
+        locks: _Locks = {}
+        try:
+            store.each(partial(_try_lock, job, locks), wiki_months)
+        except BaseException:
+            _free(store, locks)
+            raise
+        if all(locks.values()):
+            (stack := ExitStack()).callback(_free, store, locks)
+            return stack
+        _free(store, locks)
         if not told:
-            task.runner.reporter.info(f"{each.wiki}: waiting for another run")
+            taken = next(each for each, lock in locks.items() if not lock)
+            task.runner.reporter.info(f"{taken.wiki}: waiting for another run")
             told = True
         yield ()
         time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
+def _try_lock(job: Job, locks: _Locks, wiki_month: WikiMonth) -> None:
+    if all(list(locks.values())):
+        locks[wiki_month] = wiki_month.lake.store.try_lock(job.lock_of(wiki_month))
+
+
+def _free(store: Store, locks: _Locks) -> None:
+    store.each(lambda lock: lock.__exit__(None, None, None), filter(None, locks.values()))
+
+
 def _flow(builder: Builder, job: Job, wikis: Sequence[Wiki], wanted: Wanted) -> Flow[None]:
-    task = builder.task
-    wiki_months = [task.scope.wiki_month(wiki) for wiki in wikis]
-    with (yield from locking(task, job, wiki_months)):
-        builds = []
-        for wiki, wiki_month in zip(wikis, wiki_months, strict=True):
-            with _logged(task, wiki):
-                builds.append(build := Build(job, wiki, wiki_month))
-                build.due = {each.name for each in wanted(wiki_month)}
-                with build.on_its_own():
-                    _begin(builder, build)
+    task, store = builder.task, builder.task.settings.lake.store
+
+    def begin(wiki: Wiki) -> Build | None:
+        build = None
+        with _logged(task, wiki):
+            build = Build(job, wiki, task.scope.wiki_month(wiki))
+            build.due = {each.name for each in wanted(build.wiki_month)}
+            with build.on_its_own():
+                _begin(builder, build)
+        return build
+
+    def end(build: Build) -> None:
+        with _logged(task, build.wiki):
+            _end(builder, build)
+
+    with (yield from locking(task, job, [task.scope.wiki_month(wiki) for wiki in wikis])):
+        builds = list(filter(None, store.each(begin, wikis)))
         yield from builder.build_together([build for build in builds if build.due])
-        for build in builds:
-            with _logged(task, build.wiki):
-                _end(builder, build)
+        store.each(end, builds)
 
 
 @contextmanager

@@ -83,7 +83,8 @@ class HistoryBuilder(Builder):
         planned = self._planned.get(requests[0].wiki_month.wiki) or BuildHistory(requests)
         delivered = yield from self._deliveries(replace(planned, requests=requests), owners)
         doubtful = []
-        for request, delivery in delivered:
+
+        def judge(request: HistoryRequest, delivery: Delivery) -> None:
             with (build := owners[request.wiki_month.wiki]).on_its_own():
                 baseline = build.partition(COUNTS).baseline(request.read_at)
                 self._pairs |= (pair := _pair(build.wiki.name, baseline, delivery.counts))
@@ -92,6 +93,8 @@ class HistoryBuilder(Builder):
                     doubtful.append((build, request, delivery, baseline))
                 else:
                     self._publish(build, request, delivery, baseline, verdicts)
+
+        self.task.settings.lake.store.each(lambda pair: judge(*pair), delivered)
         if doubtful:
             yield ()  # whether wrong counts hold a wiki depends on their share in its whole group
             judged = compare(self._other_wikis() | self._pairs, self.task.settings.history)

@@ -101,7 +101,7 @@ class BuildHistory(Piece[list[Delivery]]):
     def run(self) -> list[Delivery]:
         from dumps_assets.history.local import build  # only workers pay for loading DuckDB
 
-        sources = [request.source() for request in self.requests]
+        sources = self.requests[0].wiki_month.lake.store.each(HistoryRequest.source, self.requests)
         results = build(
             sources, sources[0].folder / "spill", self.threads, _rows(self.requests) > _LARGE_ROWS
         )

@@ -9,12 +9,12 @@ _FOLDER = "_unerased"
 
 def owe_erasure(lake: Lake, wiki: str) -> None:
     """Call this before a takedown changes anything, so that the debt outlives a kill."""
-    if lake.store.may_keep_versions() and not lake.store.info(lake.private / _FOLDER / wiki):
+    if lake.store.is_remote and not lake.store.info(lake.private / _FOLDER / wiki):
         lake.store.write(lake.private / _FOLDER / wiki, b"")
 
 
 def owed_erasures(lake: Lake) -> list[str]:
-    return lake.store.names(lake.private / _FOLDER) if lake.store.may_keep_versions() else []
+    return lake.store.names(lake.private / _FOLDER) if lake.store.is_remote else []
 
 
 def erase_old_versions(lake: Lake, wikis: Collection[str]) -> None:

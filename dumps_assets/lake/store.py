@@ -6,13 +6,14 @@ A backend needs no rename, symlink or file lock. `LocalStore` uses them, because
 import errno
 import os
 import shutil
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, Any, ClassVar, NamedTuple, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -23,7 +24,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _TRIES = 5
-_REQUESTS_AT_ONCE = 48
+_THREADS = "requests"
+_REQUESTS_AT_ONCE = 40  # enough for all tables of a wiki
+_NESTED_AT_ONCE = 4
 
 
 class FileInfo(NamedTuple):
@@ -34,6 +37,9 @@ class FileInfo(NamedTuple):
 
 class Store(ABC):
     """Paths name files and folders. Whatever a method writes is durable when it returns."""
+
+    # Whether each step is a request that takes time, and a file that is replaced or deleted may still be had.
+    is_remote: ClassVar[bool] = False
 
     @abstractmethod
     def info(self, path: Path) -> FileInfo | None:
@@ -115,10 +121,6 @@ class Store(ABC):
         """The same store for another machine, on which `fetch` may use this folder."""
         return self
 
-    def may_keep_versions(self) -> bool:
-        """Whether a file that is replaced or deleted may still be had."""
-        return False
-
     # The rest do nothing, unless a backend needs them.
 
     def prepare(self) -> None:
@@ -144,7 +146,8 @@ def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """All have ended when it returns or raises."""
     if len(listed := list(items)) < 2:
         return [function(item) for item in listed]
-    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as threads:
+    is_nested = threading.current_thread().name.startswith(_THREADS)
+    with ThreadPoolExecutor(_NESTED_AT_ONCE if is_nested else _REQUESTS_AT_ONCE, _THREADS) as threads:
         return list(threads.map(function, listed))
 
 
@@ -259,7 +262,7 @@ class LocalStore(Store):
 
     def try_lock(self, path: Path) -> AbstractContextManager[object] | None:
         with suppress(Timeout):
-            return FileLock(path).acquire(blocking=False)
+            return FileLock(path, thread_local=False).acquire(blocking=False)
         return None
 
 

@@ -22,7 +22,7 @@ from dumps_assets.tables.own import own_tables
 from dumps_assets.tables.plan import ReadRequest
 from dumps_assets.tables.policy import TablePolicy
 from dumps_assets.tables.takedown import StoredTables
-from dumps_assets.work.runner import Flow, values_of
+from dumps_assets.work.runner import ASIDE, Flow, values_of
 
 _NAMESPACES = NAMESPACE_MAPPING.name
 
@@ -91,6 +91,8 @@ class TablesBuilder(Builder):
         if _NAMESPACES in build.due:
             with build.on_its_own([_NAMESPACES]):
                 built.append(take_namespaces(self.task, build, on_time=bool(built)))
+        if self.task.settings.lake.store.is_remote:
+            yield ASIDE
         build.publish(built)
 
     def _read(self, build: Build, wanted: frozenset[str]) -> Flow[list[Built]]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, TypeVar
@@ -17,6 +18,11 @@ P = TypeVar("P", bound=Piece[Any])
 # (piece, outcome) when one of the flow's pieces ends. A flow with no unfinished piece is idle, as when it
 # waits for a lock. It is resumed, with None, when no other flow has a piece left.
 Flow = Generator[Sequence[Piece[Any]], Any, T]
+
+# A flow that yields this goes on in a thread, up to its next yield, so that its waiting holds up no other.
+# It must have no unfinished piece, touch only what is its own, and not be one of `together`.
+ASIDE: Sequence[Piece[Any]] = []
+_MOST_ASIDE = 6
 
 
 def outcomes_of(pieces: Sequence[Piece[T]]) -> Flow[list[Outcome[T]]]:
@@ -83,6 +89,14 @@ class Runner:
         return _Schedule(self, [outcomes_of(pieces)], progress).run(at_once)
 
 
+def _next_pieces(flow: Flow[Any], ended: object) -> Sequence[Piece[Any]] | None:
+    """None if the flow has ended."""
+    try:
+        return flow.send(ended)
+    except StopIteration:
+        return None
+
+
 class _Schedule:
     def __init__(self, runner: Runner, flows: Iterable[Flow[Any]], progress: Progress) -> None:
         self._runner, self._progress = runner, progress
@@ -93,6 +107,8 @@ class _Schedule:
         self._running: dict[int, tuple[Flow[Any], Piece[Any]]] = {}
         self._unfinished: Counter[Flow[Any]] = Counter()  # each flow's pieces
         self._numbers = count()
+        self._aside: dict[Future[Sequence[Piece[Any]] | None], Flow[Any]] = {}
+        self._threads = ThreadPoolExecutor(_MOST_ASIDE)
         progress.total += len(self._flows)  # a flow counts as one piece until it starts
 
     def run(self, at_once: int | None) -> Iterator[tuple[Any, Outcome[Any]]]:
@@ -102,16 +118,26 @@ class _Schedule:
                 while True:
                     for number, outcome in runner.engine.execute(self._take, runner.retries, at_once):
                         yield from self._end(*self._running.pop(number), outcome)
+                    if self._aside or self._queue:
+                        self._rejoin(patiently=not self._queue)
+                        continue
                     if not self._idle:
                         return
                     idle, self._idle = self._idle, []
                     for flow in idle:
                         self._resume(flow, None)
         finally:
+            self._threads.shutdown(cancel_futures=True)
             for flow in self._flows:
                 flow.close()
 
+    def _rejoin(self, patiently: bool) -> None:
+        for future in wait(self._aside, None if patiently else 0, FIRST_COMPLETED).done:
+            self._went_on(self._aside.pop(future), future.result())
+
     def _take(self) -> tuple[int, Piece[Any]] | None:
+        if self._aside:
+            self._rejoin(patiently=len(self._aside) > _MOST_ASIDE)
         while not self._queue and self._unstarted:
             self._progress.total -= 1
             self._resume(self._unstarted.popleft(), None)
@@ -122,10 +148,14 @@ class _Schedule:
         return number, self._running[number][1]
 
     def _resume(self, flow: Flow[Any], ended: tuple[Piece[Any], Outcome[Any]] | None) -> None:
-        try:
-            pieces = flow.send(ended)
-        except StopIteration:
+        self._went_on(flow, _next_pieces(flow, ended))
+
+    def _went_on(self, flow: Flow[Any], pieces: Sequence[Piece[Any]] | None) -> None:
+        if pieces is None:
             self._progress.total -= len(self._drop(flow))
+            return
+        if pieces is ASIDE:
+            self._aside[self._threads.submit(_next_pieces, flow, None)] = flow
             return
         self._queue.extend((flow, piece) for piece in pieces)
         self._unfinished[flow] += len(pieces)

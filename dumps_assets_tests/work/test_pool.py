@@ -1,5 +1,6 @@
 import os
 import signal
+import threading
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,8 @@ from dumps_assets.errors import Fault, Transient
 from dumps_assets.work.pieces import Piece, Retries
 from dumps_assets.work.pool import Pool
 from dumps_assets.work.progress import Progress, Reporter
-from dumps_assets.work.runner import Runner
+from dumps_assets.work.runner import ASIDE, Runner, values_of
+from dumps_assets_tests.support.project import Inline, Messages
 
 
 @dataclass(frozen=True)
@@ -92,3 +94,22 @@ def test_pieces_are_retried_and_fail_by_family(tmp_path, monkeypatch):
     assert not pieces[6].log.exists()
     assert reporter.lines[0].startswith("job: 1/8 pieces, ETA 0:")
     assert reporter.lines[-1].startswith("job: 8/8 pieces, took 0:")
+
+
+def test_flows_that_step_aside_wait_together_and_may_hand_over_more_pieces():
+    meeting, ended = threading.Barrier(2, timeout=30), []
+
+    class Name(Piece):
+        family = "names"
+
+        def run(self):
+            return threading.current_thread().name
+
+    def flow():
+        yield ASIDE
+        meeting.wait()
+        ended.extend((yield from values_of([Name()])))
+
+    runner = Runner(Inline(), Retries(1, 0), Messages())
+    runner.drive([flow(), flow()], runner.progress("test"))
+    assert ended == ["MainThread"] * 2

@@ -100,9 +100,13 @@ class Listings:
         else:
             self._listings.pop(self._listed_at(folder.parts), None)
 
-    def forget_wikis(self) -> None:
-        """The folders that hold all months of one wiki, such as that of its commits."""
-        for top in [top for top in list(self._listings) if top[-1].startswith("wiki_db=")]:
+    def forget_wiki(self, name: str) -> None:
+        """The folders that hold all months of a wiki, such as that of its commits.
+
+        `name` is `wiki_db=<wiki>`. Any other stands for all wikis.
+        """
+        tops = [top for top in list(self._listings) if top[-1].startswith("wiki_db=")]
+        for top in (top for top in tops if top[-1] == name or not name.startswith("wiki_db=")):
             self._listings.pop(top, None)
 
 

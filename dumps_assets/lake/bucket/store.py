@@ -39,6 +39,8 @@ class BucketStore(LocalStore):
     the first to leave, so a folder that has one is whole.
     """
 
+    is_remote = True
+
     roots: tuple[Path, ...]
     private: Path
     local: Path  # as `Lake.local`
@@ -269,7 +271,7 @@ class BucketStore(LocalStore):
                 was_used = self._note_holder(path.with_name(f"{path.name}.holder"), since, stack)
             if was_used:
                 self._listings.forget()
-            self._listings.forget_wikis()
+            self._listings.forget_wiki(path.name)
             return stack.pop_all()
 
     def _note_holder(self, note: Path, since: float, stack: ExitStack) -> bool:
@@ -314,9 +316,6 @@ class BucketStore(LocalStore):
 
     def _roots_on(self, scheme: str) -> list[Address]:
         return [root for root in self.roots if isinstance(root, Address) and root.parts[0] == f"{scheme}:"]
-
-    def may_keep_versions(self) -> bool:
-        return True
 
     def erase_versions(self, wikis: Collection[str]) -> None:
         names = {name for wiki in wikis for name in (wiki, f"wiki_db={wiki}", f"{wiki}.json")}

@@ -12,7 +12,7 @@ from dumps_assets.cli.terminal import Terminal
 from dumps_assets.datasets.status import Status, status_lines, warning_lines, wiki_statuses
 from dumps_assets.datasets.task import Scope
 from dumps_assets.definitions.graph import build_definitions
-from dumps_assets.definitions.names import MONTH_TOTALS, PRIVATE, Names
+from dumps_assets.definitions.names import OVERVIEW, PRIVATE, Names
 from dumps_assets.definitions.run_report import report_of
 from dumps_assets.errors import UsageError, suggestion
 from dumps_assets.operations.advice import next_steps
@@ -95,7 +95,8 @@ def _statuses(
 def _selected(definitions: dg.Definitions, scope: Scope, select: str | None) -> set[dg.AssetKey]:
     """Selections are written without the key prefix."""
     graph = definitions.resolve_asset_graph()
-    every = graph.get_all_asset_keys()
+    # Every run brings the overview's assets up to date by itself.
+    every = {key for key in graph.get_all_asset_keys() if graph.get(key).group_name != OVERVIEW}
     if select is None:
         monthly = {
             "summary",
@@ -114,7 +115,7 @@ def _selected(definitions: dg.Definitions, scope: Scope, select: str | None) -> 
         }
     except dg.DagsterError:
         keys = set()
-    keys -= {Names().key(MONTH_TOTALS)}  # it has no step of its own
+    keys &= every
     if not keys:
         hint = suggestion(select, names) or "; write group:tables, or key:tables/revision"
         raise UsageError(f"--select {select!r} names no asset{hint}")

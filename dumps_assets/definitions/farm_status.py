@@ -8,7 +8,7 @@ import dagster as dg
 
 from dumps_assets.datasets.status import Status, listed, status_lines
 from dumps_assets.definitions.metadata import NEXT_STEP
-from dumps_assets.definitions.names import FARM_STATUS
+from dumps_assets.definitions.names import FARM_STATUS, OVERVIEW
 from dumps_assets.definitions.report import Result, as_events
 from dumps_assets.definitions.resources import Deployment
 from dumps_assets.errors import Fault, describe
@@ -26,7 +26,7 @@ def farm_status_asset(deployment: Deployment) -> dg.AssetsDefinition:
         names.key(FARM_STATUS),
         description="Every hold and failure that is still open, by month and wiki. Each run brings it up to "
         "date, and materializing it searches the whole lake. It has no files of its own.",
-        group_name=names.of("overview"),
+        group_name=names.of(OVERVIEW),
         metadata={"read from": dg.MetadataValue.path(str(deployment.settings.lake.commits))},
     )
     check = dg.AssetCheckSpec(

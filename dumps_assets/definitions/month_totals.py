@@ -8,7 +8,7 @@ import dagster as dg
 
 from dumps_assets.datasets.task import Scope
 from dumps_assets.definitions.metadata import ROW_COUNT, table
-from dumps_assets.definitions.names import MONTH_TOTALS, SUMMARY
+from dumps_assets.definitions.names import MONTH_TOTALS, OVERVIEW, SUMMARY
 from dumps_assets.definitions.partitions import month_partitions
 from dumps_assets.definitions.places import roots
 from dumps_assets.definitions.resources import Deployment
@@ -21,7 +21,7 @@ def month_totals_spec(deployment: Deployment) -> dg.AssetSpec:
         names.key(MONTH_TOTALS),
         description="The rows and bytes of the whole farm's tables and history, by month. The run that "
         "completes a month's last group materializes it.",
-        group_name=names.of("overview"),
+        group_name=names.of(OVERVIEW),
         deps=[names.key(SUMMARY)],
         partitions_def=month_partitions(settings),
         metadata=roots(settings, private=False),

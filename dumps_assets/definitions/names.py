@@ -7,6 +7,7 @@ import dagster as dg
 PRIVATE = "private"
 SUMMARY = "snapshot_complete"
 COVERAGE = "coverage"
+OVERVIEW = "overview"  # the group of the next two
 FARM_STATUS = "farm_status"
 MONTH_TOTALS = "month_totals"
 # On the runs of jobs that select no asset, so that the sensors know them for this farm's.

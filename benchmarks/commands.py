@@ -20,6 +20,10 @@ from dumps_assets_tests.support.ui import running_ui, wait_until
 WIKIS = 982
 REVISIONS = 200_000
 _LOAD = "from dumps_assets.definitions import defs; defs().get_repository_def().load_all_definitions()"
+_PANDAS = "from dumps_assets.api import open_project; open_project().pandas('mediawiki_history')"
+_HIVE = (
+    "SELECT wiki_db, count(*) FROM wmf.mediawiki_history WHERE size(event_user_groups) > 0 GROUP BY wiki_db"
+)
 
 Action = Callable[[Project], object]
 
@@ -126,11 +130,17 @@ def lines(bench: Bench) -> Iterator[str]:
     yield once("`ddl`", farm, _command("ddl"))
     yield repeated("`sql`, counting history", farm, count)
     yield repeated("`sql`, counting history", long, count)
+    for large in farm, long:
+        yield repeated("`sql --dialect spark`", large, _command("sql", "--dialect", "spark", _HIVE))
+        yield repeated("History as a DataFrame", large, _python("-c", _PANDAS))
     yield repeated("`verify`", long, _command("verify"))
     yield once("`verify`", farm, _command("verify"))
     yield once("Loading the definitions", farm, _python("-c", _LOAD))
     yield once("`doctor`", farm, _command("doctor"))
+    yield once("`run`, with all done but the download site", farm, _command("run"))
     yield once("`run`, with all done", farm, _command("run"))
+    yield once("`run` of the metrics", long, _command("run", "--select", "group:metrics", "--refresh"))
+    yield once("`redact --dry-run`", long, _command("redact", "--dry-run"))
     yield once("`export`", long, _command("export", "--format", "avro"))
     yield once("`reconcile`", long, _command("reconcile"))
     yield once("`run --private`", long, _command("run", "--private"))

@@ -5,6 +5,7 @@ import sys
 
 from benchmarks.harness import Row
 from benchmarks.history_wiki import generate
+from benchmarks.tables import print_size
 from dumps_assets.history.catalog import HISTORY_DATASETS
 from dumps_assets.lake.files import remove
 from dumps_assets.lake.scratch_database import PARQUET_OPTIONS
@@ -12,6 +13,7 @@ from dumps_assets_tests.support.planting import plant
 from dumps_assets_tests.support.project import OCTOBER, Project
 
 WIKI = "benchwiki"
+FEW = 200  # revisions, for the fixed cost
 COPY = """
 import sys, duckdb
 threads, options, target, *folders = sys.argv[1:]
@@ -48,12 +50,14 @@ def costs(bench, revisions):
         lambda: bench.run(project, "--snapshot", OCTOBER, "--select", "group:history", "--refresh"),
         lambda: bench.measure(lambda: subprocess.run(copy, check=True)),
     )
+    if revisions > FEW:
+        print_size(f"History, {revisions:,} revisions", *folders)
     remove(project.folder)
     return measured
 
 
 def rows(bench):
-    fixed = costs(bench, 200)
+    fixed = costs(bench, FEW)
     for usual in 1_000_000, 10_000_000:
         revisions = bench.size(usual)
         job = f"History, {revisions:,} revisions"

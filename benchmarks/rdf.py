@@ -11,6 +11,7 @@ from dataclasses import astuple
 
 from benchmarks import rdf_wiki
 from benchmarks.harness import Cost, Row
+from benchmarks.tables import print_size
 from dumps_assets_tests.support.project import OCTOBER, Project
 
 ITEMS = 30_000
@@ -115,6 +116,7 @@ def rows(bench):
         )
 
     ours, fixed, rest = bench.in_turns(lambda: large.run(**every), lambda: tiny.run(**every), pipeline)
+    print_size(f"RDF `all` and `truthy`, {large.items:,} items", large.project.folder / "dumps")
     yield Row(
         "RDF `all` in both formats and `truthy`, gzip and bzip2",
         f"gzip -9, serdi and lbzip2, plus {TWO_PHP_RUNS} times gzip -9 for dumpRdf.php",

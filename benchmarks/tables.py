@@ -36,6 +36,13 @@ def print_figure(job: str, peer: str, figure: str, target: str) -> None:
     print(f"| {job} | {peer} | | | | | | | {figure} | | {target} |", flush=True)
 
 
+def print_size(job: str, *folders: Path) -> None:
+    size = sum(
+        file.stat().st_size for folder in folders for file in folder.rglob("*") if not file.is_symlink()
+    )
+    print_figure(f"{job}: stored", "", f"{size / 1e6:,.1f} MB", "")
+
+
 def _spark(peer: SparkPeer, job: str, out: Path) -> None:
     partitions = 2 * (os.cpu_count() or 1)
     for table in _WRITTEN.get(job, (job,)):
@@ -155,6 +162,7 @@ def rows(bench: Bench) -> Iterator[Row]:
             yield Row(name, "mydumper", ours, dump, "wall 0.83", fixed)
             yield Row(name, "mariadb --quick", ours, drain, "", fixed)
             if job == "revision":
+                print_size(name, big.folder / "lake")
                 (pandas,) = bench.in_turns(partial(bench.measure, partial(_pandas, bench, out / "pandas")))
                 yield Row(name, "pandas over PyMySQL", ours, pandas, "wall 10", fixed)
     print_figure("Geometric mean of the five", "Spark JDBC", f"{geometric_mean(ratios):.2f}", "wall 2")

@@ -212,14 +212,19 @@ class Build:
 
 
 def _judged_as(former: Manifest, rebuilt: Manifest) -> Manifest:
-    """What a takedown removes is no loss, so a rebuilt copy gets no hold or warning that the former
-    lacked.
+    """What a takedown removes is no loss, so a rebuilt copy gets no hold or warning that the former lacked.
+
+    `integrity` is the exception. It compares a copy with its own inputs, so its faults are real.
     """
-    errors = [each for each in rebuilt.findings if each.level == "error" and not each.acceptable]
+    known = {each.check for each in former.findings if each.level == "error"}
+    errors = [each for each in rebuilt.findings if each.level == "error"]
+    if any(not each.acceptable or each.check in {"integrity"} - known for each in errors):
+        return rebuilt
     alarmed = {each.check for each in (*former.findings, *rebuilt.findings) if each.level != "ok"}
+    alarmed.discard("integrity")
     findings = [each for each in rebuilt.findings if each.check not in alarmed]
     findings += [each for each in former.findings if each.check in alarmed]
-    return rebuilt if errors else replace(rebuilt, findings=findings, accepted=former.accepted)
+    return replace(rebuilt, findings=findings, accepted=former.accepted)
 
 
 class Builder(ABC):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from dumps_assets.errors import UsageError
 from dumps_assets.lake.commit import Layout
-from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.lake.layout import REDACTED, WikiMonth
 from dumps_assets.lake.partition import Partition
 from dumps_assets.lake.writer import partition_in
 from dumps_assets.settings.model import Settings
@@ -127,7 +127,8 @@ class Job:
     def lock_of(self, wiki_month: WikiMonth) -> Path:
         locks = wiki_month.lake.locks
         if self.lock == "wiki":
-            return locks / self.name / wiki_month.zone / f"wiki_db={wiki_month.wiki}"
+            zone = "redacted" if wiki_month.zone in REDACTED else wiki_month.zone  # they share stored text
+            return locks / self.name / zone / f"wiki_db={wiki_month.wiki}"
         return wiki_month.under(locks / self.name if self.lock == "own" else locks)
 
 

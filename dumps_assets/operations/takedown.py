@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from dumps_assets.datasets.life_cycle import opened
+from dumps_assets.datasets.life_cycle import opened, recovered
 from dumps_assets.datasets.registry import Job
 from dumps_assets.datasets.takedown import Mode, TakedownReport, take_down
 from dumps_assets.datasets.task import Task, mark_success
@@ -144,7 +144,8 @@ def _move(
     if was_recorded:
         roster.enrol(target.month, [wiki.name], [each.name for each in registry.datasets()])
     for job in (each for each in registry.jobs.values() if each not in without):
-        with opened(task, job, wiki, source) as old, opened(task, job, wiki, target) as new:
+        open_target = recovered if job.lock_of(source) == job.lock_of(target) else opened
+        with opened(task, job, wiki, source) as old, open_target(task, job, wiki, target) as new:
             old.writer.hand_over(new.writer, [old.partition(name) for name in old.datasets])
             new.changed = job.has_stored(target)
     if not without:

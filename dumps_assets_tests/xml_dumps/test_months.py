@@ -126,6 +126,21 @@ def test_a_takedown_erases_the_text_and_rebuilds_without_it(project):
     assert b">harmless<" in text_of(dump_file(project, NOVEMBER, HISTORY))
 
 
+@pytest.mark.parametrize(("allowed", "state"), [(0, "held"), (10, "published")])
+def test_text_that_a_rebuild_has_lost_is_not_put_down_to_the_takedown(project, allowed, state):
+    project.config["xml"] = {"max_missing": allowed, "max_missing_share": 0}
+    secret, lost = edit(project, SECRET), edit(project, "harmless")
+    publish(project, OCTOBER, "history")
+    shutil.rmtree(project.folder / "private/_text")
+    project.sql(f"UPDATE revision SET rev_deleted = 1 WHERE rev_id = {secret}")
+    project.sql(f"DELETE FROM text WHERE old_id = {lost}")
+    redact(project.task(OCTOBER), "manual")
+    found = make(project, OCTOBER, "xml/history")["wiki:history"]
+    assert found.state == state
+    assert [each for each in found.manifest.findings if f"({lost})" in each.message]
+    assert holding(project, SECRET) == []
+
+
 def test_a_takedown_compresses_only_the_streams_that_change(project, monkeypatch):
     monkeypatch.setattr(streams, "_STREAM_BYTES", 20_000)
     secret = edit(project, SECRET)

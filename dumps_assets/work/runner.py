@@ -20,7 +20,7 @@ P = TypeVar("P", bound=Piece[Any])
 Flow = Generator[Sequence[Piece[Any]], Any, T]
 
 # A flow that yields this goes on in a thread, up to its next yield, so that its waiting holds up no other.
-# It must have no unfinished piece, touch only what is its own, and not be one of `together`.
+# It must touch only what is its own, and not be one of `together`.
 ASIDE: Sequence[Piece[Any]] = []
 _MOST_ASIDE = 6
 
@@ -155,7 +155,10 @@ class _Schedule:
             self._progress.total -= len(self._drop(flow))
             return
         if pieces is ASIDE:
-            self._aside[self._threads.submit(_next_pieces, flow, None)] = flow
+            if self._unfinished[flow]:  # as after a fault; the piece's end would resume it in two threads
+                self._resume(flow, None)
+            else:
+                self._aside[self._threads.submit(_next_pieces, flow, None)] = flow
             return
         self._queue.extend((flow, piece) for piece in pieces)
         self._unfinished[flow] += len(pieces)

@@ -113,3 +113,22 @@ def test_flows_that_step_aside_wait_together_and_may_hand_over_more_pieces():
     runner = Runner(Inline(), Retries(1, 0), Messages())
     runner.drive([flow(), flow()], runner.progress("test"))
     assert ended == ["MainThread"] * 2
+
+
+def test_a_flow_that_has_left_a_piece_unfinished_does_not_step_aside():
+    class Nothing(Piece):
+        family = "nothing"
+
+        def run(self):
+            return None
+
+    threads = []
+
+    def flow():
+        yield [Nothing(), Nothing()]
+        sent = yield ASIDE
+        threads.append((threading.current_thread().name, sent))
+
+    runner = Runner(engine := Inline(), Retries(1, 0), Messages())
+    runner.drive([flow()], runner.progress("test"))
+    assert threads == [("MainThread", None)] and len(engine.ran) == 1

@@ -2,7 +2,7 @@
 
 import pickle
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,16 @@ from dumps_assets.lake.layout import Lake
 from dumps_assets.lake.locks import slot
 from dumps_assets.lake.sandbox import Stamp, stamps
 from dumps_assets.lake.transit import Parcel, Transit
+from dumps_assets.settings.database import Limits
 from dumps_assets.spark.task import Order, Report, packed, parcels, unpacked
 from dumps_assets.work.pieces import Needs, Outcome, Piece, Retries
+
+Load = Sequence[tuple[Piece[Any], Needs]]  # the pieces of one task
+Ended = tuple[Outcome[Any], list[str]]  # with what the piece logged
+
+
+def servers_of(needs: Needs) -> dict[str, Limits]:
+    return {name: each.limits for source in needs.sources for name, each in source.by_server().items()}
 
 
 class Dispatcher:
@@ -24,16 +32,17 @@ class Dispatcher:
         self._sent: dict[tuple[Path, Stamp], Parcel] = {}
         self._sending: dict[Path, threading.Lock] = {}
 
-    def run(
-        self, piece: Piece[Any], needs: Needs, retries: Retries, launch: Callable[[bytes], bytes]
-    ) -> tuple[Outcome[Any], list[str]]:
-        """Gives the outcome, and what the piece logged. `launch` makes Spark call `run_order`."""
-        sealed = self._key.seal(pickle.dumps(self._order(piece, needs, retries)))
-        servers = {name: each.limits for source in needs.sources for name, each in source.by_server().items()}
+    def run(self, load: Load, retries: Retries, launch: Callable[[list[bytes]], list[bytes]]) -> list[Ended]:
+        """As one task. `launch` makes Spark call `run_order` for each piece in turn."""
+        orders = [self._key.seal(pickle.dumps(self._order(piece, needs, retries))) for piece, needs in load]
+        servers = {name: limits for _, needs in load for name, limits in servers_of(needs).items()}
         with ExitStack() as stack:
             for server, limits in sorted(servers.items()):  # in one order, so no two wait for each other
                 stack.enter_context(slot(limits.slots, server, limits.max_connections))
-            answer = launch(sealed)
+            answers = launch(orders)
+        return [self._receive(answer) for answer in answers]
+
+    def _receive(self, answer: bytes) -> Ended:
         report: Report
         root, report = pickle.loads(self._key.unseal(answer))
         for path in report.removed:

@@ -23,6 +23,7 @@ class Needs:
 
     files: Sequence[Path] = ()  # scratch files, or folders of them
     sources: Sequence[Source] = ()
+    is_brief: bool = False  # it seldom takes a second, so several may share the cost of their journey
 
     @property
     def can_travel(self) -> bool:

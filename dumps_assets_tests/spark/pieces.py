@@ -19,6 +19,7 @@ class Scripted(Piece):
     name: str
     script: tuple[str, ...]
     log: Path
+    is_brief: bool = False
 
     @property
     def family(self):
@@ -29,7 +30,7 @@ class Scripted(Piece):
         return self.log.read_text().split() if self.log.exists() else []
 
     def needs(self):
-        return Needs()
+        return Needs(is_brief=self.is_brief)
 
     def run(self):
         step = self.script[len(self.tries)]

@@ -22,6 +22,7 @@ from pyspark import SparkContext
 
 from dumps_assets.cli import main
 from dumps_assets.cli.instance import dagster_home
+from dumps_assets.errors import Fault
 from dumps_assets.lake.files import fresh_folder
 from dumps_assets.lake.store import LocalStore
 from dumps_assets.project import registry_of
@@ -206,6 +207,21 @@ class TestEngine:
         assert c.error == skipped.error == "fault" and pieces[5].tries == []
         assert "KeyError" in d.trace
         assert e.error.startswith("Spark gave up the task: ")
+
+    def test_brief_pieces_share_tasks_and_one_that_dies_costs_no_other(self, engine, tmp_path, monkeypatch):
+        launch, tasks = engine._launch, []
+
+        def launching(load, *arguments):
+            tasks.append(names := [piece.name for piece, _ in load])
+            if "7" in names:  # a real death would cost eight new processes
+                raise Fault("it died")
+            return launch(load, *arguments)
+
+        monkeypatch.setattr(engine, "_launch", launching)
+        pieces = [Scripted(name, ("ok",), tmp_path / name, is_brief=True) for name in "0123456789ab"]
+        found = [each.value or each.error for each in outcomes(engine, pieces)]
+        assert sorted(found) == [*"012345689ab", "it died"]
+        assert ["0"] in tasks and [*"23456789"] in tasks
 
     def test_what_a_piece_logs_reaches_the_driver(self, engine, tmp_path):
         heard = Messages()

@@ -53,9 +53,8 @@ class FirstPiece(Piece[FirstRead]):
 
     def needs(self) -> Needs:
         policy, work = self.request.policy, self.request.wiki_month.work
-        return Needs(
-            [work / "pieces", work / "tables"], [policy.wiki.source(policy.snapshot, policy.private)]
-        )
+        source = policy.wiki.source(policy.snapshot, policy.private)
+        return Needs([work / "pieces", work / "tables"], [source], is_brief=True)
 
     def run(self) -> FirstRead:
         request, policy = self.request, self.request.policy

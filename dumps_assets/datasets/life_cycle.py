@@ -93,7 +93,11 @@ def locking(task: Task, job: Job, wiki_months: Sequence[WikiMonth]) -> Flow[Exit
     while True:
         locks: _Locks = {}
         try:
-            store.each(partial(_try_lock, job, locks), wiki_months)
+            if told:  # in one order, or two runs that want the same wikis would each keep getting some
+                for wiki_month in sorted(wiki_months, key=lambda each: each.wiki):
+                    _try_lock(job, locks, wiki_month)
+            else:
+                store.each(partial(_try_lock, job, locks), wiki_months)
         except BaseException:
             _free(store, locks)
             raise

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from dumps_assets.lake.address import Address
-from dumps_assets.lake.manifest import part_name
+from dumps_assets.lake.manifest import MANIFEST, part_name
 from dumps_assets.lake.store import Store
 
 
@@ -32,9 +32,15 @@ def parquet_globs(store: Store, roots: Sequence[Path], dataset: str) -> tuple[li
 
 
 def _folders(store: Store, root: Path, dataset: str) -> set[str]:
+    """Without those whose files are still arriving, or have begun to leave."""
     months = [f"{dataset}/{name}" for name in store.names(root / dataset) if name.startswith("snapshot=")]
     found = zip(months, store.each(store.names, [root / each for each in months]), strict=True)
-    return {f"{month}/{name}" for month, names in found for name in names if name.startswith("wiki_db=")}
+    folders = {f"{month}/{name}" for month, names in found for name in names if name.startswith("wiki_db=")}
+    return (
+        folders
+        if store.moves_whole(root)
+        else {each for each in folders if store.info(root / each / MANIFEST)}
+    )
 
 
 def lack_columns(store: Store, files: Sequence[Path], columns: Collection[str]) -> bool:

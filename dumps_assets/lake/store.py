@@ -8,7 +8,7 @@ import os
 import shutil
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 
 from dumps_assets.errors import Fault
 from dumps_assets.lake.files import names_in, remove, remove_empty, remove_if_empty
+from dumps_assets.lake.manifest import MANIFEST
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -100,6 +101,14 @@ class Store(ABC):
     def write_if_unchanged(self, path: Path, content: bytes) -> None:
         """Refuses, where a lock can be lost, to replace what another run has written since our last look."""
         self.write(path, content)
+
+    def stage(self, folders: Mapping[str, Path], place: Path) -> None:
+        """Take over local folders that each have a manifest, to keep them in `place` under these names."""
+        self.each(lambda name: self.upload(folders[name], place / name), folders)
+
+    def staged(self, place: Path) -> dict[str, Path]:
+        """By name, the folders that have arrived whole in `place`, to be moved from there."""
+        return {name: place / name for name in self.names(place) if self.info(place / name / MANIFEST)}
 
     def each(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         """Map steps that do not depend on each other. A distant store takes many at once."""

@@ -75,16 +75,15 @@ class Writer:
 
     def stage(self, dataset: str, local: Path, manifest: Manifest, held: bool) -> None:
         """Take over a local folder of files, which a commit of this manifest will then put in place."""
-        (local / MANIFEST).write_bytes(manifest.as_file())
-        self._store.upload(local, self._staged(dataset, manifest, held))
+        self.stage_together([(dataset, local, manifest, held)])
 
-    def _staged(self, dataset: str, manifest: Manifest, held: bool) -> Path:
-        """Named after the manifest, so that files which were never committed match no entry."""
-        stamp = "".join(filter(str.isdigit, manifest.read_at))
-        return (
-            self._staging
-            / f"{'held' if held else 'published'}.{dataset.replace('/', '.')}.{manifest.version}.{stamp}"
-        )
+    def stage_together(self, copies: Iterable[tuple[str, Path, Manifest, bool]]) -> None:
+        """The same for several, which costs a bucket fewer requests."""
+        folders = {}
+        for dataset, local, manifest, held in copies:
+            (local / MANIFEST).write_bytes(manifest.as_file())
+            folders[_staged_name(dataset, manifest, held)] = local
+        self._store.stage(folders, self._staging)
 
     def update(self, entries: Mapping[str, Entry], failures: Mapping[str, Failure | None]) -> None:
         """Commit these changes and carry them out. A failure of None forgets the dataset's earlier one."""
@@ -128,11 +127,10 @@ class Writer:
         store = self._store
         partitions = [partition_in(self.wiki_month, name, entry.layout) for name, entry in entries.items()]
         any_held = bool(store.names(self.wiki_month.held))
-        arrived = {name for name in store.names(self._staging) if store.info(self._staging / name / MANIFEST)}
+        arrived = store.staged(self._staging)
 
         def staged(name: str, manifest: Manifest | None, held: bool) -> Path | None:
-            folder = manifest and self._staged(name, manifest, held)
-            return folder if folder and folder.name in arrived else None
+            return arrived.get(_staged_name(name, manifest, held)) if manifest else None
 
         def put_in_place(partition: Partition) -> bool:
             """Whether its views may need writing."""
@@ -214,6 +212,12 @@ class Writer:
         shared = {source.dataset for source, target in pairs if source.folder == target.folder}
         self._save(Commit({name: each for name, each in self.commit.entries.items() if name not in shared}))
         self.forget(each for each in partitions if each.dataset not in shared)
+
+
+def _staged_name(dataset: str, manifest: Manifest, held: bool) -> str:
+    """After the manifest, so that files which were never committed match no entry."""
+    stamp = "".join(filter(str.isdigit, manifest.read_at))
+    return f"{'held' if held else 'published'}.{dataset.replace('/', '.')}.{manifest.version}.{stamp}"
 
 
 def _copies(entry: Entry | None) -> object:

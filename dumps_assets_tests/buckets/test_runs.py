@@ -159,27 +159,36 @@ def test_a_takedown_erases_old_versions_or_says_why_not(sample, ceph, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("command", "action", "resource", "exposure"),
+    ("command", "allowed", "exposure"),
     [
-        (["doctor"], "s3:ListBucket", "", "list"),
-        (["run", "--snapshot", OCTOBER], "s3:GetObject", "/*", "read the files in"),
-        (["doctor"], "s3:GetObject", "/private/internal/*", "read the files in"),
+        (["doctor"], "", "list s3://{}/private "),
+        (["doctor"], "?private/internal/*", "list s3://{}/private/internal "),
+        (["doctor"], "?", "list s3://{} "),
+        (["run", "--snapshot", OCTOBER], "/*", "read the files in s3://{}/private "),
+        (["doctor"], "/private/internal/*", "read the files in s3://{}/private/internal "),
+        (["doctor"], "/*.parquet", "read the files in s3://{}/private "),
     ],
 )
-def test_an_open_private_root_is_refused(sample, ceph, capsys, command, action, resource, exposure):
+def test_an_open_private_root_is_refused(sample, ceph, capsys, command, allowed, exposure):
+    """`allowed` is the files that anyone may read, or after a question mark the prefix that they may list."""
     bucket = bucket_of(sample.config["paths"]["private_lake"])
+    files, is_limited, prefix = allowed.partition("?")
     rule = {
         "Effect": "Allow",
         "Principal": "*",
-        "Action": action,
-        "Resource": f"arn:aws:s3:::{bucket}{resource}",
+        "Action": "s3:GetObject" if files else "s3:ListBucket",
+        "Resource": f"arn:aws:s3:::{bucket}{files}",
     }
+    if is_limited:
+        rule["Condition"] = (
+            {"StringLike": {"s3:prefix": prefix}} if prefix else {"Null": {"s3:prefix": "true"}}
+        )
     ceph.api.put_bucket_policy(
         Bucket=bucket, Policy=json.dumps({"Version": "2012-10-17", "Statement": [rule]})
     )
     assert main(["--config", str(sample.write()), *command]) == 1
-    assert f"paths.private_lake is open: anyone can {exposure} s3://{bucket}" in capsys.readouterr().err
-    assert ceph.keys(f"s3://{bucket}") == ["private/_closed"]
+    assert f"paths.private_lake is open: anyone can {exposure.format(bucket)}" in capsys.readouterr().err
+    assert ceph.keys(f"s3://{bucket}") == []
 
 
 @pytest.mark.parametrize("remote", [("lake", "dumps"), ("private_lake",)])

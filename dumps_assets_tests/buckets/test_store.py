@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 import uuid
 from dataclasses import replace
@@ -12,10 +13,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dumps_assets.datasets.life_cycle import locking
 from dumps_assets.errors import Fault, UsageError
 from dumps_assets.lake.bucket import client, leases
+from dumps_assets.lake.commit import Entry
+from dumps_assets.lake.files import write_bytes
+from dumps_assets.lake.globs import parquet_globs
 from dumps_assets.lake.locks import holding
+from dumps_assets.lake.manifest import MANIFEST, Manifest, describe_file, part_name
+from dumps_assets.lake.partition import Partition
 from dumps_assets.lake.store import in_threads
+from dumps_assets.lake.writer import Writer
 from dumps_assets_tests.buckets.conftest import bucket_of
 from dumps_assets_tests.support.ceph import KEY, SECRET
 from dumps_assets_tests.support.mariadb import free_port
@@ -97,10 +105,9 @@ def test_a_large_file_is_sent_in_parts_and_copied_within_the_server(ceph, lakes,
     (tmp_path / "local").mkdir()
     (tmp_path / "local/dump.gz").write_bytes(content)
     parts = iter([None, "drop"])
-    with S3Proxy(
-        ceph.port, fault=lambda _, path: next(parts, None) if "partNumber" in path else None
-    ) as proxy:
-        monkeypatch.setenv("AWS_ENDPOINT_URL", ceph.variables(proxy.port)["AWS_ENDPOINT_URL"])
+    proxy = S3Proxy(ceph.port, fault=lambda _, path: next(parts, None) if "partNumber" in path else None)
+    with proxy, monkeypatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", ceph.variables(proxy.port)["AWS_ENDPOINT_URL"])
         lake.store.upload(tmp_path / "local", lake.private / "large")
         lake.store.move(lake.private / "large/dump.gz", dump := lake.dumps / "large/dump.gz")
         lake.store.alias(latest := lake.dumps / "latest.gz", dump)
@@ -110,6 +117,74 @@ def test_a_large_file_is_sent_in_parts_and_copied_within_the_server(ceph, lakes,
     assert other.read(latest) == content and other.is_alias(latest, dump)
     other.write(dump, bytes(len(content)))
     assert not other.is_alias(latest, dump) and other.names(lake.private / "large") == []
+
+
+def test_small_folders_are_staged_in_one_object_from_which_another_machine_finishes_a_commit(
+    ceph, lakes, tmp_path, monkeypatch
+):
+    one, two = (lake.month("public", "2026-10").wiki("bundled") for lake in lakes)
+    contents, copies = {"a": b"a", "b": b"b", "held": b"h", "large": bytes(2**19)}, []
+    for name, content in contents.items():
+        write_bytes(file := tmp_path / name / part_name(0), content)
+        copies.append((name, file.parent, Manifest("2026-11-01", [describe_file(file, 1)]), name == "held"))
+    (writer := Writer(one, "job")).stage_together(copies)
+    assert len(ceph.keys(str(one.staging("job")))) == 3  # the large folder has a file and its manifest
+    entries = {name: Entry(held=each) if held else Entry(published=each) for name, _, each, held in copies}
+    with monkeypatch.context() as patch, pytest.raises(AttributeError, match="place"):
+        patch.delattr(Partition, "place")
+        writer.update(entries, {})
+    Writer(two, "job").mend()
+    for name, _, manifest, held in copies:
+        partition = Partition(two, name)
+        [file] = partition.sound_files(manifest, partition.held if held else None)
+        assert file.read_bytes() == contents[name] and partition.is_present() != held
+    assert ceph.keys(str(one.staging("job"))) == []
+
+
+def test_a_query_leaves_out_a_folder_whose_files_are_still_arriving(lakes):
+    store, month = lakes[0].store, lakes[0].public / "arriving/snapshot=2026-10"
+    whole, partial = (month / f"wiki_db={name}" / part_name(0) for name in ("whole", "partial"))
+    for path in (whole, whole.with_name(MANIFEST), partial):
+        store.write(path, b"")
+    assert parquet_globs(store, [lakes[0].public], "arriving") == ([str(whole)], [whole])
+
+
+def test_a_slow_listing_is_not_believed_after_another_run_has_had_the_lease(lakes, monkeypatch):
+    one, two = (lake.store for lake in lakes)
+    lock, folder = lakes[0].locks / "slow", lakes[0].public / "slow/snapshot=2026-10"
+    list_deep = client.list_deep
+
+    def slowly(address):
+        found = list_deep(address)
+        if address == folder:
+            monkeypatch.setattr(client, "list_deep", list_deep)
+            with two.try_lock(lock):
+                client.put(folder / "new", b"", lambda: None)
+            time.sleep(leases._CLOCK_ERROR + 2)
+            with one.try_lock(lock):
+                pass
+        return found
+
+    monkeypatch.setattr(leases, "_CLOCK_ERROR", 1)
+    monkeypatch.setattr(client, "list_deep", slowly)
+    assert [one.names(folder), one.names(folder)] == [[], ["new"]]
+
+
+def test_runs_that_want_the_same_wikis_at_once_take_turns(ceph, paths, tmp_path):
+    def attempts(name):
+        task = project_at(tmp_path / name, paths).task("2026-10")
+        wanted = [task.settings.lake.month("public", "2026-10").wiki(f"w{number}") for number in range(12)]
+        flow, _ = locking(task, task.scope.registry.jobs["history"], wanted), meeting.wait()
+        for count in range(30):
+            try:
+                next(flow)
+            except StopIteration as locked:
+                locked.value.close()
+                return count
+        return None
+
+    meeting = threading.Barrier(2, timeout=30)
+    assert None not in in_threads(attempts, "ab")
 
 
 def test_a_lease_keeps_others_out_while_it_is_renewed_and_shows_what_its_holder_wrote(lakes, monkeypatch):

@@ -42,6 +42,10 @@ class Copies:
         """Where the copy of this version is, if there is one. It keeps the object's name."""
         return self._under(path) / hashlib.sha256(tag.encode()).hexdigest()[:16] / path.name
 
+    def new_folder(self) -> Path:
+        (folder := self.folder / uuid.uuid4().hex).mkdir(parents=True)
+        return folder
+
     def save(self, path: Address, tag: str, chunks: Iterable[bytes]) -> None:
         arriving = self.folder / uuid.uuid4().hex
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -24,6 +24,7 @@ class _Listing:
     lock: threading.Lock = field(default_factory=threading.Lock)
     folders: dict[_Parts, Entries] = field(default_factory=dict)
     taken: float | None = None
+    asked: float | None = None  # while its request is under way
 
     @property
     def is_fresh(self) -> bool:
@@ -51,14 +52,20 @@ class Listings:
         listing = self._listings.setdefault(top, _Listing())
         with listing.lock:
             if not listing.is_fresh:
-                began, listing.taken, listing.folders = time.time(), None, {}
-                if top[-1].startswith(self._whole):
-                    for name, info in client.list_deep(Address(*top)).items():
-                        _enter(listing, top, (*top, *name.split("/")), info)
-                else:
-                    listing.folders[top] = client.list_shallow(Address(*top))
-                listing.taken = began
+                self._list(top, listing)
             return take(listing.folders.get(folder, {}))
+
+    def _list(self, top: _Parts, listing: _Listing) -> None:
+        listing.asked, listing.taken, listing.folders = time.time(), None, {}
+        try:
+            if top[-1].startswith(self._whole):
+                for name, info in client.list_deep(Address(*top)).items():
+                    _enter(listing, top, (*top, *name.split("/")), info)
+            else:
+                listing.folders[top] = client.list_shallow(Address(*top))
+            listing.taken = listing.asked
+        finally:
+            listing.asked = None
 
     def files(self, folder: Address) -> Iterator[Address]:
         """At any depth."""
@@ -90,8 +97,8 @@ class Listings:
                     return
 
     def oldest(self) -> float:
-        """When the oldest listing that is still believed was taken."""
-        times = [each.taken for each in list(self._listings.values()) if each.is_fresh]
+        """When the oldest listing that is still believed, or is still to arrive, was asked for."""
+        times = [each.asked or (each.is_fresh and each.taken) for each in list(self._listings.values())]
         return min(filter(None, times), default=time.time())
 
     def forget(self, folder: Address | None = None) -> None:

@@ -4,7 +4,7 @@ import logging
 import socket
 import time
 import uuid
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from dumps_assets.errors import Fault
 from dumps_assets.lake.address import SCHEMES, Address
-from dumps_assets.lake.bucket import client
+from dumps_assets.lake.bucket import bundles, client
 from dumps_assets.lake.bucket.copies import Copies, folder_of_process
 from dumps_assets.lake.bucket.exposure import refuse_open_root
 from dumps_assets.lake.bucket.leases import Leases
@@ -67,15 +67,19 @@ class BucketStore(LocalStore):
         return uuid.uuid4().hex
 
     @cached_property
-    def _leases(self) -> Leases:
-        """The place is the same for exactly those runs that see each other's local locks."""
+    def _place(self) -> str:
+        """The same for exactly those runs that see each other's local locks."""
         path = self.local / "_locks" / "place"
         self.local.mkdir(mode=0o700, parents=True, exist_ok=True)
         with locked([path.with_suffix(".lock")]):
             if not (token := read_json(path)):
                 write_json(path, token := uuid.uuid4().hex)
-        place = uuid.uuid5(uuid.NAMESPACE_URL, f"{socket.gethostname()} {path} {path.stat().st_ino} {token}")
-        return Leases(self._holder, place.hex)
+        facts = f"{socket.gethostname()} {path} {path.stat().st_ino} {token}"
+        return uuid.uuid5(uuid.NAMESPACE_URL, facts).hex
+
+    @cached_property
+    def _leases(self) -> Leases:
+        return Leases(self._holder, self._place)
 
     @cached_property
     def _s3(self) -> "S3":
@@ -180,6 +184,29 @@ class BucketStore(LocalStore):
         else:
             super().upload(local, folder)
 
+    def stage(self, folders: Mapping[str, Path], place: Path) -> None:
+        """Small folders share one object. A root on a disk takes only files that were synced there."""
+        small = {name: each for name, each in folders.items() if bundles.is_small(each)}
+        if not small or not all(isinstance(root, Address) for root in self.roots):
+            return super().stage(folders, place)
+        bundle = self._copies.new_folder() / f"{uuid.uuid4().hex}{bundles.ENDING}"
+        try:
+            bundles.pack(small, bundle)
+            self._copy(bundle, Address(place / bundle.name))
+        finally:
+            remove(bundle.parent)
+        for folder in small.values():
+            remove(folder)
+        return super().stage({name: each for name, each in folders.items() if name not in small}, place)
+
+    def staged(self, place: Path) -> dict[str, Path]:
+        found = super().staged(place)
+        for name in self.names(place):
+            if name.endswith(bundles.ENDING):
+                bundle = self.fetch(place / name)  # what lies beside this copy goes when `place` does
+                found |= bundles.unpack(bundle, bundle.with_name(uuid.uuid4().hex))
+        return found
+
     def _copy_folder(self, source: Path, target: Address) -> None:
         """The old files go before the new ones come, so that no reader gets rows of both."""
         self.delete(target)
@@ -203,7 +230,7 @@ class BucketStore(LocalStore):
         return None if may_stay else self.delete(source)
 
     def _download(self, source: Path, target: Path, is_folder: bool) -> None:
-        (arriving := self._copies.folder / uuid.uuid4().hex).mkdir(parents=True)
+        arriving = self._copies.new_folder()
         files = [source / name for name in self.names(source)] if is_folder else [source]
         self.each(lambda file: copy_file(self.fetch(file), arriving / file.name), files)
         self._guard()
@@ -294,8 +321,9 @@ class BucketStore(LocalStore):
     def _prepared(self) -> None:
         _ = self._listings, self._holder, self._copies  # made before any thread asks for them
         if isinstance(self.private, Address):
-            refuse_open_root(self.private)
             _ = self._leases
+            with locked([self.local / "_locks" / "probe"]):
+                refuse_open_root(self.private, self._place)
         try:
             self._abort_dead_uploads()
         except client.Denied as denied:
@@ -319,7 +347,7 @@ class BucketStore(LocalStore):
 
     def erase_versions(self, wikis: Collection[str]) -> None:
         names = {name for wiki in wikis for name in (wiki, f"wiki_db={wiki}", f"{wiki}.json")}
-        names |= {"index.html", "_transit"}  # these may have held something of any wiki
+        names |= {"index.html", "running.js", "_transit"}  # these may have held something of any wiki
         for root in self._roots_on("s3"):
             self._s3.erase_versions(root, lambda key: not names.isdisjoint(key.split("/")))
         for root in (*self._roots_on("gs"), *self._roots_on("az")):

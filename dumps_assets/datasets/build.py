@@ -121,11 +121,8 @@ class Build:
             schema = dict(dataset.columns) if dataset.is_parquet else {}
             manifests[dataset.name] = replace(manifest, inputs=inputs, schema=schema)
         ready = set() if self.doubt else self._ready(manifests)
-        self.wiki_month.lake.store.each(
-            lambda new: self.writer.stage(
-                new.dataset, new.folder, manifests[new.dataset], new.dataset not in ready
-            ),
-            built,
+        self.writer.stage_together(
+            (each.dataset, each.folder, manifests[each.dataset], each.dataset not in ready) for each in built
         )
         entries = {}
         for each in built:

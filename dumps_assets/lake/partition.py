@@ -10,7 +10,7 @@ from typing import ClassVar
 from dumps_assets.lake.commit import Commits, Layout
 from dumps_assets.lake.files import copy_file, fresh_folder
 from dumps_assets.lake.layout import REDACTED, WikiMonth, Zone
-from dumps_assets.lake.manifest import MANIFEST, Baseline, Damaged, DataFile, Manifest, is_intact, unsealed
+from dumps_assets.lake.manifest import MANIFEST, Baseline, Damaged, DataFile, Manifest, unsealed
 from dumps_assets.lake.store import Store
 
 SUCCESS = "_SUCCESS"
@@ -76,7 +76,7 @@ class Partition:
         return self._damage(manifest, folder, thorough)
 
     def _damage(self, manifest: Manifest, folder: Path, thorough: bool) -> list[str]:
-        faults = partial(file_damage, self.store, folder, thorough=thorough)
+        faults = partial(file_damage, self.store, folder, thorough=thorough, is_input=False)
         found = list(filter(None, (self.store.each if thorough else map)(faults, manifest.files)))
         listed = {file.name for file in manifest.files}
         strays = (name for name in self._data_names(folder) if name not in listed) if thorough else ()
@@ -87,9 +87,11 @@ class Partition:
 
     def sound_files(self, manifest: Manifest, folder: Path | None = None) -> list[Path]:
         """A copy's files, as local input. Refuses damaged ones."""
+        paths = [(folder or self.folder) / file.name for file in manifest.files]
+        self.store.each(self.store.fetch, paths)  # so that the copies are what is checked
         if found := self.damage(manifest, folder):
             raise Damaged(f"damaged input: {found[0]}")
-        return [self.store.fetch((folder or self.folder) / file.name) for file in manifest.files]
+        return [self.store.fetch(path) for path in paths]
 
     def sound_file(self, file: DataFile, folder: Path | None = None) -> Path:
         if fault := file_damage(self.store, folder or self.folder, file):
@@ -237,13 +239,14 @@ def manifest_in(store: Store, folder: Path) -> Manifest | None:
     return unsealed(Manifest, text, folder / MANIFEST)
 
 
-def file_damage(store: Store, folder: Path, file: DataFile, thorough: bool = True) -> str | None:
+def file_damage(store: Store, folder: Path, file: DataFile, thorough: bool = True, is_input: bool = True) -> str | None:
+    """An input is fetched for the check, as it is read next."""
     path = folder / file.name
     if not (info := store.info(path)):
         return f"{path} is missing"
     if info.bytes != file.bytes:
         return f"{path} has {info.bytes:,} bytes, and its manifest says {file.bytes:,}"
-    if thorough and not is_intact(store.fetch(path), file):
+    if thorough and store.checksum(store.fetch(path) if is_input else path) != file.sha256:
         return f"{path} does not match the checksum in its manifest"
     return None
 

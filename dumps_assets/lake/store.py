@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from dumps_assets.errors import Fault
 from dumps_assets.lake.files import names_in, remove, remove_empty, remove_if_empty
-from dumps_assets.lake.manifest import MANIFEST
+from dumps_assets.lake.manifest import MANIFEST, checksum
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -117,6 +117,10 @@ class Store(ABC):
     def moves_whole(self, folder: Path) -> bool:
         """Whether readers see a folder appear and vanish in one step."""
         return True
+
+    def checksum(self, path: Path) -> str | None:
+        """As a manifest gives it, or None if there is no such file. It takes no local room."""
+        return checksum(local) if (local := self.fetch(path)).is_file() else None
 
     def open(self, path: Path) -> IO[bytes]:
         """For reading a part of a file."""

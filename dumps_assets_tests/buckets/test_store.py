@@ -141,6 +141,17 @@ def test_small_folders_are_staged_in_one_object_from_which_another_machine_finis
     assert ceph.keys(str(one.staging("job"))) == []
 
 
+def test_a_check_of_stored_files_keeps_no_local_copy(lakes, tmp_path):
+    partition = Partition(lakes[0].month("public", "2026-10").wiki("checked"), "page")
+    write_bytes(file := tmp_path / part_name(0), b"right")
+    manifest = Manifest("2026-11-01", [describe_file(file, 1)])
+    for content, faults in ((b"wrong", 1), (b"right", 0)):
+        partition.store.write(partition.folder / file.name, content)
+        assert len(partition.damage(manifest)) == faults
+    assert not list(lakes[0].temp.rglob("*.parquet"))
+    assert [path.read_bytes() for path in partition.sound_files(manifest)] == [b"right"]
+
+
 def test_a_query_leaves_out_a_folder_whose_files_are_still_arriving(lakes):
     store, month = lakes[0].store, lakes[0].public / "arriving/snapshot=2026-10"
     whole, partial = (month / f"wiki_db={name}" / part_name(0) for name in ("whole", "partial"))

@@ -1,5 +1,6 @@
 """The store of a lake that has any root in object storage. Its local roots stay with `LocalStore`."""
 
+import hashlib
 import logging
 import socket
 import time
@@ -124,6 +125,16 @@ class BucketStore(LocalStore):
             with suppress(FileNotFoundError):
                 self._copies.save(path, info.tag, client.chunks(path))
         return copy
+
+    def checksum(self, path: Path) -> str | None:
+        if not isinstance(path, Address) or not (info := self.info(path)) or self._copies.place(path, info.tag).exists():
+            return super().checksum(path)
+        digest = hashlib.sha256()
+        with suppress(FileNotFoundError):
+            for chunk in client.chunks(path):
+                digest.update(chunk)
+            return digest.hexdigest()
+        return None
 
     def open(self, path: Path) -> IO[bytes]:
         if not isinstance(path, Address):

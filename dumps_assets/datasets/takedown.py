@@ -252,6 +252,8 @@ class WikiTakedown:
                 build = stack.enter_context(recovered(self._task, job, found.wiki, wiki_month))
             stack.callback(remove_if_empty, wiki_month.work)
             stack.callback(remove, takedown.work)
+            for name in build.datasets:  # or `temp` would need room for all months
+                stack.callback(store.drop_copies, build.partition(name).folder)
             plan = yield from builder.plan_takedown(build, takedown)
             derived = self._derived(
                 build, takedown, [each.dataset for each in plan.changes if not each.is_held]

@@ -44,7 +44,6 @@ class _Verify(Piece[tuple[int, list[str]]]):
                 else:
                     files += len(manifest.files)
                     faults += partition.damage(manifest)
-                    partition.store.drop_copies(partition.folder)
                     faults += _wrong_views(partition, commits)
             except Damaged as damaged:
                 faults.append(damaged.fault)

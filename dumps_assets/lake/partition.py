@@ -239,7 +239,9 @@ def manifest_in(store: Store, folder: Path) -> Manifest | None:
     return unsealed(Manifest, text, folder / MANIFEST)
 
 
-def file_damage(store: Store, folder: Path, file: DataFile, thorough: bool = True, is_input: bool = True) -> str | None:
+def file_damage(
+    store: Store, folder: Path, file: DataFile, thorough: bool = True, is_input: bool = True
+) -> str | None:
     """An input is fetched for the check, as it is read next."""
     path = folder / file.name
     if not (info := store.info(path)):

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from dumps_assets.datasets.life_cycle import locking
 from dumps_assets.errors import Fault, UsageError
 from dumps_assets.lake.bucket import client, leases
+from dumps_assets.lake.bucket.s3 import S3
 from dumps_assets.lake.commit import Entry
 from dumps_assets.lake.files import write_bytes
 from dumps_assets.lake.globs import parquet_globs
@@ -305,6 +306,11 @@ def test_unfinished_uploads_go_once_no_run_is_alive(ceph, tmp_path):
         ),
         ({"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}, "no credentials for s3://"),
         ({"AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}"}, "the store does not answer"),
+        ({"AWS_ENDPOINT_URL": "127.0.0.1:9"}, "AWS_ENDPOINT_URL must be an address"),
+        ({"AWS_ACCESS_KEY_ID": f"{KEY}\n"}, "AWS_ACCESS_KEY_ID has a space, a line break"),
+        ({"AWS_SECRET_ACCESS_KEY": ""}, "without AWS_SECRET_ACCESS_KEY"),
+        ({"AWS_CA_BUNDLE": "absent.pem"}, "the file that AWS_CA_BUNDLE names"),
+        ({"AWS_PROFILE": "absent"}, "a profile that does not exist"),
         ({}, "the bucket does not exist"),
     ],
 )
@@ -318,3 +324,8 @@ def test_an_error_names_its_cause_and_no_credential(paths, tmp_path, monkeypatch
             tmp_path, paths if variables else {"private_lake": "s3://absent/p"}
         ).settings.lake.prepare()
     assert KEY not in str(fault.value) and SECRET not in str(fault.value)
+
+
+def test_boto3_signs_for_the_region_that_is_set(ceph, monkeypatch):
+    monkeypatch.setenv("AWS_REGION", "eu-north-1")
+    assert S3()._api.meta.region_name == "eu-north-1"

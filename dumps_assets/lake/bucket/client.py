@@ -16,6 +16,7 @@ from obstore.store import ObjectStore, from_url
 
 from dumps_assets.errors import Fault, Transient
 from dumps_assets.lake.address import Address
+from dumps_assets.lake.bucket import variables
 from dumps_assets.lake.store import FileInfo
 
 RETRY_SECONDS = 25  # after so long, no request is sent again
@@ -35,30 +36,26 @@ class Denied(Fault):
     """The store refuses this request to these credentials."""
 
 
-def endpoint() -> str | None:
-    names = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
-    return next(filter(None, map(os.environ.get, names)), None)
-
-
 def client_of(bucket: str, anonymous: bool = False) -> ObjectStore:
     """One for each process and set of variables, so that its connections are kept."""
-    variables = tuple((name, value) for name, value in os.environ.items() if name.startswith("AWS_"))
-    return _client(bucket, anonymous, variables)
+    values = tuple((name, os.environ.get(name)) for name in os.environ if name.startswith("AWS_"))
+    return _client(bucket, anonymous, values)
 
 
 @cache
-def _client(bucket: str, anonymous: bool, _variables: object) -> ObjectStore:
+def _client(bucket: str, anonymous: bool, _values: object) -> ObjectStore:
     # A large file may take any time, as long as its bytes keep coming.
     client = {"timeout": timedelta(days=1), "read_timeout": timedelta(minutes=2)}
     options: dict[str, Any] = {"client_options": client, "retry_config": _RETRIES}
     if anonymous:
         options["skip_signature"] = True
     if bucket.startswith("s3:"):
-        if url := endpoint():
+        variables.check()
+        if url := variables.endpoint():
             options |= {"endpoint": url, "client_options": client | {"allow_http": url.startswith("http://")}}
-        if bundle := os.environ.get("AWS_CA_BUNDLE"):
-            options["client_options"]["root_certificate"] = Path(bundle).read_bytes()
-        if not anonymous and not os.environ.get("AWS_ACCESS_KEY_ID"):
+        if bundle := variables.certificates():
+            options["client_options"]["root_certificate"] = bundle
+        if not anonymous and not variables.has_key():
             options["credential_provider"] = _other_credentials(bucket)
     return from_url(bucket, **options)
 
@@ -71,9 +68,13 @@ def _other_credentials(bucket: str) -> object:
     try:
         return Boto3CredentialProvider(ttl=timedelta(minutes=8))
     except (ValueError, BotoCoreError):
-        raise Fault(
-            f"no credentials for {bucket}; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
-        ) from None
+        raise no_credentials(bucket) from None
+
+
+def no_credentials(bucket: str) -> Fault:
+    return Fault(
+        f"no credentials for {bucket}; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
+    )
 
 
 def failure(verb: str, path: Path, status: str, code: str) -> Fault:

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import boto3
 from boto3.s3.transfer import TransferConfig
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, ProfileNotFound
 
 from dumps_assets.errors import Fault
 from dumps_assets.lake.address import Address
-from dumps_assets.lake.bucket import client
+from dumps_assets.lake.bucket import client, variables
 
 # Servers other than Amazon's often refuse the newer checksums.
 _CONFIG = Config(
@@ -38,6 +38,10 @@ def _explained(verb: str, path: Address) -> Iterator[None]:
     except ClientError as error:
         status = str(error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", ""))
         raise client.failure(verb, path, status, error.response.get("Error", {}).get("Code", "")) from None
+    except ProfileNotFound:
+        raise Fault("AWS_PROFILE names a profile that does not exist") from None
+    except NoCredentialsError:
+        raise client.no_credentials(path.bucket) from None
     except BotoCoreError:
         raise client.failure(verb, path, "", "") from None
 
@@ -53,7 +57,9 @@ def _object(path: Address) -> Any:
 class S3:
     @cached_property
     def _api(self) -> Any:
-        return boto3.Session().client("s3", endpoint_url=client.endpoint(), config=_CONFIG)
+        variables.check()
+        session = boto3.Session(region_name=variables.region())  # by itself, boto3 ignores AWS_REGION
+        return session.client("s3", endpoint_url=variables.endpoint(), config=_CONFIG)
 
     def copy(self, source: Address, target: Address, guard: Callable[[], None], **metadata: str) -> None:
         """Within the server, between any two buckets, and of any size."""

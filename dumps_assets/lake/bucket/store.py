@@ -127,7 +127,11 @@ class BucketStore(LocalStore):
         return copy
 
     def checksum(self, path: Path) -> str | None:
-        if not isinstance(path, Address) or not (info := self.info(path)) or self._copies.place(path, info.tag).exists():
+        if (
+            not isinstance(path, Address)
+            or not (info := self.info(path))
+            or self._copies.place(path, info.tag).exists()
+        ):
             return super().checksum(path)
         digest = hashlib.sha256()
         with suppress(FileNotFoundError):

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+from functools import partial
 
 import duckdb
 import pandas as pd
@@ -16,6 +17,7 @@ from dumps_assets.cli import main
 from dumps_assets.lake.manifest import is_intact
 from dumps_assets.lake.partition import manifest_in
 from dumps_assets.lake.store import LocalStore
+from dumps_assets.operations.accept import accept, discard
 from dumps_assets.operations.takedown import withdraw
 from dumps_assets_tests.buckets.conftest import bucket_of, data_in
 from dumps_assets_tests.faults.conftest import SUPPRESSED_LEXEME, Sample
@@ -117,6 +119,21 @@ def test_a_refresh_shows_no_mix_of_files_under_success(sample, ceph, monkeypatch
     look()
     assert len(seen[0]) > 4 and seen[-1] == ("_SUCCESS", "_manifest.json", "part-00000.parquet")
     assert {names for names in seen if "_SUCCESS" in names} == {seen[0], seen[-1]}
+
+
+def test_a_held_copy_is_accepted_or_discarded(sample, ceph):
+    sample.wikis, sample.config["wikis"] = {"enwiki": "1"}, {}
+    del sample.config["wikibase"]
+    sample.config["defaults"]["checks"] = {"redirect": {"min_rows": 10**6}}
+    public, wiki = f"{sample.config['paths']['lake']}/tables/redirect/", sample.settings.wiki("enwiki")
+    for refresh, end in ((False, partial(accept, reason="few")), (True, discard)):
+        before = ceph.keys(public)
+        assert sample.snapshot(OCTOBER, ["redirect"], refresh=refresh)["enwiki:redirect"].state == "held"
+        assert ceph.keys(public) == before
+        assert end(sample.task(OCTOBER), wiki) == ["tables/redirect"]
+        assert ceph.keys(f"{sample.config['paths']['private_lake']}/_held/") == []
+        assert sample.partition("redirect", OCTOBER, "enwiki").viewed_manifest().accepted.reason == "few"
+    assert faults_of(sample) == []
 
 
 def versions_in(ceph, url):

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from dumps_assets.lake.layout import Lake
+from dumps_assets.lake.locks import holding
 
 _FOLDER = "_unerased"
 
@@ -10,7 +11,8 @@ _FOLDER = "_unerased"
 def owe_erasure(lake: Lake, wiki: str) -> None:
     """Call this before a takedown changes anything, so that the debt outlives a kill."""
     if lake.store.is_remote and not lake.store.info(lake.private / _FOLDER / wiki):
-        lake.store.write(lake.private / _FOLDER / wiki, b"")
+        with holding(lake.store, lake.locks / "unerased" / f"wiki_db={wiki}"):
+            lake.store.write(lake.private / _FOLDER / wiki, b"")
 
 
 def owed_erasures(lake: Lake) -> list[str]:

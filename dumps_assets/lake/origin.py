@@ -4,6 +4,7 @@ from pathlib import Path
 
 from dumps_assets.lake.files import as_json
 from dumps_assets.lake.layout import REDACTED, Lake
+from dumps_assets.lake.locks import holding
 
 
 def _note(lake: Lake) -> Path:
@@ -19,4 +20,5 @@ def is_upgraded(lake: Lake) -> bool:
 def note(lake: Lake) -> None:
     """To be called before a run stores anything."""
     if not lake.store.info(_note(lake)) and not is_upgraded(lake):
-        lake.store.write(_note(lake), as_json({"upgraded": False}))
+        with holding(lake.store, lake.locks / "origin"):
+            lake.store.write(_note(lake), as_json({"upgraded": False}))

@@ -10,7 +10,7 @@ from typing import ClassVar
 from dumps_assets.lake.commit import Commits, Layout
 from dumps_assets.lake.files import copy_file, fresh_folder
 from dumps_assets.lake.layout import REDACTED, WikiMonth, Zone
-from dumps_assets.lake.manifest import MANIFEST, Baseline, Damaged, DataFile, Manifest, unsealed
+from dumps_assets.lake.manifest import MANIFEST, Baseline, Damaged, DataFile, Manifest, is_intact, unsealed
 from dumps_assets.lake.store import Store
 
 SUCCESS = "_SUCCESS"
@@ -248,7 +248,9 @@ def file_damage(
         return f"{path} is missing"
     if info.bytes != file.bytes:
         return f"{path} has {info.bytes:,} bytes, and its manifest says {file.bytes:,}"
-    if thorough and store.checksum(store.fetch(path) if is_input else path) != file.sha256:
+    if thorough and not (
+        is_intact(store.fetch(path), file) if is_input else store.checksum(path) == file.sha256
+    ):
         return f"{path} does not match the checksum in its manifest"
     return None
 

@@ -60,7 +60,7 @@ class Store(ABC):
 
     @abstractmethod
     def write(self, path: Path, content: bytes) -> None:
-        """Replace a small file in one step."""
+        """Replace a small file in one step. Its writers take turns, under a lock."""
 
     @abstractmethod
     def upload(self, local: Path, folder: Path) -> None:

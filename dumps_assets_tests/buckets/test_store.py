@@ -1,5 +1,6 @@
 """The store and its leases, on a real S3 server."""
 
+import json
 import os
 import signal
 import subprocess
@@ -329,3 +330,20 @@ def test_an_error_names_its_cause_and_no_credential(paths, tmp_path, monkeypatch
 def test_boto3_signs_for_the_region_that_is_set(ceph, monkeypatch):
     monkeypatch.setenv("AWS_REGION", "eu-north-1")
     assert S3()._api.meta.region_name == "eu-north-1"
+
+
+def test_a_refused_deletion_is_named_as_such(ceph, tmp_path):
+    lake = project_at(tmp_path, paths := ceph.paths()).settings.lake
+    bucket = bucket_of(paths["lake"])
+    rule = {
+        "Effect": "Deny",
+        "Principal": "*",
+        "Action": "s3:DeleteObject",
+        "Resource": f"arn:aws:s3:::{bucket}/*",
+    }
+    ceph.api.put_bucket_policy(
+        Bucket=bucket, Policy=json.dumps({"Version": "2012-10-17", "Statement": [rule]})
+    )
+    lake.store.write(lake.public / "kept", b"")
+    with pytest.raises(client.Denied, match=r"cannot delete .*403 Forbidden .AccessDenied."):
+        lake.store.delete(lake.public / "kept")

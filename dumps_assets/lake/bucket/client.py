@@ -29,7 +29,7 @@ _RETRIES = {
 _PART_BYTES = 16 * 2**20
 _MOST_PARTS = 9000
 _STATUS = re.compile(r"status code: (\d{3} [A-Za-z ]+)")
-_CODE = re.compile(r"<Code>(\w+)</Code>")
+_CODE = re.compile(r"(?:<Code>|\(code: )(\w+)")  # the latter, for one file among many to delete
 
 
 class Denied(Fault):
@@ -82,6 +82,8 @@ def failure(verb: str, path: Path, status: str, code: str) -> Fault:
     start = f"cannot {verb} {path}"
     if code == "NoSuchBucket":
         return Fault(f"{start}: the bucket does not exist")
+    if code and not status:
+        status = "403 Forbidden" if code == "AccessDenied" else "500"
     if not status:
         return Transient(f"{start}: the store does not answer; check the network and AWS_ENDPOINT_URL")
     said = f"{start}: the store answers {status.strip()}" + (f" ({code})" if code else "")

@@ -16,7 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dumps_assets.errors import Fault
+from dumps_assets.errors import Fault, Transient
 from dumps_assets.lake.address import Address
 from dumps_assets.lake.bucket import client
 from dumps_assets.lake.store import FileInfo, in_threads
@@ -92,7 +92,8 @@ class Leases:
             self._contested.add(lease)
             return None
         self._contested.discard(lease)
-        client.delete([each.path for each in claims.values()])
+        with suppress(Transient):  # Ceph may refuse while a contender writes its claim; the next holder tries
+            client.delete([each.path for each in claims.values()])
         with self._lock:
             self._held[lease] = held
             if not self._renewer:

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+from functools import partial
 
 import duckdb
 import pandas as pd
@@ -16,6 +17,7 @@ from dumps_assets.cli import main
 from dumps_assets.lake.manifest import is_intact
 from dumps_assets.lake.partition import manifest_in
 from dumps_assets.lake.store import LocalStore
+from dumps_assets.operations.accept import accept, discard
 from dumps_assets.operations.takedown import withdraw
 from dumps_assets_tests.buckets.conftest import bucket_of, data_in
 from dumps_assets_tests.faults.conftest import SUPPRESSED_LEXEME, Sample
@@ -119,6 +121,21 @@ def test_a_refresh_shows_no_mix_of_files_under_success(sample, ceph, monkeypatch
     assert {names for names in seen if "_SUCCESS" in names} == {seen[0], seen[-1]}
 
 
+def test_a_held_copy_is_accepted_or_discarded(sample, ceph):
+    sample.wikis, sample.config["wikis"] = {"enwiki": "1"}, {}
+    del sample.config["wikibase"]
+    sample.config["defaults"]["checks"] = {"redirect": {"min_rows": 10**6}}
+    public, wiki = f"{sample.config['paths']['lake']}/tables/redirect/", sample.settings.wiki("enwiki")
+    for refresh, end in ((False, partial(accept, reason="few")), (True, discard)):
+        before = ceph.keys(public)
+        assert sample.snapshot(OCTOBER, ["redirect"], refresh=refresh)["enwiki:redirect"].state == "held"
+        assert ceph.keys(public) == before
+        assert end(sample.task(OCTOBER), wiki) == ["tables/redirect"]
+        assert ceph.keys(f"{sample.config['paths']['private_lake']}/_held/") == []
+        assert sample.partition("redirect", OCTOBER, "enwiki").viewed_manifest().accepted.reason == "few"
+    assert faults_of(sample) == []
+
+
 def versions_in(ceph, url):
     pages = ceph.api.get_paginator("list_object_versions").paginate(Bucket=bucket_of(url))
     found = (each for page in pages for each in page.get("Versions", ()))
@@ -159,27 +176,36 @@ def test_a_takedown_erases_old_versions_or_says_why_not(sample, ceph, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("command", "action", "resource", "exposure"),
+    ("command", "allowed", "exposure"),
     [
-        (["doctor"], "s3:ListBucket", "", "list"),
-        (["run", "--snapshot", OCTOBER], "s3:GetObject", "/*", "read the files in"),
-        (["doctor"], "s3:GetObject", "/private/internal/*", "read the files in"),
+        (["doctor"], "", "list s3://{}/private "),
+        (["doctor"], "?private/internal/*", "list s3://{}/private/internal "),
+        (["doctor"], "?", "list s3://{} "),
+        (["run", "--snapshot", OCTOBER], "/*", "read the files in s3://{}/private "),
+        (["doctor"], "/private/internal/*", "read the files in s3://{}/private/internal "),
+        (["doctor"], "/*.parquet", "read the files in s3://{}/private "),
     ],
 )
-def test_an_open_private_root_is_refused(sample, ceph, capsys, command, action, resource, exposure):
+def test_an_open_private_root_is_refused(sample, ceph, capsys, command, allowed, exposure):
+    """`allowed` is the files that anyone may read, or after a question mark the prefix that they may list."""
     bucket = bucket_of(sample.config["paths"]["private_lake"])
+    files, is_limited, prefix = allowed.partition("?")
     rule = {
         "Effect": "Allow",
         "Principal": "*",
-        "Action": action,
-        "Resource": f"arn:aws:s3:::{bucket}{resource}",
+        "Action": "s3:GetObject" if files else "s3:ListBucket",
+        "Resource": f"arn:aws:s3:::{bucket}{files}",
     }
+    if is_limited:
+        rule["Condition"] = (
+            {"StringLike": {"s3:prefix": prefix}} if prefix else {"Null": {"s3:prefix": "true"}}
+        )
     ceph.api.put_bucket_policy(
         Bucket=bucket, Policy=json.dumps({"Version": "2012-10-17", "Statement": [rule]})
     )
     assert main(["--config", str(sample.write()), *command]) == 1
-    assert f"paths.private_lake is open: anyone can {exposure} s3://{bucket}" in capsys.readouterr().err
-    assert ceph.keys(f"s3://{bucket}") == ["private/_closed"]
+    assert f"paths.private_lake is open: anyone can {exposure.format(bucket)}" in capsys.readouterr().err
+    assert ceph.keys(f"s3://{bucket}") == []
 
 
 @pytest.mark.parametrize("remote", [("lake", "dumps"), ("private_lake",)])

@@ -1,6 +1,6 @@
 """The schedules. Each says what it does, and why it is off if it is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import dagster as dg
@@ -42,8 +42,9 @@ def schedule(
     scope: str = "",
     requests: Requests = lambda _: [dg.RunRequest()],
 ) -> dg.ScheduleDefinition:
-    def tick(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
-        return requests(months.shift(f"{context.scheduled_execution_time:%Y-%m}", -1))
+    def tick(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest | dg.SkipReason]:
+        found = requests(months.shift(f"{context.scheduled_execution_time:%Y-%m}", -1))
+        yield from [found] if isinstance(found, dg.SkipReason) else found  # Dagster takes no list here
 
     description = f"{job.description}{scope} Its time is `{setting}` under `[schedules]`."
     # A farm whose months have come to an end, like the sample, has nothing to wait for.

@@ -5,6 +5,7 @@ are chained to no other exception. The request is made with urllib, as httpx log
 """
 
 import json
+import re
 import ssl
 import urllib.request
 from functools import partial
@@ -22,6 +23,8 @@ from dumps_assets.sources.http import TIMEOUT_SECONDS, user_agent
 
 _FAILURE = "cannot post to the webhook"
 _CUT = "…\nThe rest is on the page of the asset farm_status."
+# What would call a chat's members, or make a link under another name. Causes can quote a wiki's API.
+_MARKUP = re.compile(r"<(?=\S)|(?<!\w)@(?=\w)|\](?=\()")
 _PHRASES = {each.value: each.phrase for each in HTTPStatus}
 
 
@@ -40,6 +43,7 @@ def _outbox(settings: Settings, webhook: Webhook) -> Outbox:
 def _deliver(settings: Settings, webhook: Webhook, path: Path) -> str | None:
     """Raises if no server answers, as the other messages would then fare no better."""
     text = (settings.lake.store.read(path) or b"").decode(errors="replace")
+    text = _MARKUP.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
     if len(text) > webhook.max_characters:
         text = text[: webhook.max_characters - len(_CUT)] + _CUT
     status = _request(settings, webhook, json.dumps({webhook.field: text}).encode())

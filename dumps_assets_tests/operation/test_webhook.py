@@ -47,6 +47,18 @@ def test_a_refused_post_waits_arrives_once_and_keeps_no_mail_back(project, statu
     assert [each["Subject"] for each in mails] == ["[dumps-assets] news"]
 
 
+def test_quoted_text_calls_no_one_and_makes_no_link(project):
+    with chat_server() as chat:
+        (project.folder / "chat.url").write_text(chat.url)
+        alert(project.settings, "news", "<!channel> @here [a](b) from ops@wikis.example")
+    [message] = chat.received
+    assert (
+        message["text"]
+        .replace("\N{ZERO WIDTH SPACE}", "|")
+        .endswith("<|!channel> @|here [a]|(b) from ops@wikis.example")
+    )
+
+
 def test_https_is_verified_and_a_long_text_is_cut(project, monkeypatch):
     project.config["webhook"] |= {"field": "content", "max_characters": 300}
     project.config["mail"] = {"to": "ops@wikis.example", "host": "127.0.0.1", "port": free_port()}

@@ -4,7 +4,7 @@ import glob
 import os
 import sqlite3
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,12 @@ from typing import Any
 import dagster as dg
 
 from dumps_assets.cli.scaffold import upgrade_instance, write_instance
+from dumps_assets.datasets.takedown import TakedownReport
+from dumps_assets.datasets.task import Task
 from dumps_assets.definitions.names import Names
 from dumps_assets.definitions.partitions import partition_key
+from dumps_assets.definitions.resources import Deployment
+from dumps_assets.definitions.takedown_events import takedown_events
 from dumps_assets.lake.files import remove
 from dumps_assets.lake.locks import is_locked, locked
 from dumps_assets.settings.model import Settings
@@ -96,6 +100,19 @@ def execute_form(
     unmapped = job.graph.to_job(job.name, resource_defs=job.resource_defs, run_tags=job.run_tags)
     with _command_tags(settings) as tags:
         return unmapped.execute_in_process(config, instance, raise_on_error=False, tags=tags)
+
+
+def record_takedowns(task: Task, reports: Sequence[TakedownReport]) -> None:
+    """For takedowns outside a run. They are done, so a fault of Dagster's storage only warns."""
+    deployment = Deployment(task.settings, task.scope.registry, task.runner.reporter)
+    try:
+        with open_instance(task.settings) as instance:
+            for event in takedown_events(deployment, instance, task, reports):
+                instance.report_runless_asset_event(event)
+    except Exception as error:  # each storage has its own errors, whose words may quote its address
+        task.runner.reporter.warning(
+            f"Dagster has no record of this takedown ({type(error).__name__}); materialize those months again"
+        )
 
 
 def _console(verbose: bool) -> dict[str, Any]:

@@ -68,14 +68,14 @@ def run_step(
             with log.showing(task):
                 outcome = run_month(task, names)
             errors += outcome.refusals
-            tell_of_takedowns(deployment, context, task, outcome.takedowns, (snapshot, group, names))
+            tell_of_takedowns(deployment, context, task, outcome.takedowns, (context.partition_key, keys))
         except (Fault, OSError) as error:  # what is whole in the lake is still reported as such
             errors.append(describe(error))
         record = GroupRecord(deployment, task, group, keys, checks)
         yield from record.results()
         log.show_damage(task.scope, record.lacking)
         if record.is_complete and not private:
-            update_month_totals(deployment, context, task.scope)
+            update_month_totals(deployment, context.instance, task.scope)
         update_farm_status(deployment, context, map(task.scope.wiki_month, task.wikis), record.statuses)
     if errors or record.lacking:
         raise failure(errors, record.lacking, task.scope)

@@ -6,7 +6,9 @@ from typing import Any
 import orjson
 
 from dumps_assets.datasets.status import Status
-from dumps_assets.definitions.metadata import table
+from dumps_assets.definitions.metadata import RESULT, table
+from dumps_assets.history.catalog import COUNTS
+from dumps_assets.lake.partition import Partition
 
 _LINES = 50
 
@@ -19,14 +21,25 @@ def check_errors(found: Sequence[Status]) -> dict[str, Any]:
         for file in each.manifest.files
         for line in (each.partition.store.read(each.partition.folder / file.name) or b"").splitlines()
     ]
-    if not lines:
-        return {"result": "No wiki's history has lost rows, or grown out of bounds."}
     rows = [(each["wiki_db"], each["event_entity"], each["event_type"], _changes(each)) for each in lines]
-    wikis = len({row[0] for row in rows})
-    return {
-        "result": f"Wikis whose history has lost rows, or grown out of bounds: {wikis:,} of {len(found):,}.",
-        "groups of rows": table(("wiki", "entity", "event", "changes"), rows[:_LINES]),
-    }
+    wrong = {row[0] for row in rows}
+    compared = sum(each.wiki in wrong or _has_baseline(each) for each in found)
+    if not compared:
+        return {RESULT: "Nothing was compared, as no wiki has the history of an earlier month."}
+    result = (
+        f"Wikis whose history has lost rows, or grown out of bounds: {len(wrong) or 'none'} "
+        f"of the {compared:,} with an earlier month to compare."
+    )
+    if rows[_LINES:]:
+        result += f" The files have {len(rows) - _LINES:,} more groups of rows."
+    listing = {"groups of rows": table(("wiki", "entity", "event", "changes"), rows[:_LINES])} if rows else {}
+    return {RESULT: result, **listing}
+
+
+def _has_baseline(status: Status) -> bool:
+    counts = status.partition and Partition(status.partition.wiki_month, COUNTS)
+    manifest = counts and (counts.held_manifest() or counts.manifest())
+    return bool(manifest and manifest.baseline)
 
 
 def _changes(line: dict[str, Any]) -> str:

@@ -9,7 +9,15 @@ import dagster as dg
 from dumps_assets.datasets.registry import Dataset
 from dumps_assets.datasets.status import Status
 from dumps_assets.datasets.task import Scope
-from dumps_assets.definitions.metadata import FAILING, NEXT_STEP, acceptances, in_full, table, worded
+from dumps_assets.definitions.metadata import (
+    FAILING,
+    NEXT_STEP,
+    acceptances,
+    as_markdown,
+    in_full,
+    table,
+    worded,
+)
 from dumps_assets.lake.manifest import Finding, Manifest
 from dumps_assets.operations.advice import next_steps, published_copy
 
@@ -86,12 +94,13 @@ def _check(key: dg.AssetKey, name: str, lines: list[_Line], wikis: int) -> dg.As
     if steps := [step for each in faults for step in next_steps(each.scope, [each.status])]:
         metadata[NEXT_STEP] = "\n".join(dict.fromkeys(steps))
     more = f" (and {len(notable) - 1} more)" if len(notable) > 1 else ""
+    worst = notable and as_markdown(f"{notable[0].status.wiki}: {notable[0].finding.message}{more}")
     return dg.AssetCheckResult(
         asset_key=key,
         check_name=name,
         passed=not faults,
         severity=dg.AssetCheckSeverity.WARN if faults and not failing else dg.AssetCheckSeverity.ERROR,
-        description=f"{notable[0].status.wiki}: {notable[0].finding.message}{more}" if notable else None,
+        description=worst or None,
         metadata=metadata,
     )
 

@@ -7,12 +7,13 @@ from typing import Any
 import dagster as dg
 
 from dumps_assets.datasets.status import Status, listed, status_lines
-from dumps_assets.definitions.metadata import NEXT_STEP
+from dumps_assets.definitions.metadata import NEXT_STEP, RESULT, as_markdown, first_lines
 from dumps_assets.definitions.names import FARM_STATUS, OVERVIEW
 from dumps_assets.definitions.report import Result, as_events
 from dumps_assets.definitions.resources import Deployment
 from dumps_assets.errors import Fault, describe
 from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.lake.roster import taken_months
 from dumps_assets.operations.advice import next_steps
 from dumps_assets.operations.open_faults import OpenFaults, is_fault, open_faults
 
@@ -28,19 +29,22 @@ def farm_status_asset(deployment: Deployment) -> dg.AssetsDefinition:
         "date, and materializing it searches the whole lake. It has no files of its own.",
         group_name=names.of(OVERVIEW),
         metadata={"read from": dg.MetadataValue.path(str(deployment.settings.lake.commits))},
-    )
+        skippable=True,
+    ).with_io_manager_key(names.resource("lake"))
     check = dg.AssetCheckSpec(
-        _CHECK, asset=spec.key, description="No wiki is held or has failed, in any month."
+        _CHECK, asset=spec.key, description="Nothing is held, has failed or is stale, in any month."
     )
 
-    @dg.multi_asset(name=names.of(FARM_STATUS), specs=[spec], check_specs=[check])
-    def farm_status() -> Iterator[Result]:
+    @dg.multi_asset(name=names.of(FARM_STATUS), specs=[spec], check_specs=[check], can_subset=True)
+    def farm_status(context: dg.AssetExecutionContext) -> Iterator[Any]:
         try:
-            yield from _results(
-                deployment, open_faults(deployment.settings, deployment.registry, search=True)
-            )
+            results = _results(deployment, open_faults(deployment.settings, deployment.registry, search=True))
         except (Fault, OSError) as error:
             raise dg.Failure(describe(error), allow_retries=False) from None
+        for each in results:
+            is_check = isinstance(each, dg.AssetCheckResult)
+            if context.selected_asset_check_keys if is_check else context.selected_asset_keys:
+                yield each
 
     return farm_status
 
@@ -53,26 +57,36 @@ def update_farm_status(
     search: bool = False,
 ) -> None:
     """From another asset's step. The events belong to no run, so that a backfill does not count them."""
-    suspects = {each.partition.wiki_month for each in seen if each.partition and is_fault(each)}
+    suspects = {
+        each.partition.wiki_month for each in seen if each.partition and is_fault(each, deployment.registry)
+    }
     try:
         found = open_faults(deployment.settings, deployment.registry, set(changed), suspects, search)
+        results = _results(deployment, found)
     except (Fault, OSError) as error:
         context.log.warning(f"cannot update {FARM_STATUS}: {describe(error)}")
         return
-    for event in as_events(_results(deployment, found), None, f"After run {context.run_id}."):
+    for event in as_events(results, None, f"After run {context.run_id}."):
         context.instance.report_runless_asset_event(event)
 
 
-def _results(deployment: Deployment, found: Sequence[OpenFaults]) -> Iterator[Result]:
+def _results(deployment: Deployment, found: Sequence[OpenFaults]) -> list[Result]:
     """An entry for each month and wiki, as the UI can filter by those labels."""
     key, entries = deployment.names.key(FARM_STATUS), dict(map(_entry, found))
+    if not (found or any(taken_months(deployment.settings.lake, private) for private in (False, True))):
+        return [dg.MaterializeResult(asset_key=key, metadata={RESULT: "No month has been run yet."})]
     result = f"Look at {listed(list(entries), 5)}." if found else "Nothing is held or has failed."
-    metadata: dict[str, Any] = {"result": result, **entries}
-    if steps := list(dict.fromkeys(step for each in found for step in next_steps(each.scope, each.statuses))):
-        more = ["`dumps-assets status` has the rest."] if steps[_STEPS:] else []
-        metadata[NEXT_STEP] = dg.MetadataValue.md("\n".join(f"- {step}" for step in steps[:_STEPS] + more))
-    yield dg.MaterializeResult(asset_key=key, metadata=metadata)
-    yield dg.AssetCheckResult(asset_key=key, check_name=_CHECK, passed=not found, description=result)
+    metadata: dict[str, Any] = {RESULT: result, **entries}
+    if steps := first_lines(
+        (step for each in found for step in next_steps(each.scope, each.statuses)), _STEPS
+    ):
+        metadata[NEXT_STEP] = dg.MetadataValue.md("\n".join(f"- {as_markdown(step)}" for step in steps))
+    return [
+        dg.MaterializeResult(asset_key=key, metadata=metadata),
+        dg.AssetCheckResult(
+            asset_key=key, check_name=_CHECK, passed=not found, description=as_markdown(result)
+        ),
+    ]
 
 
 def _entry(faults: OpenFaults) -> tuple[str, str]:

@@ -7,12 +7,11 @@ import dagster as dg
 from pydantic import ValidationError
 
 from dumps_assets.datasets.registry import Dataset
-from dumps_assets.datasets.status import Status, status_lines, wiki_statuses
+from dumps_assets.datasets.status import Status, published_status, status_lines, wiki_statuses
 from dumps_assets.datasets.task import Scope
 from dumps_assets.definitions.partitions import snapshot_and_group
 from dumps_assets.definitions.resources import Deployment
 from dumps_assets.errors import Fault, UsageError, describe, suggestion
-from dumps_assets.operations.advice import published_copy
 from dumps_assets.settings.wiki import Section
 
 _LINES = 5
@@ -46,6 +45,8 @@ class LakeInputs(dg.IOManager):
         (dataset, private), options = self._dataset(context.asset_key), _options(context)
         if options.public_only and (private or not dataset.is_public):
             raise UsageError("no wiki publishes it; leave out public_only")
+        if options.columns is not None and not dataset.is_parquet:
+            raise UsageError("it is given as the paths of its files; leave out columns")
         by_month: dict[str, list[Status]] = {}
         for month, found in self._partitions(context, dataset, private, options):
             by_month.setdefault(month, []).extend(found)
@@ -55,8 +56,8 @@ class LakeInputs(dg.IOManager):
             str(each.partition.folder / file.name)
             for found in by_month.values()
             for each in found
-            if each.partition and (copy := published_copy(each))
-            for file in copy.files
+            if each.partition and each.manifest
+            for file in each.manifest.files
         ]
 
     def _dataset(self, key: dg.AssetKey) -> tuple[Dataset, bool]:
@@ -75,13 +76,13 @@ class LakeInputs(dg.IOManager):
         for month, group in sorted(map(snapshot_and_group, context.asset_partition_keys)):
             scope = Scope(settings, registry, month, private)
             found = [
-                each
+                _of_published_copy(each)
                 for wiki in scope.wikis(group)
                 if named is None or wiki.name in named
                 if wiki.visibility == "public" or not options.public_only
                 for each in wiki_statuses(scope, wiki, [dataset.name])
             ]
-            lacking = [each for each in found if each.state == "stale" or not published_copy(each)]
+            lacking = [each for each in found if each.state != "published"]
             if not lacking:
                 yield month, found
             elif options.allow_missing_partitions:
@@ -115,6 +116,14 @@ class LakeInputs(dg.IOManager):
             tables or [project.empty(dataset.name, columns=options.columns, private=private)]
         )
         return rows if wanted is pa.Table else as_pandas(rows)
+
+
+def _of_published_copy(status: Status) -> Status:
+    """An earlier copy serves while its refresh is held or has failed, unless it is stale or damaged."""
+    if status.state == "published" or not (partition := status.partition):
+        return status
+    earlier = published_status(partition, partition.wiki_month.commits())
+    return earlier if earlier.state == "published" else status
 
 
 def _options(context: dg.InputContext) -> InputOptions:

@@ -1,5 +1,6 @@
 """The pieces of metadata that materializations, checks and failures have in common."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -14,7 +15,21 @@ FAILING = "failing wikis in full"
 ERRORS = "errors"
 NEXT_STEP = "next step"
 ROW_COUNT = "dagster/row_count"
+RESULT = "result"
 _CELL = 1000
+_MARKUP = re.compile(r"[\\`*~\[\]<>&]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def as_markdown(text: str) -> str:
+    """The UI renders a description as Markdown, in which this line shows as it is."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def first_lines(lines: Iterable[str], most: int) -> list[str]:
+    """Each once, and how many were left out."""
+    distinct = list(dict.fromkeys(lines))
+    more = [f"and {len(distinct) - most:,} more; see `dumps-assets status`"] if distinct[most:] else []
+    return distinct[:most] + more
 
 
 def table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> dg.TableMetadataValue:

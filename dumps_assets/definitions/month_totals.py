@@ -25,10 +25,10 @@ def month_totals_spec(deployment: Deployment) -> dg.AssetSpec:
         deps=[names.key(SUMMARY)],
         partitions_def=month_partitions(settings),
         metadata=roots(settings, private=False),
-    )
+    ).with_io_manager_key(names.resource("lake"))
 
 
-def update_month_totals(deployment: Deployment, context: dg.OpExecutionContext, scope: Scope) -> None:
+def update_month_totals(deployment: Deployment, instance: dg.DagsterInstance, scope: Scope) -> None:
     """If every wiki has published the month. It reads commits alone, as this is the whole farm.
 
     The event belongs to no run, so that a backfill does not count it.
@@ -58,6 +58,6 @@ def update_month_totals(deployment: Deployment, context: dg.OpExecutionContext, 
         "wikis": len(wikis),
         "datasets": by_dataset,
     }
-    context.instance.report_runless_asset_event(
+    instance.report_runless_asset_event(
         dg.AssetMaterialization(deployment.names.key(MONTH_TOTALS), None, metadata, scope.snapshot)
     )

@@ -16,6 +16,7 @@ from dumps_assets.definitions.metadata import (
     ROW_COUNT,
     acceptances,
     figures,
+    first_lines,
     in_full,
     table,
 )
@@ -99,12 +100,11 @@ def as_events(results: Iterable[Result], partition: str | None, description: str
 
 
 def failure(errors: list[str], lacking: Sequence[Status], scope: Scope) -> dg.Failure:
-    lines = [*errors, *status_lines(lacking)]
-    more = [f"and {len(lines) - _LINES} more; see `dumps-assets status`"] if len(lines) > _LINES else []
+    lines = first_lines([*errors, *status_lines(lacking)], _LINES)
     metadata: dict[str, Any] = {
         ERRORS: dg.MetadataValue.json(errors),
         FAILING: dg.MetadataValue.json([in_full(each, each.cause, scope) for each in lacking]),
     }
     if steps := next_steps(scope, lacking):
         metadata[NEXT_STEP] = "\n".join(steps)
-    return dg.Failure("\n".join(lines[:_LINES] + more), metadata, allow_retries=False)
+    return dg.Failure("\n".join(lines), metadata, allow_retries=False)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import dagster as dg
@@ -17,9 +16,16 @@ from dumps_assets.definitions.partitions import partition_key
 from dumps_assets.definitions.record import GroupRecord
 from dumps_assets.definitions.report import Events, as_events, failure
 from dumps_assets.definitions.resources import Deployment
-from dumps_assets.errors import UsageError
+from dumps_assets.definitions.takedown import tell_of_takedowns
+from dumps_assets.errors import Fault, UsageError
 from dumps_assets.months import MONTH
-from dumps_assets.operations.accept import accept, build_what_waited, discard
+from dumps_assets.operations.accept import (
+    accept,
+    build_what_waited,
+    checked_reason,
+    discard,
+    follow_hiding_first,
+)
 from dumps_assets.operations.open_faults import watch
 from dumps_assets.settings.wiki import Wiki
 
@@ -38,7 +44,13 @@ class AcceptForm(HoldForm):
 def review_jobs(deployment: Deployment) -> list[dg.JobDefinition]:
     @deployment.op()
     def accept_and_build(context: dg.OpExecutionContext, config: AcceptForm) -> Events:
-        end_holds = partial(accept, reason=config.reason, by=config.by)
+        def end_holds(task: Task, wiki: Wiki) -> list[str]:
+            reason, reports = checked_reason(config.reason), follow_hiding_first(task, wiki)
+            tell_of_takedowns(deployment, context, task, reports)
+            if any(task.scope.wiki_month(wiki) in each.unfinished for each in reports):
+                raise Fault(f"{wiki.name}: nothing is accepted until the takedown of this month is finished")
+            return accept(task, wiki, reason, config.by)
+
         nothing = "no size or growth check holds anything"
         yield from _review(deployment, context, config, end_holds, "published", nothing)
 
@@ -120,4 +132,4 @@ def _record(deployment: Deployment, context: dg.OpExecutionContext, task: Task, 
     record = GroupRecord(deployment, task, wiki.group, set(keys.values()), checks)
     yield from as_events(record.results(), partition)
     if record.is_complete and not scope.private:
-        update_month_totals(deployment, context, scope)
+        update_month_totals(deployment, context.instance, scope)

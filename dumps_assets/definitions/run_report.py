@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 
 from dumps_assets.datasets.status import Status
-from dumps_assets.definitions.metadata import ERRORS, FAILING, NEXT_STEP
+from dumps_assets.definitions.metadata import ERRORS, FAILING, NEXT_STEP, RESULT
 from dumps_assets.definitions.names import COVERAGE
 
 
@@ -33,7 +33,7 @@ def report_of(events: Iterable[dg.DagsterEvent]) -> RunReport:
         if event.event_type == dg.DagsterEventType.ASSET_CHECK_EVALUATION:
             check = event.asset_check_evaluation_data
             if not check.passed and check.check_name == COVERAGE:
-                report.warnings.append(f"{COVERAGE}: {check.description}")
+                report.warnings.append(f"{COVERAGE}: {check.metadata[RESULT].value}")
             elif not check.passed and check.severity == dg.AssetCheckSeverity.ERROR:
                 report.add(check.metadata)
         elif event.is_step_failure:

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from dumps_assets.datasets.status import listed, status_lines
+from dumps_assets.definitions.metadata import first_lines
 from dumps_assets.definitions.names import FARM_STATUS, SUMMARY
 from dumps_assets.definitions.partitions import snapshot_and_group
 from dumps_assets.definitions.resources import Deployment
@@ -89,7 +90,8 @@ def _own_part(
 def compose(run: dg.DagsterRun, found: RunReport, ending: str) -> tuple[str, str]:
     """Subject and body."""
     key = run.tags.get("dagster/partition")
-    place = "{}, group {}".format(*snapshot_and_group(key)) if key and key.count("|") == 1 else run.job_name
+    job = "the farm" if run.job_name.startswith("__") else run.job_name  # as Dagster names its own jobs
+    place = "{}, group {}".format(*snapshot_and_group(key)) if key and key.count("|") == 1 else job
     wikis = list(dict.fromkeys(each.wiki for each in found.failing))
     # A killed run has no step that could tell why.
     causes = [*status_lines(found.failing), *found.errors] or [ending]
@@ -101,7 +103,7 @@ def compose(run: dg.DagsterRun, found: RunReport, ending: str) -> tuple[str, str
         "Run": [run.run_id],
     }
     body = "\n\n".join(
-        "\n".join([f"{title}:", *(f"  {line}" for line in list(dict.fromkeys(lines))[:_LINES])])
+        "\n".join([f"{title}:", *(f"  {line}" for line in first_lines(lines, _LINES))])
         for title, lines in sections.items()
         if lines
     )

@@ -6,7 +6,7 @@ import dagster as dg
 
 from dumps_assets.datasets.status import Status
 from dumps_assets.datasets.task import Scope, Task
-from dumps_assets.definitions.metadata import figures, table
+from dumps_assets.definitions.metadata import RESULT, as_markdown, figures, table
 from dumps_assets.definitions.names import COVERAGE
 from dumps_assets.definitions.places import roots
 from dumps_assets.definitions.report import data_version
@@ -61,6 +61,10 @@ def coverage(key: dg.AssetKey, task: Task) -> dg.AssetCheckResult:
         check_name=COVERAGE,
         passed=not fault,
         severity=dg.AssetCheckSeverity.WARN,
-        description=fault or None,
-        metadata={"listed wikis": len(settings.wikis), "unlisted wikis": len(unlisted)},
+        description=as_markdown(fault) if fault else None,
+        metadata={
+            RESULT: fault or "The wiki list has every wiki that was found.",
+            "listed wikis": len(settings.wikis),
+            "unlisted wikis": len(unlisted),
+        },
     )

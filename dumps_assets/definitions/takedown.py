@@ -1,19 +1,16 @@
-"""The daily takedown, and what any takedown leaves in Dagster's record and in the mail."""
+"""The daily takedown, and how any run tells of its takedowns."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import dagster as dg
 
-from dumps_assets.datasets.status import listed, wiki_statuses
+from dumps_assets.datasets.status import listed
 from dumps_assets.datasets.takedown import TakedownReport
 from dumps_assets.datasets.task import Task
 from dumps_assets.definitions.farm_status import update_farm_status
-from dumps_assets.definitions.names import SUMMARY
-from dumps_assets.definitions.partitions import partition_key
-from dumps_assets.definitions.report import as_event, materialization
 from dumps_assets.definitions.resources import Deployment
-from dumps_assets.definitions.schemas import lineage
+from dumps_assets.definitions.takedown_events import NOTHING_TOLD, Told, takedown_events
 from dumps_assets.errors import Fault
 from dumps_assets.operations.alerts import alert
 from dumps_assets.operations.takedown import follow_wikis
@@ -49,9 +46,8 @@ def tell_of_takedowns(
     context: dg.OpExecutionContext,
     task: Task,
     reports: Sequence[TakedownReport],
-    already_told: tuple[str, str, Collection[str]] = ("", "", ()),
+    already_told: Told = NOTHING_TOLD,
 ) -> None:
-    """`already_told` is a month, a group and the datasets that the run reports by itself."""
     settings, reporter = task.settings, task.runner.reporter
     lines = [f"{each.wiki.name}: {line}" for each in reports for line in each.lines()]
     for each in reports:
@@ -59,19 +55,8 @@ def tell_of_takedowns(
             reporter.info(f"{each.wiki.name}: takedown: {summary}")
         for fault in (*each.faults(), *each.unbuilt):
             reporter.warning(f"{each.wiki.name}: takedown: {fault}")
-        for note in each.notes:  # a wiki's withdrawal or return, which is of all its months
-            context.log_event(dg.AssetObservation(deployment.names.key(SUMMARY), f"{each.wiki.name}: {note}"))
-    changed: dict[tuple[str, str], set[str]] = {}
-    for each in (report for report in reports if report.wiki.name in settings.wikis):
-        for month in {*each.changes, *each.rebuilt}:
-            names = changed.setdefault((month.snapshot, each.wiki.group), set())
-            names.update(
-                [change.dataset for change in each.changes.get(month, ())], each.rebuilt.get(month, ())
-            )
-    for (snapshot, group), names in sorted(changed.items()):
-        if settings.first_snapshot <= snapshot <= settings.latest_snapshot:
-            told = already_told[2] if already_told[:2] == (snapshot, group) else ()
-            _log_events(deployment, context, task, snapshot, group, names.difference(told))
+    for event in takedown_events(deployment, context.instance, task, reports, already_told):
+        context.log_event(event)
     if lines:
         context.log.info("\n".join(lines))
         named = listed([each.wiki.name for each in reports if each.lines()], 3)
@@ -88,35 +73,3 @@ def tell_of_takedowns(
             alert(settings, f"takedown: {named}", body)
         except Fault as fault:
             reporter.warning(str(fault))
-
-
-def _log_events(
-    deployment: Deployment,
-    context: dg.OpExecutionContext,
-    task: Task,
-    snapshot: str,
-    group: str,
-    names: set[str],
-) -> None:
-    """A partition that is whole is materialized anew, with its new data version.
-
-    Any other gets an observation.
-    """
-    scope, partition = (
-        replace(task.scope, snapshot=snapshot, as_recorded=True),
-        partition_key(snapshot, group),
-    )
-    found = [each for wiki in scope.wikis(group) for each in wiki_statuses(scope, wiki, names)]
-    for dataset in (scope.registry[name] for name in lineage(deployment, False) if name in names):
-        key, own = (
-            deployment.names.key(dataset.name),
-            [each for each in found if each.dataset == dataset.name],
-        )
-        if all(each.state == "published" for each in own):
-            context.log_event(
-                as_event(
-                    materialization(key, dataset, own, scope, group), partition, "Changed by a takedown."
-                )
-            )
-        else:
-            context.log_event(dg.AssetObservation(key, "Changed by a takedown.", partition=partition))

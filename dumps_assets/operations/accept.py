@@ -8,10 +8,12 @@ from dumps_assets import months
 from dumps_assets.datasets.build import Build
 from dumps_assets.datasets.life_cycle import materialize, opened
 from dumps_assets.datasets.status import wiki_statuses
+from dumps_assets.datasets.takedown import TakedownReport
 from dumps_assets.datasets.task import Task, mark_success
 from dumps_assets.errors import UsageError
 from dumps_assets.lake.manifest import Acceptance
 from dumps_assets.operations.status_page.board import update_pages
+from dumps_assets.operations.takedown import follow_wikis
 from dumps_assets.settings.wiki import Wiki
 
 
@@ -21,9 +23,25 @@ def checked_reason(reason: str) -> str:
     return reason.strip()
 
 
+def follow_hiding_first(task: Task, wiki: Wiki) -> list[TakedownReport]:
+    """A hold may be days old, so what the wiki has hidden since is taken out of it before it is published."""
+    scope = task.scope
+    if not (task.settings.auto_redact and scope.zone(wiki) == "public"):
+        return []
+    is_due = any(each.is_acceptable for each in wiki_statuses(scope, wiki))
+    return follow_wikis(replace(task, wikis=[wiki])) if is_due else []
+
+
+def _account() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # as in a container whose user id has no entry
+        raise UsageError("this account has no name; say who accepts, with `by`") from None
+
+
 def accept(task: Task, wiki: Wiki, reason: str, by: str = "") -> list[str]:
     """Publish a wiki's held data, without reading its database. Returns the datasets."""
-    acceptance = Acceptance(by.strip() or getpass.getuser(), months.now().isoformat(), checked_reason(reason))
+    acceptance = Acceptance(by.strip() or _account(), months.now().isoformat(), checked_reason(reason))
     return _end_holds(task, wiki, lambda build: build.publish_held(acceptance))
 
 

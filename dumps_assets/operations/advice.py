@@ -46,7 +46,12 @@ def _steps(scope: Scope, status: Status) -> Iterator[str]:
     else:
         group = shlex.quote(scope.settings.wikis[wiki].group)
         again = f"dumps-assets {job.command} {month} --group {group}"
-        yield f"Mend the cause, then materialize again or run `{again}`. What is done stays."
+        start = (
+            "Materialize what is stale,"
+            if status.state == "stale"
+            else "Mend the cause, then materialize again"
+        )
+        yield f"{start} or run `{again}`. What is done stays."
     if status.is_acceptable:
         accept = f"dumps-assets accept {one} --reason TEXT"
         yield f"If the change is real, launch the job accept_hold, or run `{accept}`."

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from dumps_assets.datasets.registry import Registry
-from dumps_assets.datasets.status import Status, wiki_statuses
+from dumps_assets.datasets.status import Status, outdated_inputs, wiki_statuses
 from dumps_assets.datasets.task import Scope
 from dumps_assets.errors import Fault
 from dumps_assets.lake.layout import WikiMonth
@@ -25,8 +25,10 @@ class OpenFaults:
     statuses: list[Status]
 
 
-def is_fault(status: Status) -> bool:
-    """A report is published whatever its checks say."""
+def is_fault(status: Status, registry: Registry) -> bool:
+    """A report is published whatever its checks say, and is about its own day, so it may be stale."""
+    if status.state == "stale" and not registry[status.dataset].is_report:
+        return True
     return status.state in ("held", "failed", "waiting") or bool(status.manifest and status.manifest.errors)
 
 
@@ -59,7 +61,7 @@ def open_faults(
                 continue
             names = {dataset.name for dataset in registry.datasets(scope.private) if dataset.has_asset}
             statuses = wiki_statuses(scope, wiki, names)
-            if faults := list(filter(is_fault, statuses)):
+            if faults := [status for status in statuses if is_fault(status, registry)]:
                 found.append(OpenFaults(scope, faults))
                 watched.faulty.add(each)
             if faults or any(status.state == "running" for status in statuses):
@@ -69,12 +71,17 @@ def open_faults(
 
 def _is_unsettled(wiki_month: WikiMonth) -> bool:
     try:
-        commits = [commit for _, commit in wiki_month.commits()]
+        stored = wiki_month.commits()
+        commits = [commit for _, commit in stored]
+        entries = [entry for commit in commits for entry in commit.entries.values()]
+        published = [entry.published for entry in entries if entry.published]
+        is_stale = any(outdated_inputs(wiki_month, stored, each) for each in published)
     except Fault:
         return True
-    entries = [entry for commit in commits for entry in commit.entries.values()]
     return (
-        any(commit.failures for commit in commits)
-        or any(entry.held or (entry.published and entry.published.errors) for entry in entries)
+        is_stale
+        or any(commit.failures for commit in commits)
+        or any(entry.held for entry in entries)
+        or any(each.errors for each in published)
         or (not commits and bool(wiki_month.lake.store.names(wiki_month.held)))  # as format 1 held data
     )

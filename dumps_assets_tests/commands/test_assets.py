@@ -97,7 +97,7 @@ def test_dagsters_database_holds_no_wiki_text(sample):
 
 
 def test_check_errors_are_worded(sample):
-    assert sample.october[CHECK_ERRORS]["result"].value.startswith("No wiki's history has lost rows")
+    assert sample.october[CHECK_ERRORS]["result"].value.startswith("Nothing was compared")
     line = {
         "event_entity": "revision",
         "event_type": "create",
@@ -113,7 +113,7 @@ def test_check_errors_are_worded(sample):
         == 0
     )
     metadata = latest(sample.project)[CHECK_ERRORS]
-    assert metadata["result"].value.endswith("2 of 5.")
+    assert metadata["result"].value.endswith(": 2 of the 2 with an earlier month to compare.")
     assert [(each.data["wiki"], each.data["changes"]) for each in metadata["groups of rows"].records] == [
         (wiki, "count_denorm_event -4.3%") for wiki in (INTERNAL[0], HELD[0])
     ]

@@ -73,11 +73,41 @@ def test_an_input_is_a_frame_a_table_or_files(project):
         ("tables/page", {"publc_only": True}, "did you mean public_only"),
         ("tables/page", {"kind": dict}, "pandas.DataFrame or pyarrow.Table"),
         ("snapshot_complete", {}, "name it under `deps`"),
+        ("month_totals", {}, "name it under `deps`"),
+        ("farm_status", {}, "name it under `deps`"),
+        ("xml/logging", {"kind": list[str], "columns": ["id"]}, "leave out columns"),
     ],
 )
 def test_an_input_that_cannot_be_given_names_the_cause(project, asset, options, cause):
     with pytest.raises(dg.Failure, match=cause):
         loaded(project, asset, **options)
+
+
+def test_no_path_of_a_damaged_dump_is_given(project):
+    [file] = project.partition("xml/logging", OCTOBER, "jawiki").folder.glob("*logging.xml.gz")
+    whole = file.read_bytes()
+    file.write_bytes(whole[:-1])
+    try:
+        with pytest.raises(dg.Failure, match="jawiki:xml/logging failed"):
+            loaded(project, "xml/logging", list[str])
+    finally:
+        file.write_bytes(whole)
+
+
+def test_the_farms_check_runs_alone_and_passes_no_empty_lake(project, tmp_path):
+    def executed(farm, selection):
+        job = dg.define_asset_job("look", selection(farm.key("farm_status")))
+        result = (
+            dg.Definitions.merge(farm.definitions(), dg.Definitions(jobs=[job]))
+            .resolve_job_def("look")
+            .execute_in_process()
+        )
+        return len(result.get_asset_materialization_events()), [
+            each.passed for each in result.get_asset_check_evaluations()
+        ]
+
+    assert executed(empty_farm(tmp_path), dg.AssetSelection.assets) == (1, [])
+    assert executed(DumpsAssets(project.write()), dg.AssetSelection.checks_for_assets) == (0, [True])
 
 
 def test_lineage_has_what_each_dataset_was_made_from_and_specs_say_where_files_are(project):

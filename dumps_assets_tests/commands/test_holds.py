@@ -11,6 +11,7 @@ import pytest
 from dumps_assets.cli.instance import open_instance
 from dumps_assets.datasets.status import Status, wiki_statuses
 from dumps_assets.definitions.checks import check_results
+from dumps_assets.errors import UsageError
 from dumps_assets.lake.manifest import Acceptance, Finding, Manifest
 from dumps_assets.operations.accept import accept, build_what_waited
 from dumps_assets.operations.advice import next_steps
@@ -81,9 +82,14 @@ def test_one_acceptance_covers_what_follows_and_the_record_says_so(project):
     [(label, text)] = farm_status(project).items()
     assert label == f"{NOVEMBER} {WIKI} (group 1)" and text.startswith("revision held: rows of revision")
 
+    # What the wiki hides while the hold lasts is not published with it.
+    project.config["auto_redact"] = True
+    project.change(WIKI, NOVEMBER, "UPDATE revision SET rev_deleted = 4 WHERE rev_id = 13")
     command = [*advised(project, "If the change is real")[:-1], "a purge", "--by", "Ada"]
     assert project.main(*command) == 0
     assert (lacking(project), farm_status(project)) == ({}, {})
+    [hidden] = (row for row in project.rows(REVISION, NOVEMBER, WIKI) if row["rev_id"] == 13)
+    assert (hidden["rev_deleted"], hidden["rev_actor"]) == (4, None)
     accepted = project.partition(REVISION, NOVEMBER, WIKI).manifest().accepted
     for name in (HISTORY, "xml/stubs"):
         manifest = project.partition(name, NOVEMBER, WIKI).manifest()
@@ -121,6 +127,9 @@ def test_another_loss_is_held_by_itself_and_its_advice_reads_the_database_again(
     assert project.main(*advised(project, f"If {WIKI} has lost rows")) == 0
     assert lacking(project) == {} and project.shown("snapshot_complete", NOVEMBER) == "MATERIALIZED"
     assert project.partition(HISTORY, NOVEMBER, WIKI).manifest().accepted is None
+    assert (
+        "none of the 1 with" in project.materializations("history_check_errors")[-1].metadata["result"].value
+    )
 
 
 def test_a_held_refresh_stays_until_it_is_read_again_or_discarded(project, october):
@@ -164,8 +173,25 @@ def test_open_faults_are_found_in_every_month_and_without_their_list(project):
     assert len(found()) == 2
 
 
+def test_what_a_single_tables_refresh_leaves_stale_is_open(project):
+    project.change(WIKI, OCTOBER, "UPDATE page SET page_len = page_len + 1")
+    assert project.snapshot(OCTOBER, ["page"], group="1", refresh=True) == {}
+    [faults] = open_faults(project.settings, project.task(OCTOBER).scope.registry, search=True)
+    assert {each.dataset: each.state for each in faults.statuses}[HISTORY] == "stale"
+    [step] = next_steps(faults.scope, faults.statuses)
+    assert step.startswith("Materialize what is stale")
+
+
+def test_an_account_without_a_name_must_say_who_accepts(project, monkeypatch):
+    monkeypatch.setattr("getpass.getuser", lambda: {}["uid not found"])
+    task = project.task(OCTOBER, "1")
+    with pytest.raises(UsageError, match="say who accepts"):
+        accept(task, task.wikis[0], "a purge")
+
+
 def test_in_a_large_group_an_acceptance_shows_and_others_growth_hides_no_fall(project):
     scope = project.task(NOVEMBER).scope
+    why = "<b>spam_bot</b>\n![a](b) _c_"
     rose = Manifest("", [], [Finding("growth", "ok", "", 150, 100)])
     fell = Manifest("", [], [Finding("growth", "error", "fell", 95, 100, True)])
 
@@ -179,8 +205,9 @@ def test_in_a_large_group_an_acceptance_shows_and_others_growth_hides_no_fall(pr
 
     assert growth("held", fell).metadata["totals"].value.startswith("baseline 100; this month 95;")
     accepted = growth(
-        "published", replace(fell, accepted=Acceptance("Ada", "2026-12-02T09:30:00+00:00", "spam"))
+        "published", replace(fell, accepted=Acceptance("Ada", "2026-12-02T09:30:00+00:00", why))
     )
     assert accepted.passed and accepted.metadata["worst wikis"].records[0].data["result"] == "accepted"
     [row] = accepted.metadata["accepted"].records
-    assert row.data == {"wiki": WIKI, "by": "Ada", "when": "2026-12-02 09:30 UTC", "why": "spam"}
+    assert row.data == {"wiki": WIKI, "by": "Ada", "when": "2026-12-02 09:30 UTC", "why": why}
+    assert accepted.description.endswith(r"UTC: \<b\>spam_bot\</b\> !\[a\](b) \_c\_)")

@@ -52,6 +52,10 @@ def _redact(task: Task, arguments: Namespace) -> int | None:
         task.runner.reporter.info(f"{each.wiki.name}: {_outcome(each, arguments.dry_run)}")
         for line in (*each.faults(), *each.unbuilt):
             print(f"{each.wiki.name}: {line}", file=sys.stderr)
+    if not arguments.dry_run and any(each.lines() for each in reports):
+        from dumps_assets.cli.instance import record_takedowns  # Dagster takes a second or two to load
+
+        record_takedowns(task, reports)
     if not reports:
         task.runner.reporter.info("nothing is stored")
     return int(any(each.faults() or each.unbuilt for each in reports))

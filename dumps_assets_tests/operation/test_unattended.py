@@ -78,14 +78,14 @@ def test_a_tick_takes_the_sample_through_a_month_and_a_fault_sends_one_mail(tmp_
 def test_the_daily_takedown_leaves_events_and_mails_what_it_did(tmp_path, monkeypatch):
     monkeypatch.delenv("DAGSTER_HOME", raising=False)
     project, secret = Sample(tmp_path, {"simplewiki": "1"}), "Ada lives at 12 Quill Lane"
-    assets = ("tables/comment", "history/mediawiki_history", "tables/page")
+    assets = ("tables/comment", "history/mediawiki_history", "snapshot_complete", "tables/page")
     project.change(
         "simplewiki",
         OCTOBER,
         f"INSERT INTO comment VALUES (99999, 0, '{secret}', NULL);"
         "UPDATE revision SET rev_comment_id = 99999 WHERE rev_id = 12",
     )
-    assert project.run("+history/mediawiki_history") == 0
+    assert project.run("+snapshot_complete") == 0
     assert secret in repr(project.rows(assets[1], OCTOBER, "simplewiki"))
 
     def takedown():
@@ -105,11 +105,14 @@ def test_the_daily_takedown_leaves_events_and_mails_what_it_did(tmp_path, monkey
     assert [(len(found), len(set(found))) for found in map(project.versions, assets)] == [
         (2, 2),
         (2, 2),
+        (2, 2),
         (1, 1),
     ]
     event = project.materializations(assets[1])[-1]
     assert (event.partition, event.description) == (f"{OCTOBER}|1", "Changed by a takedown.")
     assert {project.shown(asset) for asset in assets} == {"MATERIALIZED"}
+    totals, summary = (project.materializations(each)[-1].metadata for each in ("month_totals", assets[2]))
+    assert totals["bytes"] == summary["bytes"]
     (mail,) = received
     assert mail["Subject"] == "[dumps-assets] takedown: simplewiki"
     assert (
@@ -118,6 +121,21 @@ def test_the_daily_takedown_leaves_events_and_mails_what_it_did(tmp_path, monkey
     )
     assert secret not in mail.get_content()
     assert not any(secret.encode() in each for each in file_bytes(tmp_path / "dagster_home").values())
+
+
+def test_a_takedown_by_hand_is_recorded_and_does_not_depend_on_dagster(tmp_path, monkeypatch, capsys):
+    project = Sample(tmp_path, {"simplewiki": "1"})
+    assert project.snapshot(OCTOBER, tables=["revision"]) == {}
+    (tmp_path / "no_folder").touch()
+    for revision, home in ((12, "no_folder"), (13, "dagster_home")):
+        monkeypatch.setenv("DAGSTER_HOME", str(tmp_path / home))
+        project.change(
+            "simplewiki", OCTOBER, f"UPDATE revision SET rev_deleted = 2 WHERE rev_id = {revision}"
+        )
+        assert project.main("redact", "--snapshot", OCTOBER, "--yes") == 0
+    assert capsys.readouterr().err.count("Dagster has no record of this takedown") == 1
+    [event] = project.materializations("tables/revision")
+    assert (event.partition, event.description) == (f"{OCTOBER}|1", "Changed by a takedown.")
 
 
 def test_the_daily_takedown_records_that_it_withdrew_a_wiki(tmp_path, monkeypatch):
@@ -166,3 +184,26 @@ def test_schedules_ask_for_the_month_that_ended_and_the_sample_starts_none(farm,
     main(["init", str(tmp_path), "--sample", "--quiet"])
     sample = build_definitions(load_settings(tmp_path / "dumps.toml")).get_repository_def()
     assert {each.default_status.value for each in sample.schedule_defs} == {"STOPPED"}
+
+
+def test_every_schedule_ticks(tmp_path):
+    changes = {"private_snapshots": True, "dagster": {"key_prefix": "wikis"}}
+    project = Sample(tmp_path, {"simplewiki": "1", "wikidatawiki": "2"}, **changes)
+    definitions = build_definitions(project.settings).get_repository_def()
+    with dg.build_schedule_context(
+        None, datetime(2026, 11, 1, tzinfo=UTC), repository_def=definitions
+    ) as context:
+        ticks = {each.job_name: each.evaluate_tick(context) for each in definitions.schedule_defs}
+    both = [f"{OCTOBER}|1", f"{OCTOBER}|2"]
+    assert {
+        job.removeprefix("wikis_"): tick.skip_message or [each.partition_key for each in tick.run_requests]
+        for job, tick in ticks.items()
+    } == {
+        "monthly_snapshot": both,
+        "private_snapshot": both,
+        "monthly_rdf": both[1:],
+        "full_reconciliation": "No month has been run yet.",
+        "recent_reconciliation": "No month has been run yet.",
+        "takedown": [None],
+        "housekeeping": [None],
+    }

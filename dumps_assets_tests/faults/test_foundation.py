@@ -16,7 +16,6 @@ MAY_TOUCH_FILES = {
     "settings/": "it reads the operator's own files",
     "sources/": "a wiki's database or API reply may be a file",
     "cli/": "it lays out a project and Dagster's home, and checks the paths that it is given",
-    "operations/mail.py": "the outbox is local",
     "operations/sql_output.py": "it writes to standard output",
     "history/steps.py": "it reads the package's SQL",
     "metrics/catalog.py": "it reads the package's SQL",

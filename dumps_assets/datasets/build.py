@@ -54,7 +54,8 @@ class Build:
     def partition(self, dataset: str) -> Partition:
         if dataset in self.datasets:
             return self.datasets[dataset].of(self.wiki_month)
-        return Partition(self.wiki_month, dataset)
+        is_undeclared = dataset in self.writer.commit.entries  # else it is another job's
+        return partition_in(self.wiki_month, dataset, "internal" if is_undeclared else "hive")
 
     def entry(self, dataset: str) -> Entry:
         return self.writer.commit.entries.get(dataset) or Entry(self.datasets[dataset].layout)
@@ -185,11 +186,11 @@ class Build:
         return sorted(entries)
 
     def misplaced(self) -> list[str]:
-        """The stored datasets that have since been declared public, or no longer so."""
+        """The stored datasets that have since been declared public, or no longer so, or no longer at all."""
         return [
             name
-            for name, each in self.datasets.items()
-            if {self.entry(name).layout, each.layout} == {"hive", "internal"}
+            for name, entry in self.writer.commit.entries.items()
+            if {entry.layout, self.partition(name).layout} == {"hive", "internal"}
         ]
 
     def relocate(self) -> None:

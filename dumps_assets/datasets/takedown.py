@@ -12,6 +12,7 @@ from typing import Literal
 
 from dumps_assets.datasets.build import Build, Builder, TakedownPlan
 from dumps_assets.datasets.life_cycle import locking, materialize, recovered
+from dumps_assets.datasets.placement import due_moves
 from dumps_assets.datasets.registry import Job
 from dumps_assets.datasets.status import outdated_inputs, status_lines, wiki_statuses
 from dumps_assets.datasets.task import Task, mark_success
@@ -58,9 +59,9 @@ class TakedownReport:
         """The same in one line."""
         rows = sum(each.removed + each.blanked for found in self.changes.values() for each in found)
         changed = ", ".join(sorted({month.snapshot for month in (*self.changes, *self.rebuilt)}))
-        return "; ".join(
-            [*([f"{counted(rows, 'row')} removed or blanked, in {changed}"] if changed else []), *self.notes]
-        )
+        whole = {str(each): None for found in self.changes.values() for each in found if each.withdrawal}
+        effects = [f"{counted(rows, 'row')} removed or blanked"] * bool(rows or not whole) + list(whole)
+        return "; ".join([*([f"{'; '.join(effects)}, in {changed}"] if changed else []), *self.notes])
 
     def faults(self) -> list[str]:
         unfinished = [
@@ -158,8 +159,11 @@ class WikiTakedown:
             if self._record.settled != (situation := self._situation()):
                 for wiki_month in filter(searched, self._stored):
                     self.visited.add(wiki_month.month)
+                    moves = due_moves(self._task.scope.registry, self._wiki, wiki_month)
                     for job in (each for each in self._jobs if each.reads_wiki):
                         yield from self._on_its_own(wiki_month, job)
+                    for job, changes in moves.items():
+                        yield from self._move(wiki_month, job, changes)
                 if self._mode == "automatic" and not (
                     self._passed_over or self.report.unfinished or self.report.rebuilt
                 ):
@@ -231,6 +235,21 @@ class WikiTakedown:
         wiki = self._wiki.model_copy(update={"visibility": zone})
         try:
             yield from self._take_down(Build(job, wiki, wiki_month), takedown)
+        except (Fault, OSError) as error:
+            self.report.unfinished[wiki_month] = describe(error)
+
+    def _move(self, wiki_month: WikiMonth, job: Job, changes: list[Change]) -> Flow[None]:
+        if self._mode == "automatic" and self._lake.store.is_locked(job.lock_of(wiki_month)):
+            self._passed_over = True
+            return
+        try:
+            if self._mode != "dry run":
+                with (
+                    (yield from locking(self._task, job, [wiki_month])),
+                    recovered(self._task, job, self._wiki, wiki_month),  # which moves them
+                ):
+                    owe_erasure(self._lake, self._wiki.name)
+            self.report.changes.setdefault(wiki_month, []).extend(changes)
         except (Fault, OSError) as error:
             self.report.unfinished[wiki_month] = describe(error)
 

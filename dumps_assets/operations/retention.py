@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from dumps_assets.datasets.build import Built
 from dumps_assets.datasets.life_cycle import opened
+from dumps_assets.datasets.placement import jobs_of
 from dumps_assets.datasets.status import statuses
 from dumps_assets.datasets.task import Scope, Task
 from dumps_assets.lake.files import fresh_folder, names_in, remove
@@ -113,7 +114,7 @@ def _is_sound(scope: Scope, wiki_month: WikiMonth, reporter: Reporter) -> bool:
 
 
 def _delete(task: Task, wiki: Wiki, wiki_month: WikiMonth) -> None:
-    for job in reversed(task.scope.registry.jobs.values()):
+    for job in reversed(jobs_of(task.scope.registry, wiki_month)):
         if job.follows_retention:
             with opened(task, job, wiki, wiki_month) as build:
                 build.changed = job.has_stored(wiki_month)

@@ -4,11 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from dumps_assets.datasets.life_cycle import materialize
+from dumps_assets.datasets.placement import due_moves
 from dumps_assets.datasets.takedown import TakedownReport
-from dumps_assets.datasets.task import Task
+from dumps_assets.datasets.task import Scope, Task
 from dumps_assets.operations.retention import would_be_deleted
 from dumps_assets.operations.takedown import follow_wikis
 from dumps_assets.privacy.record import withdrawn_months
+from dumps_assets.settings.wiki import Wiki
 
 
 @dataclass
@@ -25,8 +27,8 @@ def run_month(task: Task, datasets: Collection[str]) -> RunOutcome:
     follows = bool(monthly) and settings.auto_redact and not task.scope.private
     outcome = RunOutcome()
     settings.lake.prepare()
-    # A wiki that is public again gets its months back, which are then not read a second time.
-    if follows and (returning := [wiki for wiki in task.wikis if withdrawn_months(settings.lake, wiki.name)]):
+    # What is public again comes back redacted, and is then not read a second time.
+    if follows and (returning := [wiki for wiki in task.wikis if _may_return(task.scope, wiki)]):
         outcome.takedowns += follow_wikis(replace(task, wikis=returning))
     retained = [name for name in monthly if jobs[name].follows_retention]
     refused = would_be_deleted(task.scope, task.wikis) if retained else []
@@ -48,3 +50,11 @@ def run_month(task: Task, datasets: Collection[str]) -> RunOutcome:
             materialize(replace(task, wikis=gone), monthly)
     materialize(task, jobs.keys() - set(monthly))
     return outcome
+
+
+def _may_return(scope: Scope, wiki: Wiki) -> bool:
+    has_own = scope.settings.tables or scope.settings.dataset_files
+    return bool(
+        withdrawn_months(scope.settings.lake, wiki.name)
+        or (has_own and due_moves(scope.registry, wiki, scope.wiki_month(wiki)))
+    )

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from dumps_assets.datasets.life_cycle import opened
+from dumps_assets.datasets.placement import jobs_of
 from dumps_assets.datasets.registry import Job
 from dumps_assets.datasets.takedown import Mode, TakedownReport, take_down
 from dumps_assets.datasets.task import Task, mark_success
@@ -116,8 +117,9 @@ def withdraw(task: Task, wiki: Wiki, for_a_time: bool = False) -> set[Job]:
     note_withdrawn(
         lake, wiki.name, sorted({*earlier, *(each.snapshot for each in stored)}) if for_a_time else []
     )
-    jobs, passed_over = task.scope.registry.jobs.values(), set[Job]()
+    passed_over = set[Job]()
     for wiki_month in stored:
+        jobs = jobs_of(task.scope.registry, wiki_month)
         locked = {job for job in jobs if for_a_time and lake.store.is_locked(job.lock_of(wiki_month))}
         _move(task, wiki, wiki_month, "internal", stays_listed=for_a_time, without=locked)
         passed_over |= locked
@@ -143,9 +145,10 @@ def _move(
     was_recorded = wiki.name in roster.recorded(source.month)
     if was_recorded:
         roster.enrol(target.month, [wiki.name], [each.name for each in registry.datasets()])
-    for job in (each for each in registry.jobs.values() if each not in without):
+    for job in (each for each in jobs_of(registry, source) if each not in without):
         with opened(task, job, wiki, source) as old, opened(task, job, wiki, target) as new:
-            old.writer.hand_over(new.writer, [old.partition(name) for name in old.datasets])
+            names = old.datasets | old.writer.commit.entries
+            old.writer.hand_over(new.writer, [old.partition(name) for name in names])
             new.changed = job.has_stored(target)
     if not without:
         remove(source.work)

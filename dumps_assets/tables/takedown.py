@@ -22,7 +22,6 @@ from dumps_assets.work.runner import Flow, values_of
 
 _NOUNS = {"revision": "revision", "archive": "deleted revision", "logging": "log entry", "actor": "user"}
 _NOUNS |= {"page": "page", "image": "file"}
-_MOVES = {"hive": "is now public, as its settings say", "internal": "moves out of the public lake"}
 
 
 @dataclass(frozen=True)
@@ -92,10 +91,6 @@ class StoredTables:
                 revisions=distinct(found.keys for found in each.found),
             )
             for each in rewrites
-        ]
-        changes += [
-            Change(name, withdrawal=_MOVES[self._build.datasets[name].layout])
-            for name in self._build.misplaced()
         ]
         return TakedownPlan(changes, partial(self._carry_out, rewrites), learned)
 

@@ -27,8 +27,6 @@ def session(
         raise UsageError("variables are for the dialect spark")
     try:
         with lake_connection(lake, registry, query) as connection:
-            if dialect == "spark":
-                connection.execute("SET TimeZone = 'UTC'")
             yield connection, query
     except duckdb.Error as error:
         message = str(error).partition("\nLINE ")[0]

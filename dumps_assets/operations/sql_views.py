@@ -49,6 +49,7 @@ def connect(lake: Lake, registry: Registry, query: str | None = None) -> duckdb.
         connection = stack.enter_context(duckdb.connect(config=options))
         for system in lake.store.file_systems():
             connection.register_filesystem(system)
+        connection.execute("SET TimeZone = 'UTC'")  # as the lake's times are
         connection.execute(_SPARK_FUNCTIONS.read_text("utf-8"))
         views, words = _views(lake, registry), _words(query or "")
         if not words.isdisjoint(_CATALOG_WORDS):  # of `main`, a listing has each dataset under one name

@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 
 from dumps_assets.cli.instance import execute, open_instance
-from dumps_assets.cli.made import made_lines
+from dumps_assets.cli.made import made_lines, unmade_lines
 from dumps_assets.cli.tasks import local_task
 from dumps_assets.cli.terminal import Terminal
 from dumps_assets.datasets.status import Status, status_lines, warning_lines, wiki_statuses
@@ -54,7 +54,9 @@ def launch(
             if not (result.success or report.failing or report.errors):
                 errors.append("the run failed; see the UI, or run again with --verbose")
     found = _statuses(scope, groups, selected)
+    asked = [key.to_user_string() for key in selected] if select else []
     warnings = [
+        *unmade_lines(scope.registry, asked, (each for _, statuses in found for each in statuses)),
         *dict.fromkeys(warnings),
         *(line for _, statuses in found for line in warning_lines(statuses)),
     ]

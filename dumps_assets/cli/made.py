@@ -1,9 +1,10 @@
 """What a month holds after a run, and where."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from dumps_assets.datasets.status import Status
+from dumps_assets.datasets.registry import Registry
+from dumps_assets.datasets.status import Status, short_names
 from dumps_assets.datasets.task import Scope
 from dumps_assets.operations.status_page.addresses import INDEX
 from dumps_assets.sizes import byte_size
@@ -29,6 +30,19 @@ def made_lines(found: Iterable[tuple[Scope, list[Status]]]) -> list[str]:
     rows += [("Download site", "", "", _shown(index))] if index else []
     width = max((len(row[0]) for row in rows), default=0)
     return [f"  {label:{width}} {wikis:>11} {size:>8}  {place}" for label, wikis, size, place in rows]
+
+
+def unmade_lines(registry: Registry, selected: Collection[str], found: Iterable[Status]) -> list[str]:
+    """A line for each selected group of assets that the settings give none of the wikis."""
+    groups: dict[str, list[str]] = {}
+    for each in (each for each in registry.datasets() if each.name in selected):
+        groups.setdefault(each.group or registry.job_of(each.name).group, []).append(each.name)
+    had = {each.dataset for each in found}
+    return [
+        f"{short_names(names)}: not made, as the settings do not ask for it; set {setting}"
+        for names in groups.values()
+        if had.isdisjoint(names) and (setting := registry.job_of(names[0]).setting)
+    ]
 
 
 def _figures(copies: list[tuple[str, int, Path]]) -> tuple[str, str, str]:

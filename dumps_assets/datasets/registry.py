@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from dumps_assets.errors import UsageError
 from dumps_assets.lake.commit import Layout
-from dumps_assets.lake.layout import WikiMonth
+from dumps_assets.lake.layout import WikiMonth, Zone
 from dumps_assets.lake.partition import Partition
 from dumps_assets.lake.writer import partition_in
 from dumps_assets.settings.model import Settings
@@ -78,6 +78,7 @@ class Job:
     command: str = "run"  # what runs it from the command line
     # For a job that not every wiki has: the names of a wiki's datasets.
     applies: Callable[[Settings, str], Collection[str]] | None = None
+    setting: str = ""  # what gives a wiki those datasets
     # For a project's own job: raises `UsageError` if it does not fit beside the others.
     validate: "Callable[[Registry], None] | None" = None
 
@@ -172,5 +173,10 @@ class Registry:
 
     def tabular(self, private: bool = False) -> list[Dataset]:
         """The Parquet datasets of the lake proper, which a complete month consists of."""
-        layouts = ("hive", "internal") if private else ("hive",)
-        return [each for each in self.datasets(private) if each.layout in layouts and not each.is_report]
+        return self.tabular_in("private" if private else "public")
+
+    def tabular_in(self, zone: Zone) -> list[Dataset]:
+        """Those under a zone's root. The internal root also has public wikis' tables that are not public."""
+        layouts = ("hive",) if zone == "public" else ("hive", "internal")
+        datasets = self.datasets(zone == "private")
+        return [each for each in datasets if each.layout in layouts and not each.is_report]

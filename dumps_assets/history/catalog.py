@@ -88,4 +88,5 @@ TSV_JOB = Job(
     applies=lambda settings, wiki: (
         [HISTORY_TSV.name] * (wiki in settings.wikis and settings.wikis[wiki].history_tsv)
     ),
+    setting="history_tsv = true",
 )

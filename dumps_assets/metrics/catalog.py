@@ -97,4 +97,5 @@ METRICS_JOB = Job(
     (WIKI_MONTH, EDITOR_MONTH),
     partial(QueryBuilder, [_WIKI_MONTH, _EDITOR_MONTH]),
     applies=_chosen,
+    setting="metrics = true",
 )

@@ -91,4 +91,5 @@ RDF_JOB = Job(
     follows_retention=False,
     lock="wiki",  # the months share their links, and the parts that are kept for reuse
     applies=_dumps_of,
+    setting="[wikibase.NAME], with json = true for JSON",
 )

@@ -100,4 +100,5 @@ XML_JOB = Job(
     "dumps_assets.xml.job:XmlBuilder",
     lock="wiki",
     applies=_chosen,
+    setting="xml = [...], for a wiki with a database",
 )

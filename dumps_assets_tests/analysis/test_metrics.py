@@ -1,10 +1,12 @@
 """Where the metrics go, and when they are made."""
 
 import tarfile
+from collections import Counter
 
 import pytest
 
 from dumps_assets.api import open_project
+from dumps_assets.cli.made import unmade_lines
 from dumps_assets.datasets.life_cycle import materialize
 from dumps_assets.datasets.status import short_names, wiki_statuses
 from dumps_assets.history.catalog import HISTORY_JOB, INPUT_DATASETS
@@ -51,6 +53,29 @@ def test_a_new_lake_has_them_and_a_takedown_rebuilds_them(project):
     assert [row["edits"] for row in project.rows("metrics/wiki_month", OCTOBER, WIKI)] == edits
 
 
+def test_each_tag_is_counted_in_its_own_column(project):
+    tags = {
+        "mobile_web_edits": "mobile web edit",
+        "mobile_app_edits": "mobile app edit",
+        "visual_edits": "visualeditor",
+        "wikitext_2017_edits": "visualeditor-wikitext",
+    }
+    for count, tag in enumerate(tags.values(), 1):
+        project.change(
+            WIKI,
+            OCTOBER,
+            f"""INSERT INTO change_tag_def (ctd_id, ctd_name, ctd_user_defined) VALUES ({900 + count}, '{tag}', 0);
+            INSERT INTO change_tag (ct_rev_id, ct_tag_id)
+            SELECT rev_id, {900 + count} FROM revision JOIN actor ON actor_id = rev_actor
+            WHERE actor_user = 3 AND rev_deleted = 0 ORDER BY rev_id LIMIT {count}""",
+        )
+    assert build(project) == ["published"] * 2
+    counts = Counter()
+    for row in project.rows("metrics/editor_month", OCTOBER, WIKI):
+        counts.update({(row["user_id"], column): row[column] for column in tags})
+    assert +counts == {(3, column): count for count, column in enumerate(tags, 1)}
+
+
 def test_an_internal_wiki_has_them_under_the_private_root(project):
     project.config["defaults"]["visibility"] = "internal"
     assert build(project) == ["published"] * 2
@@ -71,11 +96,13 @@ def test_an_upgraded_lake_gets_them_only_when_asked(tmp_path):
         task = project.task(OCTOBER)
         task.scope.enrol()
         materialize(task, METRICS)
-        return METRICS_JOB.has_stored(task.scope.wiki_month(task.wikis[0]))
+        said = unmade_lines(task.scope.registry, METRICS, wiki_statuses(task.scope, task.wikis[0]))
+        return METRICS_JOB.has_stored(task.scope.wiki_month(task.wikis[0])), said
 
-    assert not made()
+    advice = "wiki_month, editor_month: not made, as the settings do not ask for it; set metrics = true"
+    assert made() == (False, [advice])
     project.config["metrics"] = True
-    assert made()
+    assert made() == (True, [])
 
 
 def test_the_manual_has_every_column():

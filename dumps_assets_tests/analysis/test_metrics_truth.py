@@ -173,6 +173,17 @@ def test_reverts(truth):
     assert truth.column("reverted_edits") == by_month(reverted[id] for id in counted & reverted.keys())
 
 
+def test_each_accounts_kind_and_registration(truth):
+    bots = {(each["month"], each["actor_user_id"]) for each in filter(truth.by_bot, truth.edits)}
+    for row in truth.stored["editor_month"]:
+        account = truth.accounts[row["user_id"]]
+        assert row["is_bot"] == ((row["month"], row["user_id"]) in bots)
+        assert row["is_temporary"] == account["user_name"].startswith("~")
+        is_logged = account["method"] != "install" and not hides(account, "content")
+        created = account["timestamp"].replace("T", " ").replace("Z", ".0")
+        assert row["user_registration"] == (created if is_logged else None)
+
+
 def test_each_accounts_months(truth):
     expected = defaultdict(Counter)
     for edit in filter(truth.account_of, truth.edits):
@@ -181,10 +192,11 @@ def test_each_accounts_months(truth):
         is_newcomer = account["method"] not in ("auto", "install") and not hides(account, "content")
         expected[edit["month"], account["user_id"], account["user_name"]].update(
             edits=1,
+            content_edits=int(edit["namespace"] in truth.content),
             first_30_days_edits=int(is_newcomer and age < 30),
             second_30_days_edits=int(is_newcomer and 30 <= age < 60),
         )
-    names = ("edits", "first_30_days_edits", "second_30_days_edits")
+    names = ("edits", "content_edits", "first_30_days_edits", "second_30_days_edits")
     assert {
         (row["month"], row["user_id"], row["user_name"]): Counter({name: row[name] for name in names})
         for row in truth.stored["editor_month"]

@@ -7,6 +7,9 @@ from typing import Any, NoReturn
 
 from dumps_assets.months import MONTH
 
+_INTERNAL = "internal wikis, and your own tables that are not public, instead of the public lake"
+_PRIVATE = "the unredacted snapshot, under the private root"
+
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -33,7 +36,7 @@ def _parser() -> ArgumentParser:
     common.add_argument("-v", "--verbose", action="store_true", help="print each piece, and Dagster's log")
     parser = _Parser(
         prog="dumps-assets",
-        description="Monthly snapshots, edit history and RDF dumps of a MediaWiki farm.",
+        description="Monthly dumps and a data lake for one MediaWiki or a whole farm.",
         epilog="Exit status: 0 done, 1 a job or an error-level check failed, 2 bad usage or settings.",
         parents=[common],
     )
@@ -56,9 +59,13 @@ def _parser() -> ArgumentParser:
         )
 
     def private(to: ArgumentParser) -> None:
-        to.add_argument(
-            "--private", action="store_true", help="the unredacted snapshot, under the private root"
-        )
+        to.add_argument("--private", action="store_true", help=_PRIVATE)
+
+    def zone(to: ArgumentParser) -> None:
+        to.set_defaults(zone="public")
+        either = to.add_mutually_exclusive_group()
+        for name, meaning in (("internal", _INTERNAL), ("private", _PRIVATE)):
+            either.add_argument(f"--{name}", dest="zone", action="store_const", const=name, help=meaning)
 
     init = command("init", "write a new project: settings, wiki list, Dagster instance and workspace")
     init.add_argument("directory", type=Path, metavar="DIR")
@@ -142,8 +149,7 @@ def _parser() -> ArgumentParser:
     export.add_argument("--format", choices=["avro"], required=True)
     snapshot(export, help="default: the newest month that was run")
     wikis(export)
-    export.add_argument("--internal", action="store_true", help="internal wikis instead of public ones")
-    private(export)
+    zone(export)
 
     sql = command("sql", "query the lake in DuckDB's or Spark's SQL, with a view for each table")
     sql.add_argument("query", metavar="QUERY")
@@ -172,7 +178,7 @@ def _parser() -> ArgumentParser:
     )
     ddl.add_argument("--location", metavar="URI", help="the lake's root as the cluster sees it")
     ddl.add_argument("--dialect", choices=["spark", "hive"], default="spark", help="default: spark")
-    private(ddl)
+    zone(ddl)
 
     ui = command("ui", "start the Dagster UI and daemon on loopback")
     ui.add_argument("--port", type=int, default=3000, help="default: 3000")

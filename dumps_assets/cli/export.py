@@ -16,8 +16,8 @@ from dumps_assets.work.pool import local_runner
 def run(arguments: Namespace) -> int:
     settings = load_settings(arguments.config)
     lake = settings.lake
-    zone: Zone = "private" if arguments.private else "internal" if arguments.internal else "public"
-    month = lake.month(zone, arguments.snapshot or newest_month(settings, arguments.private))
+    zone: Zone = arguments.zone
+    month = lake.month(zone, arguments.snapshot or newest_month(settings, zone == "private"))
     wikis = [wiki.name for wiki in chosen_wikis(settings, arguments.wiki)] if arguments.wiki else []
     directory = arguments.directory.resolve()
     for root in (lake.public, lake.private, *([] if zone == "public" else [lake.dumps])):

@@ -39,6 +39,16 @@ class ExportFolder:
     def _folder(self, dataset: str) -> Path:
         return self.path / dataset / f"snapshot={self.month.label}"
 
+    def datasets(self) -> set[str]:
+        """Those that an export has copied here for this month, declared or not."""
+        manifests = f"snapshot={self.month.label}/wiki_db=*/{MANIFEST}"
+        found = (path for depth in ("*", "*/*") for path in self.path.glob(f"{depth}/{manifests}"))
+        return {
+            path.parents[2].relative_to(self.path).as_posix()
+            for path in found
+            if any(path.parent.glob("*.avro"))
+        }
+
     def wikis(self, dataset: str) -> list[str]:
         return [
             name.removeprefix("wiki_db=")

@@ -39,7 +39,7 @@ def export_avro(
     registry: Registry, month: Month, wikis: Sequence[str], directory: Path, runner: Runner
 ) -> tuple[int, list[str]]:
     """All wikis, unless some are named. Returns the number of partitions copied, and the failures."""
-    folder, datasets = ExportFolder(directory, month), registry.tabular(month.zone == "private")
+    folder, datasets = ExportFolder(directory, month), registry.tabular_in(month.zone)
     stored = months_by_wiki(month.lake, month.zone == "private")
     copied: list[Partition] = []
     failures: list[str] = []
@@ -61,10 +61,12 @@ def export_avro(
         folder.remove(dataset.name, wiki)  # an earlier copy may show what was taken down since
 
     found = []
-    for wiki in wikis or [name for name, months in stored.items() if month.wiki(name) in months]:
-        commits = month.wiki(wiki).commits()
-        for dataset in datasets:
-            partition = dataset.of(month.wiki(wiki))
+    for source in (each for wiki in wikis or stored for each in _sources(month, wiki)):
+        if not (wikis or source in stored[source.wiki]):
+            continue
+        wiki, commits = source.wiki, source.commits()
+        for dataset in (each for each in datasets if source.zone == month.zone or not each.is_public):
+            partition = dataset.of(source)
             try:
                 manifest = partition.manifest(commits)
                 if (manifest and not partition.is_present()) or (not manifest and partition.has_vanished()):
@@ -72,15 +74,18 @@ def export_avro(
                 found += [(dataset, partition, manifest)] if manifest else []
             except Damaged as damaged:
                 fail(dataset, wiki, damaged)
-    is_repeated = any(folder.wikis(dataset.name) for dataset in datasets)
     nothing = Fault(f"nothing of {month.label} is published under {month.lake.root(month.zone)}")
-    if not (found or failures or is_repeated):
+    if not (found or failures or folder.datasets()):
         raise nothing
     with folder.staging() as staging:
+        for name in folder.datasets().difference(dataset.name for dataset in datasets):
+            for wiki in set(folder.wikis(name)) & stored.keys():  # no longer public, or no longer declared
+                folder.remove(name, wiki)
+            folder.mark(name, is_whole=False)
         for dataset in datasets:
             folder.mark(dataset.name, is_whole=False)
             for wiki in set(folder.wikis(dataset.name)) & stored.keys():
-                if not any(dataset.of(each).is_present() for each in _sources(folder, wiki)):
+                if not any(dataset.of(each).is_present() for each in _sources(month, wiki)):
                     folder.remove(dataset.name, wiki)
         with runner.progress("export") as progress:
             runner.drive([copy(*each, staging) for each in found], progress)
@@ -93,10 +98,7 @@ def export_avro(
     return len(copied), failures
 
 
-def _sources(folder: ExportFolder, wiki: str) -> list[WikiMonth]:
-    """Where a wiki's data in this folder may come from.
-
-    A folder for internal wikis may have public ones too.
-    """
-    own = folder.month.wiki(wiki)
+def _sources(month: Month, wiki: str) -> list[WikiMonth]:
+    """Where a wiki's exported data may come from. A folder for internal wikis may have public ones too."""
+    own = month.wiki(wiki)
     return [own, *([own.in_zone("public")] if own.zone == "internal" else [])]

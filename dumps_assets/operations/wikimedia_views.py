@@ -2,7 +2,8 @@
 
 _FAMILIES = "wikibooks|wikimedia|wikinews|wikiquote|wikisource|wikiversity|wikivoyage|wiktionary"
 _LONE = "commons|foundation|incubator|mediawiki|meta|sources|species|wikidata|wikifunctions"
-_NAMESPACE_MAP = "wmf_raw.mediawiki_project_namespace_map"
+NAMESPACE_MAP = "wmf_raw.mediawiki_project_namespace_map"
+NO_WIKIS = f"(SELECT * FROM {NAMESPACE_MAP} WHERE false) AS no_wikis"
 
 
 def _newest(table: str) -> str:
@@ -14,7 +15,7 @@ def _newest(table: str) -> str:
 ) AS newest"""
 
 
-def wikimedia_views(public_namespace_map: str = _NAMESPACE_MAP) -> dict[str, str]:
+def wikimedia_views(public_namespace_map: str) -> dict[str, str]:
     """Each view's query, by its full name. A wiki is private unless it is in the given table."""
     editors = _newest("wmf.mediawiki_editor_month")
     return {
@@ -31,7 +32,7 @@ SELECT dbname AS database_code, hostname AS domain_name,
   CAST(NULL AS string) AS language_name,
   if(wiki_is_closed, 'closed', 'open') AS status, if(shown.wiki IS NULL, 'private', 'public') AS visibility,
   CAST(NULL AS string) AS editability, sitename AS english_name
-FROM {_newest(_NAMESPACE_MAP)}
+FROM {_newest(NAMESPACE_MAP)}
 LEFT JOIN (SELECT DISTINCT wiki_db AS wiki, snapshot AS shown_in FROM {public_namespace_map}) AS shown
 ON shown.wiki = newest.wiki_db AND shown.shown_in = newest.snapshot
 WHERE namespace = 0""",

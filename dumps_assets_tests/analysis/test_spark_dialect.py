@@ -29,6 +29,17 @@ EXPRESSIONS = r"""
     SUBSTRING_INDEX('a/b/c', '/', 2); SUBSTRING_INDEX('a/b/c', '/', -1); SUBSTRING_INDEX('a/b', '/', -5); SUBSTRING_INDEX('a', '/', 0)
     LPAD(7, 2, '0'); SUBSTR(20210304, 0, 4); 'a_b' LIKE 'a\_b'; 'axb' NOT LIKE 'a\\_b'
     REGEXP_REPLACE('abab', '(a)', '$1\\$'); PERCENTILE(n, 0.5); PERCENTILE_APPROX(n, 0.5); PERCENTILE_APPROX(n, 0.6)
+    SPLIT('a/b/c', '/')[SIZE(SPLIT('a/b/c', '/')) - 1]; ARRAY(1, 2, 3)[-2]; ARRAY(5, 6)[MIN(n)]; MAP(1, 'a')[1]; MAP('a', 'b')[LOWER('A')]
+    ELEMENT_AT(ARRAY(5, 6), 1); ARRAY_CONTAINS(ARRAY('a', NULL), 'b'); ARRAY_POSITION(ARRAY(3, 1), 7); ARRAY_DISTINCT(ARRAY(3, 1, 3, 2))
+    ARRAYS_OVERLAP(ARRAY(1), ARRAY(1, 2)); ARRAYS_OVERLAP(ARRAY(1), ARRAY(2, NULL)); ARRAYS_OVERLAP(ARRAY(1), ARRAY(2))
+    SIZE(COLLECT_SET(n)); SIZE(COLLECT_LIST(NULLIF(n, 2))); COLLECT_SET(n) FILTER (WHERE n > 9); COUNT_IF(NULLIF(n, n) > 0)
+    CAST('2021-03' AS DATE); TO_DATE('2021'); YEAR('junk'); TO_DATE('infinity', 'yyyyMMddHHmmss'); CAST('infinity' AS DATE)
+    CAST(CAST(1600000000 AS TIMESTAMP) AS STRING); CAST(CAST('2021-03-04T05:06:07+02:00' AS TIMESTAMP) AS STRING)
+    DATE_FORMAT('2021-03-04 05:06:07.0', "yyyy-MM-dd'T'HH:mm:ss'Z'"); UNIX_TIMESTAMP('2021-03-04T05:06:07Z', "yyyy-MM-dd'T'HH:mm:ss'Z'")
+    WEEKDAY('2021-03-07'); NEXT_DAY('2021-03-04', 'MON'); ADD_MONTHS('2021-03', 1); DATEDIFF('junk', '2021-03-01')
+    CAST('2021-03-04 00:00:00.0' + INTERVAL 1 DAY AS STRING); CAST(CAST('é' AS BINARY) AS STRING); CAST(2.567 AS DECIMAL)
+    LN(0); LOG10(0); PMOD(-7, 3); ISNULL(NULL); ISNOTNULL(1); GET_JSON_OBJECT('a:1:{}', '$.a'); REPLACE('a_b', '_'); LEFT(20210304, 4)
+    YEAR(ADD_MONTHS(SUBSTR(CAST(TO_DATE(CAST(CAST(SUBSTR('20211204050607', 1, 8) AS INT) AS STRING), 'yyyyMMdd') AS STRING), 1, 7), 1))
 """
 EXPRESSIONS = re.split(r"; |\n +", EXPRESSIONS.strip())
 ONE_ROW = f"SELECT {', '.join(f'{each} AS c{n}' for n, each in enumerate(EXPRESSIONS))} FROM VALUES (1), (2), (4), (9) AS t(n)"
@@ -44,7 +55,7 @@ def sparks_answers(project, tmp_path_factory):
     """Spark has a process of its own, as one process can start only one JVM."""
     folder = tmp_path_factory.mktemp("spark")
     declared = list(
-        statements(project.registry, None, f"file://{project.settings.lake.public}", False, "spark")
+        statements(project.registry, None, f"file://{project.settings.lake.public}", "public", "spark")
     )
     needed = {
         *re.findall(r"mediawiki_\w+", " ".join([*QUERIES, *declared[-3:]])),
@@ -113,6 +124,7 @@ def test_the_command_takes_a_script_with_variables(measured_farm, capsys):
         ("INSERT OVERWRITE TABLE wmf.x SELECT 1", "leave out INSERT"),
         ("SELECT parse_url('a', 'HOST')", "PARSE_URL is not supported"),
         ("SELECT * FROM wmf.pageview_hourly", "pageview_hourly does not exist"),
+        ("SELECT hash('a')", "DuckDB's hash is not Spark's"),
         ("ADD JAR refinery.jar; SELECT 1", "cannot translate this ADD"),
         ("-- nothing", "the query is empty"),
     ],

@@ -1,7 +1,9 @@
 """`[tables.NAME]`: a table that the settings declare."""
 
 import re
+import shutil
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -9,13 +11,16 @@ import pytest
 from dumps_assets.api import open_project
 from dumps_assets.datasets.life_cycle import materialize
 from dumps_assets.datasets.status import wiki_statuses
-from dumps_assets.errors import UsageError
+from dumps_assets.errors import Fault, UsageError
 from dumps_assets.lake.roster import months_by_wiki
+from dumps_assets.operations.export import export_avro
+from dumps_assets.operations.retention import keep_house
+from dumps_assets.operations.run import run_month
 from dumps_assets.operations.status_page.board import update_pages
 from dumps_assets.operations.takedown import withdraw
 from dumps_assets_tests.commands.sample import Sample
 from dumps_assets_tests.support.jobs import redact_wiki, statuses_of
-from dumps_assets_tests.support.project import NOVEMBER, OCTOBER, Project, file_bytes
+from dumps_assets_tests.support.project import FARM, NOVEMBER, OCTOBER, Project, file_bytes
 
 WIKI, NAME = "simplewiki", "tables/ratings"
 RATINGS = {"key": ["id"], "columns": {"id": "bigint", "page": "bigint", "rater": "int", "note": "string"}}
@@ -99,6 +104,71 @@ def test_stored_months_follow_the_declaration(project):
     withdraw(task := project.task(OCTOBER), task.wikis[0])
     project.config["defaults"]["visibility"] = "internal"
     assert open_project(project.write()).arrow("ratings").num_rows == len(before)
+
+
+def exported(project, zone):
+    """The datasets in the zone's export, once it has been repeated."""
+    task, folder = project.task(OCTOBER), project.folder / f"{zone}-export"
+    with suppress(Fault):  # if the zone has nothing
+        export_avro(task.scope.registry, task.settings.lake.month(zone, OCTOBER), [], folder, task.runner)
+    return {path.parents[2].name for path in folder.rglob("*.avro")}
+
+
+def test_export_and_ddl_have_it_with_the_root_that_it_lies_in(project, capsys):
+    def declared(*options):
+        assert project.main("ddl", *options) == 0
+        return re.findall(r"LOCATION '(.*ratings)'", capsys.readouterr().out)
+
+    declare(project, public=True)
+    take(project), take(project, name="tables/user_groups")
+    assert "ratings" in exported(project, "public") and not exported(project, "internal")
+    declare(project, public=False)
+    redact_wiki(project.task(OCTOBER))
+    assert {"ratings", "user_groups"} & exported(project, "public") == {"user_groups"}
+    assert exported(project, "internal") == {"ratings"}
+    assert declared() == []
+    assert declared("--internal") == [f"file://{project.folder}/private/internal/{NAME}"]
+
+
+def test_what_is_no_longer_declared_is_not_public_and_not_lost(project):
+    def stored(root):
+        return {path.parents[2].name for path in (project.folder / root).rglob("*.parquet")} & set(own)
+
+    own = {"ratings": NAME, "edits_by_namespace": "reports/edits_by_namespace"}
+    shutil.copy(FARM.parent / "own_dataset.py", project.folder)
+    declare(project, public=True, refers_to={"page": "page"})
+    declarations = {"tables": project.config["tables"], "dataset_files": ["own_dataset.py"]}
+    project.config |= declarations
+    run_month(project.task(OCTOBER), ["tables/revision", *own.values()])
+    assert stored("lake") == set(own)
+    before = project.rows(NAME, OCTOBER, WIKI)
+
+    project.config |= {"tables": {}, "dataset_files": []}
+    summary = redact_wiki(project.task(OCTOBER), "automatic").summary()
+    assert summary.startswith("ratings: is no longer declared, and moves out of the public lake; edits_by")
+    assert (stored("lake"), stored("private/internal")) == (set(), set(own))
+    assert not redact_wiki(project.task(OCTOBER), "automatic").lines()
+
+    project.change(WIKI, OCTOBER, "DELETE FROM ratings")  # so they can only come from the lake
+    project.config |= declarations
+    run_month(project.task(OCTOBER), list(own.values()))
+    assert (stored("lake"), stored("private/internal")) == (set(own), set())
+    assert project.rows(NAME, OCTOBER, WIKI) == before
+
+    project.config |= {"tables": {}, "dataset_files": []}
+    withdraw(task := project.task(OCTOBER), task.wikis[0])
+    assert (stored("lake"), stored("private/internal")) == (set(), set(own))
+
+
+def test_retention_deletes_what_is_no_longer_declared(project, monkeypatch):
+    shutil.copy(FARM.parent / "own_dataset.py", project.folder)
+    project.config["dataset_files"] = ["own_dataset.py"]
+    materialize(project.task(OCTOBER), ["tables/page", "tables/revision", NAME, "reports/edits_by_namespace"])
+    assert list(project.folder.glob("lake/reports/*/*/*/*.parquet"))
+    project.config |= {"tables": {}, "dataset_files": [], "keep_snapshots": 1}
+    monkeypatch.setattr("dumps_assets.operations.retention._superseded", lambda _, stored, __: stored)
+    keep_house(project.task(OCTOBER))
+    assert not list(project.folder.rglob("*.parquet"))
 
 
 def test_rows_go_with_what_they_refer_to(project):

@@ -1,5 +1,6 @@
 """The download site equals the lake, in a real browser, and costs little to keep so."""
 
+import gzip
 import json
 import os
 import re
@@ -12,8 +13,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 import duckdb
+import fsspec
 import httpx
 import pandas
+import pyoxigraph
 import pytest
 from playwright.sync_api import expect
 
@@ -24,6 +27,7 @@ from dumps_assets.operations.retention import keep_house
 from dumps_assets.operations.run import run_month
 from dumps_assets.operations.status_page import live
 from dumps_assets.operations.status_page.board import update_pages
+from dumps_assets.operations.status_page.guide import recipe_for
 from dumps_assets.operations.takedown import withdraw
 from dumps_assets.work.progress import Progress, Reporter
 from dumps_assets_tests.commands.sample import Sample
@@ -193,6 +197,29 @@ def test_each_line_of_code_opens_its_files(built, page):
             assert len(frame) == built.partition(dataset, NOVEMBER, wiki).manifest().files[0].rows, code
             assert "parquet" in code or frame.iloc[:, 0].astype(bool).all(), code
     assert {"tables/page", "history/tsv", "xml/history", "xml/logging", "rdf/all", "json/all"} <= opened
+
+
+@pytest.mark.parametrize(
+    ("dataset", "name"),
+    [
+        ("rdf/lexemes", "lexemes.nt.bz2"),
+        ("rdf/lexemes", "lexemes.ttl.gz"),
+        ("xml/logging", "pages-logging.xml.zst"),
+        ("xml/logging", "pages-logging1.xml.gz"),
+    ],
+)
+def test_other_forms_of_a_dump_have_a_line_too(built, tmp_path, dataset, name):
+    partition = built.partition(dataset, NOVEMBER, SIMPLE if "xml" in dataset else DATA)
+    [file] = partition.manifest().files
+    text = gzip.decompress((partition.folder / file.name).read_bytes())  # N-Triples are Turtle too
+    for stream in (text[:500], text[500:]):
+        with fsspec.open(path := tmp_path / name, "ab", compression="infer") as target:
+            target.write(stream)
+    recipe = recipe_for(built.task(NOVEMBER).scope.registry[dataset], [name])
+    tools = {"pandas": pandas, "fsspec": fsspec, "pyoxigraph": pyoxigraph}
+    opened = eval(f"{recipe.before}'{path}'{recipe.after}", tools)
+    assert len(list(opened) if recipe.tool == "Python" else opened[opened.columns[0]].dropna()) == file.rows
+    assert recipe.is_partial == ("1.xml" in name)
 
 
 def test_search_charts_and_a_narrow_screen(built, page):

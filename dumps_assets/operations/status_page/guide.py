@@ -35,6 +35,8 @@ FILE_PURPOSES = {
     r"\.nt\.\w+$": "RDF as N-Triples",
     r"\.json\.\w+$": "JSON, one entity on each line",
 }
+_TRIPLE = r"(\S+) (\S+) (.*) \."
+_AS_TEXT = "quoting=3, keep_default_na=False"  # or a page that is titled NaN would have no title
 _PATTERNS = [(re.compile(pattern), purpose) for pattern, purpose in FILE_PURPOSES.items()]
 
 
@@ -45,6 +47,7 @@ class Recipe(NamedTuple):
     before: str
     names: Sequence[str]
     after: str
+    is_partial: bool = False  # it opens only the first of several parts
 
 
 def purpose_of(name: str) -> str:
@@ -52,7 +55,7 @@ def purpose_of(name: str) -> str:
 
 
 def recipe_for(dataset: Dataset, names: Sequence[str]) -> Recipe | None:
-    """None if neither tool reads any of these files."""
+    """None if no tool here reads any of these files."""
 
     def first(pattern: str) -> list[str]:
         return [name for name in names if re.search(pattern, name)][:1]
@@ -60,15 +63,23 @@ def recipe_for(dataset: Dataset, names: Sequence[str]) -> Recipe | None:
     if dataset.is_parquet:
         return Recipe("DuckDB", "SELECT * FROM read_parquet([", names, "])")
     if dataset.layout == "tsv":
-        options = f"sep='\\t', quoting=3, names='{' '.join(dataset.columns)}'.split()"
-        return Recipe("pandas", "pandas.read_csv(", names[:1], f", {options})")
-    if dataset.layout == "xml" and (found := first(r"\.xml(-p\d+p\d+)?\.(gz|bz2)$")):
+        options = f"sep='\\t', {_AS_TEXT}, na_values='', names='{' '.join(dataset.columns)}'.split()"
+        return Recipe("pandas", "pandas.read_csv(", names[:1], f", {options})", len(names) > 1)
+    if dataset.layout == "xml" and (found := first(r"\.xml(-p\d+p\d+)?\.\w+$")):
         element = "logitem" if "logitem" in dataset.columns else "revision"
-        return Recipe("pandas", "pandas.read_xml(", found, f", parser='etree', xpath='.//{{*}}{element}')")
+        options = f"parser='etree', xpath='.//{{*}}{element}'"
+        is_partial = bool(re.search(r"\d\.xml", found[0]))
+        return Recipe("pandas", "pandas.read_xml(", found, f", {options})", is_partial)
     if found := first(r"\.json\.(gz|zst)$"):
         return Recipe("DuckDB", "SELECT json->>'id' AS id, json FROM read_json_objects(", found, ")")
     if found := first(r"\.nt\.(gz|zst)$"):
-        split = r"unnest(regexp_extract(line, '(\S+) (\S+) (.*) \.', ['subject', 'predicate', 'object']))"
+        split = f"unnest(regexp_extract(line, '{_TRIPLE}', ['subject', 'predicate', 'object']))"
         options = "columns={'line': 'text'}, sep=chr(0), quote='', auto_detect=false"
         return Recipe("DuckDB", f"SELECT {split} FROM read_csv(", found, f", {options})")
+    if found := first(r"\.nt\.\w+$"):  # DuckDB reads no bzip2
+        options = f"sep='\\x01', {_AS_TEXT}, names=['line']"
+        return Recipe("pandas", "pandas.read_csv(", found, f", {options}).line.str.extract(r'{_TRIPLE}')")
+    if found := first(r"\.ttl\.\w+$"):
+        after = ", compression='infer').open(), pyoxigraph.RdfFormat.TURTLE, lenient=True)"
+        return Recipe("Python", "pyoxigraph.parse(fsspec.open(", found, after)
     return None

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -41,11 +42,15 @@ def read_wiki_list(path: Path) -> dict[str, str]:
 def parse_wiki_list(text: str, name: str) -> dict[str, str]:
     groups: dict[str, str] = {}
     seen: dict[str, int] = {}
-    for number, cells in _entries(text):
+    for number, cells in _entries(unicodedata.normalize("NFC", text)):
         wiki, group, size = [*cells, "", ""][:3]
         place = f"{name}, line {number}"
         if wiki.lower().rstrip(":") in ("total", "sum"):
             continue
+        if not groups and _column([wiki, group], _GROUP_HEADINGS[:1]) is not None:
+            raise UsageError(
+                f"{place}: this looks like a header, and no column is headed wiki; add or rename one"
+            )
         if not WIKI_NAME.fullmatch(wiki):
             form = "write wiki,group[,size], with one separator throughout"
             raise UsageError(f"{place}: {wiki[:80]!r} is not a wiki name; {form}")

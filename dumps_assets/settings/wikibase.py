@@ -76,7 +76,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 class Publisher(Section):
     """Who publishes the dumps, for the DCAT-AP catalogue."""
 
-    name: str
+    name: str = Field(min_length=1)
     homepage: Uri
     email: Email
     dumps_url: Uri  # where the web server shows `paths.dumps`

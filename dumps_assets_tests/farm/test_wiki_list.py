@@ -30,6 +30,10 @@ def test_a_byte_order_mark_reordered_columns_and_comments(tmp_path):
     assert read_wiki_list(tmp_path / "wikis.csv") == {"enwiki": "1"}
 
 
+def test_an_accent_is_the_same_however_it_was_typed():
+    assert set(parse_wiki_list("a,caf\u00e9\nb,cafe\u0301", "list").values()) == {"café"}
+
+
 def test_a_spreadsheets_total_and_empty_column_are_not_wikis():
     assert parse_wiki_list("db,,group,size\nenwiki,,1,5\nTotal,,,5", "list") == {"enwiki": "1"}
 
@@ -51,6 +55,8 @@ def test_a_spreadsheets_total_and_empty_column_are_not_wikis():
         ("enwiki,1\ndewiki", "line 2: dewiki has no group"),
         ("enwiki,a|b", r"'a\|b' is not a group name"),
         ("enwiki,1,dewiki,2", "the size of enwiki is not a number"),
+        ("site,group\nenwiki,1", "line 1: this looks like a header, and no column is headed wiki"),
+        ("group,size\n1,1200", "line 1: this looks like a header"),
         ("# none\n\n", "lists no wiki"),
     ],
 )

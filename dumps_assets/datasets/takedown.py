@@ -73,7 +73,12 @@ class TakedownReport:
         return [*([f"cannot learn what it hides: {self.unasked}"] if self.unasked else []), *unfinished]
 
 
-def take_down(task: Task, stored: Mapping[str, Sequence[WikiMonth]], mode: Mode) -> list[TakedownReport]:
+def take_down(
+    task: Task,
+    stored: Mapping[str, Sequence[WikiMonth]],
+    mode: Mode,
+    before_rebuild: Callable[[list[Wiki]], None],
+) -> list[TakedownReport]:
     """For the task's wikis. The task's month fills `{snapshot}` in `database`."""
     names = [wiki.name for wiki in task.wikis]
     elsewhere = hidden_by_neighbours(task.settings, task.scope.snapshot, task.runner, names)
@@ -83,6 +88,8 @@ def take_down(task: Task, stored: Mapping[str, Sequence[WikiMonth]], mode: Mode)
         task.runner.drive([each.run(elsewhere[each.report.wiki.name]) for each in takedowns], progress)
     reports = [each.report for each in takedowns]
     if mode != "dry run":
+        if emptied := [each.wiki for each in reports if each.rebuilt]:
+            before_rebuild(emptied)
         _rebuild(task, reports)
         for wiki_month in (month.wiki(each.report.wiki.name) for each in takedowns for month in each.visited):
             remove(wiki_month.set_aside)

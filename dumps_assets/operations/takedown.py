@@ -1,7 +1,9 @@
 """Keeps stored months in step with their wikis: automatic takedowns, `redact`, and withdrawing a wiki."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from dumps_assets.datasets.life_cycle import opened
 from dumps_assets.datasets.placement import jobs_of
@@ -31,10 +33,16 @@ def stored_wiki(settings: Settings, name: str, stored: Mapping[str, Sequence[Wik
 
 def redact(task: Task, mode: Mode) -> list[TakedownReport]:
     """For the task's wikis, with the databases of the task's month."""
-    reports = take_down(task, roster.months_by_wiki(task.settings.lake), mode)
+    reports = take_down(task, roster.months_by_wiki(task.settings.lake), mode, partial(_show_removals, task))
     if mode != "dry run":
         update_pages(task.scope, task.wikis)
     return reports
+
+
+def _show_removals(task: Task, wikis: list[Wiki]) -> None:
+    """A rebuild may take hours, or be killed, and the site must not link to the removed files meanwhile."""
+    with suppress(Fault, OSError):  # the update after the rebuild reports it
+        update_pages(task.scope, wikis)
 
 
 def follow_wikis(task: Task) -> list[TakedownReport]:
@@ -67,7 +75,8 @@ def follow_wikis(task: Task) -> list[TakedownReport]:
                 locked.add(wiki.name)
         except (Fault, OSError) as error:
             faults[wiki.name] = describe(error)
-    reports = take_down(task, roster.months_by_wiki(lake) if private else stored, "automatic")
+    stored = roster.months_by_wiki(lake) if private else stored
+    reports = take_down(task, stored, "automatic", partial(_show_removals, task))
     for report in reports:
         if cause := faults.get(report.wiki.name):
             report.unbuilt.append(f"its API refuses anonymous readers, but it is still public: {cause}")

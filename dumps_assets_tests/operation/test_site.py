@@ -323,6 +323,21 @@ def test_a_run_shows_while_it_lives_and_not_after_a_kill(site, page, monkeypatch
     assert "running" not in page.locator("main").inner_text()
 
 
+def test_a_takedown_that_is_killed_in_its_rebuild_leaves_no_dead_link(site, page, monkeypatch):
+    def die(*_):
+        raise Killed
+
+    site.change(SIMPLE, NOVEMBER, "UPDATE revision SET rev_deleted = 2 WHERE rev_id = 12")
+    monkeypatch.setattr("dumps_assets.datasets.takedown.materialize", die)
+    with pytest.raises(Killed):
+        redact_wiki(site.task(NOVEMBER, wikis=[SIMPLE]), "automatic")
+    page.goto(site.url(f"status/{SIMPLE}/{OCTOBER}.html"))
+    assert [states(page)[job] for job in ("tables", "history", "xml")] == ["done", "waiting", "waiting"]
+    for file in (site.folder / "dumps/status" / SIMPLE).iterdir():
+        links = re.findall(r'href="([^"#?:]+)"', file.read_text())
+        assert links and [link for link in links if not (file.parent / unquote(link)).exists()] == []
+
+
 def test_only_what_changed_is_read_and_written(site, monkeypatch):
     task, calls = site.task(NOVEMBER), []
     whole = site.pages()

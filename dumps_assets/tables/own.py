@@ -22,6 +22,8 @@ _NEVER_PUBLIC = """
     abuse_filter abuse_filter_history abuse_filter_log bot_passwords cu_log cu_log_event cu_private_event
     cu_useragent filearchive ip_changes job log_search oathauth_devices oathauth_users objectcache oldimage
     recentchanges revision_actor_temp revision_comment_temp searchindex text uploadstash user_newtalk
+    account_credentials account_requests echo_event echo_notification globaluser loginnotify_seen_net
+    oauth_accepted_consumer oauth_registered_consumer securepoll_voters securepoll_votes watchlist_expiry
     """.split()  # noqa: SIM905
 _WHOLE = re.compile(r"(unsigned )?(tiny|small|medium|big)?int(eger)?\b|bool")
 _FRACTIONAL = re.compile("float|double|real|decimal|numeric")

@@ -11,7 +11,7 @@ from dumps_assets.lake.export_folder import ExportFolder
 from dumps_assets.lake.layout import Month, WikiMonth
 from dumps_assets.lake.manifest import Damaged, DataFile, Manifest
 from dumps_assets.lake.partition import SUCCESS, Partition
-from dumps_assets.lake.roster import months_by_wiki
+from dumps_assets.lake.roster import months_by_wiki, recorded
 from dumps_assets.work.pieces import Piece
 from dumps_assets.work.runner import Flow, Runner, values_of
 
@@ -74,7 +74,9 @@ def export_avro(
                 found += [(dataset, partition, manifest)] if manifest else []
             except Damaged as damaged:
                 fail(dataset, wiki, damaged)
-    nothing = Fault(f"nothing of {month.label} is published under {month.lake.root(month.zone)}")
+    is_internal = month.zone == "public" and recorded(month.lake.month("internal", month.snapshot))
+    hint = "; for internal wikis, add --internal" if is_internal else ""
+    nothing = Fault(f"nothing of {month.label} is published under {month.lake.root(month.zone)}{hint}")
     if not (found or failures or folder.datasets()):
         raise nothing
     with folder.staging() as staging:

@@ -95,7 +95,10 @@ def _validated(
         section = override[0]
     key = ".".join(filter(None, [section, *path]))
     if first["type"] == "extra_forbidden":
-        raise UsageError(f"{file}: unknown key {key}{suggestion(path[-1], _keys_at(model, path[:-1]))}")
+        hint = suggestion(path[-1], _keys_at(model, path[:-1]))
+        if path[-1] in Settings.model_fields.keys() - {"file"} and not isinstance(first["input"], dict):
+            hint = "; it belongs at the top of the file, above the first [section]"
+        raise UsageError(f"{file}: unknown key {key}{hint}")
     if first["type"] == "missing":
         raise UsageError(f"{file}: {key} is not set")
     raise UsageError(": ".join(filter(None, [str(file), key, first["msg"].removeprefix("Value error, ")])))

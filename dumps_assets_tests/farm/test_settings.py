@@ -38,6 +38,7 @@ def test_overrides_templates_and_relative_paths(tmp_path):
         ("tls = true", "", "unknown key tls; it belongs under [defaults]"),
         ("workers = 0", "", "workers: Input should be greater than or equal to 1"),
         ("workers = ", "", "is not TOML"),
+        ("", "metrics = true", "unknown key defaults.metrics; it belongs at the top of the file"),
         ("", "table_prefx = 'a'", "unknown key defaults.table_prefx; did you mean table_prefix?"),
         (
             "",

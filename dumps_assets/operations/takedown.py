@@ -1,9 +1,12 @@
 """Keeps stored months in step with their wikis: automatic takedowns, `redact`, and withdrawing a wiki."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from dumps_assets.datasets.life_cycle import opened, recovered
+from dumps_assets.datasets.placement import jobs_of
 from dumps_assets.datasets.registry import Job
 from dumps_assets.datasets.takedown import Mode, TakedownReport, take_down
 from dumps_assets.datasets.task import Task, mark_success
@@ -30,10 +33,16 @@ def stored_wiki(settings: Settings, name: str, stored: Mapping[str, Sequence[Wik
 
 def redact(task: Task, mode: Mode) -> list[TakedownReport]:
     """For the task's wikis, with the databases of the task's month."""
-    reports = take_down(task, roster.months_by_wiki(task.settings.lake), mode)
+    reports = take_down(task, roster.months_by_wiki(task.settings.lake), mode, partial(_show_removals, task))
     if mode != "dry run":
         update_pages(task.scope, task.wikis)
     return reports
+
+
+def _show_removals(task: Task, wikis: list[Wiki]) -> None:
+    """A rebuild may take hours, or be killed, and the site must not link to the removed files meanwhile."""
+    with suppress(Fault, OSError):  # the update after the rebuild reports it
+        update_pages(task.scope, wikis)
 
 
 def follow_wikis(task: Task) -> list[TakedownReport]:
@@ -66,7 +75,8 @@ def follow_wikis(task: Task) -> list[TakedownReport]:
                 locked.add(wiki.name)
         except (Fault, OSError) as error:
             faults[wiki.name] = describe(error)
-    reports = take_down(task, roster.months_by_wiki(lake) if private else stored, "automatic")
+    stored = roster.months_by_wiki(lake) if private else stored
+    reports = take_down(task, stored, "automatic", partial(_show_removals, task))
     for report in reports:
         if cause := faults.get(report.wiki.name):
             report.unbuilt.append(f"its API refuses anonymous readers, but it is still public: {cause}")
@@ -116,8 +126,9 @@ def withdraw(task: Task, wiki: Wiki, for_a_time: bool = False) -> set[Job]:
     note_withdrawn(
         lake, wiki.name, sorted({*earlier, *(each.snapshot for each in stored)}) if for_a_time else []
     )
-    jobs, passed_over = task.scope.registry.jobs.values(), set[Job]()
+    passed_over = set[Job]()
     for wiki_month in stored:
+        jobs = jobs_of(task.scope.registry, wiki_month)
         locked = {job for job in jobs if for_a_time and lake.store.is_locked(job.lock_of(wiki_month))}
         _move(task, wiki, wiki_month, "internal", stays_listed=for_a_time, without=locked)
         passed_over |= locked
@@ -143,10 +154,11 @@ def _move(
     was_recorded = wiki.name in roster.recorded(source.month)
     if was_recorded:
         roster.enrol(target.month, [wiki.name], [each.name for each in registry.datasets()])
-    for job in (each for each in registry.jobs.values() if each not in without):
+    for job in (each for each in jobs_of(registry, source) if each not in without):
         open_target = recovered if job.lock_of(source) == job.lock_of(target) else opened
         with opened(task, job, wiki, source) as old, open_target(task, job, wiki, target) as new:
-            old.writer.hand_over(new.writer, [old.partition(name) for name in old.datasets])
+            names = old.datasets | old.writer.commit.entries
+            old.writer.hand_over(new.writer, [old.partition(name) for name in names])
             new.changed = job.has_stored(target)
     if not without:
         remove(source.work)

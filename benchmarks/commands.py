@@ -36,7 +36,7 @@ def _place(partition: Partition) -> Path:
 
 def _widened(small: Project, folder: Path, wikis: int) -> Project:
     """A farm whose lake links to the small wiki's folders under many names."""
-    farm = sqlite_wiki.project(folder)
+    farm = sqlite_wiki.project(folder, metrics=True)
     farm.wikis |= {f"wiki{number}": "1" for number in range(1, wikis)}
     scope = scope_of(farm.settings, OCTOBER)
     source = small.partition("page", OCTOBER, sqlite_wiki.WIKI).wiki_month
@@ -104,7 +104,7 @@ def _cell(cost: Cost) -> str:
 def lines(bench: Bench) -> Iterator[str]:
     """A table of its own, as there is no peer."""
     wikis, revisions = bench.size(WIKIS), bench.size(REVISIONS)
-    small, long = sqlite_wiki.project(bench.folder / "small"), sqlite_wiki.project(bench.folder / "long")
+    small, long = (sqlite_wiki.project(bench.folder / name, metrics=True) for name in ("small", "long"))
     sqlite_wiki.lengthen(long, revisions)
     small.write()
     sizes = {long.write().parent: f"{revisions:,} revisions"}

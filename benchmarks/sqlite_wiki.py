@@ -11,10 +11,15 @@ from dumps_assets_tests.support.project import OCTOBER, Project
 WIKI = "simplewiki"
 
 
-def project(folder: Path) -> Project:
+def project(folder: Path, metrics: bool = False) -> Project:
     """The sample's smallest wiki, in one month."""
     made = Project(
-        folder, "sqlite:///wiki.sqlite", {WIKI: "1"}, last_snapshot=OCTOBER, workers=os.cpu_count()
+        folder,
+        "sqlite:///wiki.sqlite",
+        {WIKI: "1"},
+        last_snapshot=OCTOBER,
+        workers=os.cpu_count(),
+        metrics=metrics,
     )
     (folder / "wiki.sqlite").write_bytes(sample_files()[f"wikis/{OCTOBER}/{WIKI}.sqlite"])
     return made

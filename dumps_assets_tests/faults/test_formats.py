@@ -30,11 +30,16 @@ def unpack(project, name):
 
 
 @pytest.fixture
-def old(sample):
+def settled(sample):
     unpack(sample, "lake-format-1")
-    unpack(sample, "lake-format-1-held")
     sample.wikis = {WIKI: "1", "simplewiki": "1"}
     return sample
+
+
+@pytest.fixture
+def old(settled):
+    unpack(settled, "lake-format-1-held")
+    return settled
 
 
 def data_files(project):
@@ -56,46 +61,51 @@ def test_what_was_held_in_format_1_is_still_held_and_can_be_accepted(old):
     assert (states(old, HELD), faults_of(old)) == (["published", "published"], [])
 
 
-@pytest.mark.parametrize("policy", ["wikimedia", "stock"])
-def test_the_upgrade_rewrites_no_data_file_and_narrows_nothing(old, policy):
-    old.config["defaults"]["policy"] = policy
+def test_a_run_reads_the_refreshes_that_format_1_held_again(old):
+    revision = old.partition("revision", OCTOBER, WIKI)
     before = data_files(old)
     assert old.run() == {}
-    assert data_files(old) == before
-    commits = old.partition("page", OCTOBER, WIKI).wiki_month.commits()
+    assert (states(old, HELD), faults_of(old)) == (["published", "published"], [])
+    changed = {path.parent for path, file in data_files(old).items() if before.get(path) != file}
+    assert old.partition("page", OCTOBER, WIKI).folder in changed and revision.folder not in changed
+
+
+@pytest.mark.parametrize("policy", ["wikimedia", "stock"])
+def test_the_upgrade_rewrites_no_data_file_and_narrows_nothing(settled, policy):
+    settled.config["defaults"]["policy"] = policy
+    before = data_files(settled)
+    assert settled.run() == {}
+    assert data_files(settled) == before
+    commits = settled.partition("page", OCTOBER, WIKI).wiki_month.commits()
     assert set(commits.tags) == {"tables", "history", "rdf"}
-    assert old.run(NOVEMBER) == {}
+    assert settled.run(NOVEMBER) == {}
     for dataset in ("revision", "history/mediawiki_history", "rdf/all"):
-        assert old.partition(dataset, NOVEMBER, WIKI).manifest().baseline == OCTOBER
-    assert faults_of(old) == []
-    assert old.rows("archive", OCTOBER, "simplewiki")
-    redact_wiki(old.task(NOVEMBER, wikis=["simplewiki"]))
-    assert bool(old.rows("archive", OCTOBER, "simplewiki")) == (policy == "wikimedia")
+        assert settled.partition(dataset, NOVEMBER, WIKI).manifest().baseline == OCTOBER
+    assert faults_of(settled) == []
+    assert settled.rows("archive", OCTOBER, "simplewiki")
+    redact_wiki(settled.task(NOVEMBER, wikis=["simplewiki"]))
+    assert bool(settled.rows("archive", OCTOBER, "simplewiki")) == (policy == "wikimedia")
 
 
-def test_a_kill_at_any_step_of_the_upgrade_costs_nothing(old, tmp_path, monkeypatch):
-    old.wikis, old.config["auto_redact"] = {WIKI: "1"}, False
-    files = file_bytes(old.folder)
+def test_a_kill_at_any_step_of_the_upgrade_costs_nothing(settled, tmp_path, monkeypatch):
+    settled.wikis, settled.config["auto_redact"] = {WIKI: "1"}, False
+    files = file_bytes(settled.folder)
     before = {
-        str(old.folder / path): (content, f"old-{n}") for n, (path, content) in enumerate(files.items())
+        str(settled.folder / path): (content, f"old-{n}") for n, (path, content) in enumerate(files.items())
     }
-    data = {
-        key: value
-        for key, value in before.items()
-        if key.endswith((".parquet", ".gz")) and "/_held/" not in key
-    }
+    data = {key: value for key, value in before.items() if key.endswith((".parquet", ".gz"))}
     for moment in count(1):
         store = MemoryStore(tmp_path / "downloads", before).install(monkeypatch)
         store.dies_at = moment
         try:
-            old.run()
+            settled.run()
             break
         except Killed:
             store.dies_at = None
-        assert (moment, old.run()) == (moment, {})
+        assert (moment, settled.run()) == (moment, {})
         assert data.items() <= store.objects.items()
     assert moment > 3
-    assert faults_of(old) == []
+    assert faults_of(settled) == []
 
 
 @pytest.mark.parametrize("has_new_column", [False, True])

@@ -24,7 +24,7 @@ INSERT INTO externallinks (el_from, el_to, el_index, el_index_60)
 
 def alarms(project, month):
     task = project.task(month)
-    names = [each.name for each in task.scope.registry.tabular()]
+    names = [each.name for each in task.scope.registry.tabular() if not each.name.startswith("metrics/")]
     return [
         (each.wiki, each.dataset, each.state, each.cause, finding.message)
         for each in statuses_of(task, names)

@@ -96,14 +96,14 @@ class Project:
         variables: Mapping[str, str] | None = None,
     ) -> pa.Table:
         """The result that `dumps-assets sql` gives."""
-        with session(self.settings.lake, self.registry, query, dialect, variables or {}) as (database, text):
+        with session(self.settings, self.registry, query, dialect, variables or {}) as (database, text):
             if (result := database.sql(text)) is None:
                 raise UsageError("the statement gives no rows")
             return result.to_arrow_table()
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         """A new connection with every view of `dumps-assets sql`. The caller closes it."""
-        return connect(self.settings.lake, self.registry)
+        return connect(self.settings, self.registry)
 
     def _select(self, dataset: Dataset, columns: Names, private: bool, condition: str) -> pa.Table:
         known = [*dataset.columns, *PATH_COLUMNS]

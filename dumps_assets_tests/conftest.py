@@ -110,13 +110,20 @@ def pieces(request):
     return {} if request.param == "whole" else {"batch_rows": 250}
 
 
-SLOW = ("commands/", "faults/", "spark/", "operation/")
+SLOW = ("spark/", "operation/", "commands/", "faults/")
+
+
+def _slowness(item):
+    """The folder's place in `SLOW`, or the place after the last."""
+    path = item.nodeid.removeprefix("dumps_assets_tests/")
+    return next((place for place, folder in enumerate(SLOW) if path.startswith(folder)), len(SLOW))
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """`make quick` runs the tests that start no server and no whole project."""
+    items.sort(key=_slowness)  # slow files go first, so that both workers end together
     for item in items:
         needs_server = not {"mariadb", "mysql", "server", "ceph"}.isdisjoint(item.fixturenames)
-        if not needs_server and not item.nodeid.removeprefix("dumps_assets_tests/").startswith(SLOW):
+        if not needs_server and _slowness(item) == len(SLOW):
             item.add_marker("quick")

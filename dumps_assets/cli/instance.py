@@ -2,10 +2,9 @@
 
 import glob
 import os
-import sqlite3
 import uuid
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ import dagster as dg
 from dumps_assets.cli.scaffold import upgrade_instance, write_instance
 from dumps_assets.datasets.takedown import TakedownReport
 from dumps_assets.datasets.task import Task
+from dumps_assets.definitions.event_log import keep_event_log_open
 from dumps_assets.definitions.names import Names
 from dumps_assets.definitions.partitions import partition_key
 from dumps_assets.definitions.resources import Deployment
@@ -37,21 +37,6 @@ def _lock(settings: Settings, name: str) -> Path:
 
 
 @contextmanager
-def _idle_reader(database: Path) -> Iterator[None]:
-    """Keeps a connection open to one of Dagster's SQLite files, if the instance has that file.
-
-    Dagster connects anew for each of a run's thousands of queries, and SQLite merges and deletes its
-    write-ahead log whenever the last connection closes. An idle one saves that work, and blocks no one.
-    """
-    if not database.exists():
-        yield
-        return
-    with closing(sqlite3.connect(database, timeout=60)) as connection:
-        connection.execute("PRAGMA schema_version").fetchall()  # SQLite opens the file at the first read
-        yield
-
-
-@contextmanager
 def open_instance(settings: Settings) -> Iterator[dg.DagsterInstance]:
     settings.lake.prepare()
     home = dagster_home(settings)
@@ -61,7 +46,7 @@ def open_instance(settings: Settings) -> Iterator[dg.DagsterInstance]:
         upgrade_instance(home)
         # Dagster takes this path for a glob pattern, and so would miss the file in a folder named `a[1]`.
         instance = dg.DagsterInstance.from_config(str(home), glob.escape(str(home / "dagster.yaml")))
-    with instance, _idle_reader(home / "history" / "runs" / "index.db"):
+    with instance, keep_event_log_open(instance):
         # A killed command's run would stay "started", and keep the UI's queue waiting for ever.
         for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)):
             if (name := run.tags.get(_LOCK_TAG)) and not is_locked(_lock(settings, name)):

@@ -17,7 +17,7 @@ def run(arguments: Namespace) -> int:
     if form == "parquet" and sys.stdout.isatty():
         raise UsageError("Parquet is binary; send it to a file, as in `> result.parquet`")
     variables = dict(map(_variable, arguments.define))
-    with session(settings.lake, registry_of(settings), arguments.query, arguments.dialect, variables) as (
+    with session(settings, registry_of(settings), arguments.query, arguments.dialect, variables) as (
         connection,
         query,
     ):

@@ -10,6 +10,7 @@ from typing import Any
 
 import dagster as dg
 
+from dumps_assets.definitions.event_log import keep_event_log_open
 from dumps_assets.definitions.farm_status import update_farm_status
 from dumps_assets.definitions.month_totals import update_month_totals
 from dumps_assets.definitions.partitions import snapshot_and_group
@@ -36,10 +37,11 @@ def build_assets(deployment: Deployment, private: bool) -> dg.AssetsDefinition:
     )
     def assets(context: dg.AssetExecutionContext) -> Iterator[Any]:
         keys, checks = context.selected_asset_keys, context.selected_asset_check_keys
-        if keys or context.has_partition_key:
-            yield from run_step(deployment, context.op_execution_context, private, keys, checks)
-        else:
-            yield from recheck(deployment, context.op_execution_context, private, checks)
+        with keep_event_log_open(context.instance), keep_event_log_open(context.instance, context.run.run_id):
+            if keys or context.has_partition_key:
+                yield from run_step(deployment, context.op_execution_context, private, keys, checks)
+            else:
+                yield from recheck(deployment, context.op_execution_context, private, checks)
 
     return assets
 

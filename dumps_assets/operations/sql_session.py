@@ -7,14 +7,14 @@ import duckdb
 
 from dumps_assets.datasets.registry import Registry
 from dumps_assets.errors import Fault, UsageError
-from dumps_assets.lake.layout import Lake
 from dumps_assets.operations.sql_variables import filled_in
 from dumps_assets.operations.sql_views import lake_connection
+from dumps_assets.settings.model import Settings
 
 
 @contextmanager
 def session(
-    lake: Lake, registry: Registry, query: str, dialect: str, variables: Mapping[str, str]
+    settings: Settings, registry: Registry, query: str, dialect: str, variables: Mapping[str, str]
 ) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
     """Gives the connection, and the text to execute on it."""
     if dialect == "spark":
@@ -26,7 +26,7 @@ def session(
     elif variables:
         raise UsageError("variables are for the dialect spark")
     try:
-        with lake_connection(lake, registry, query) as connection:
+        with lake_connection(settings, registry, query) as connection:
             yield connection, query
     except duckdb.Error as error:
         message = str(error).partition("\nLINE ")[0]

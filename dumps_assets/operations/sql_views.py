@@ -14,13 +14,13 @@ import duckdb
 from dumps_assets.datasets.registry import PATH_COLUMNS, Dataset, Registry
 from dumps_assets.errors import UsageError
 from dumps_assets.lake.globs import lack_columns, parquet_globs
-from dumps_assets.lake.layout import Lake
 from dumps_assets.lake.store import Store
 from dumps_assets.namespaces.mapping import NAMESPACE_MAPPING
 from dumps_assets.operations.link_views import completed
 from dumps_assets.operations.wikimedia_names import wikimedia_database, wikimedia_table
 from dumps_assets.operations.wikimedia_views import wikimedia_views
 from dumps_assets.operations.wikitext_views import WIKITEXT_VIEWS, wikitext_view
+from dumps_assets.settings.model import Settings
 from dumps_assets.tables.catalog import TABLES
 
 _TYPES = {"array<string>": "VARCHAR[]", "map<string,string>": "MAP(VARCHAR, VARCHAR)"}
@@ -29,16 +29,19 @@ _CATALOG_WORDS = {"show", "information_schema", "duckdb_views", "duckdb_columns"
 
 
 @contextmanager
-def lake_connection(lake: Lake, registry: Registry, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
+def lake_connection(
+    settings: Settings, registry: Registry, query: str
+) -> Iterator[duckdb.DuckDBPyConnection]:
     """With the views that this query names."""
     if not duckdb.extract_statements(query):
         raise UsageError("the query is empty")
-    with connect(lake, registry, query) as connection:
+    with connect(settings, registry, query) as connection:
         yield connection
 
 
-def connect(lake: Lake, registry: Registry, query: str | None = None) -> duckdb.DuckDBPyConnection:
+def connect(settings: Settings, registry: Registry, query: str | None = None) -> duckdb.DuckDBPyConnection:
     """Without a query, it has every view."""
+    lake = settings.lake
     lake.prepare_scratch()
     options: dict[str, Any] = {
         "autoinstall_known_extensions": False,
@@ -51,7 +54,7 @@ def connect(lake: Lake, registry: Registry, query: str | None = None) -> duckdb.
             connection.register_filesystem(system)
         connection.execute("SET TimeZone = 'UTC'")  # as the lake's times are
         connection.execute(_SPARK_FUNCTIONS.read_text("utf-8"))
-        views, words = _views(lake, registry), _words(query or "")
+        views, words = _views(settings, registry), _words(query or "")
         if not words.isdisjoint(_CATALOG_WORDS):  # of `main`, a listing has each dataset under one name
             words.update(WIKITEXT_VIEWS, (each.short_name for each in registry.datasets()))
             words |= {name for schema, name in views if schema != "main" and schema in words}
@@ -79,11 +82,12 @@ def _words(query: str) -> set[str]:
     return set(re.findall(r"\w+", query.lower()))
 
 
-def _views(lake: Lake, registry: Registry) -> dict[tuple[str, str], Callable[[], str]]:
+def _views(settings: Settings, registry: Registry) -> dict[tuple[str, str], Callable[[], str]]:
     """What gives each view's query, by its schema and name.
 
     `main` has the redacted data of all wikis, `public` that of public ones, and `private` the rest.
     """
+    lake = settings.lake
     redacted, views = [lake.public, lake.root("internal")], dict[tuple[str, str], Callable[[], str]]()
     unpublished = [each for each in registry.datasets() if each.layout == "internal"]
     for schema, roots, datasets in (
@@ -107,7 +111,7 @@ def _views(lake: Lake, registry: Registry) -> dict[tuple[str, str], Callable[[],
     by_name = {each.short_name: each for each in registry.tabular()}
     for name in WIKITEXT_VIEWS:
         views["main", name] = partial(
-            wikitext_view, lake, name, lambda each: _scan(lake.store, by_name[each], redacted)
+            wikitext_view, settings, name, lambda each: _scan(lake.store, by_name[each], redacted)
         )
         views["wmf", name] = partial(str, f"FROM main.{name}")
     for full_name, text in wikimedia_views(f"public.{NAMESPACE_MAPPING.name}").items():

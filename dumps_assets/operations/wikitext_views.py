@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from dumps_assets.lake.layout import REDACTED, Lake
+from dumps_assets.lake.layout import REDACTED
 from dumps_assets.lake.page_texts import PageTexts, wikis_with_text
 from dumps_assets.lake.scratch_database import literal, read_files
+from dumps_assets.settings.model import Settings
 from dumps_assets.xml.catalog import PAGE_TABLES
 from dumps_assets.xml.formats import format_case
 
@@ -64,9 +65,9 @@ FROM texts RIGHT JOIN (
 """
 
 
-def wikitext_view(lake: Lake, name: str, scan: Callable[[str], str]) -> str:
+def wikitext_view(settings: Settings, name: str, scan: Callable[[str], str]) -> str:
     """`scan` gives the query for a table of the lake. Hidden and unreadable text is NULL."""
-    months, texts = [], [_NO_TEXTS]
+    lake, months, texts = settings.lake, [], [_NO_TEXTS]
     for wiki in wikis_with_text(lake):
         for wiki_month in (each for zone in REDACTED for each in lake.committed_months(zone, wiki)):
             entries = map(wiki_month.commits().entry, WIKITEXT_VIEWS[name])
@@ -81,6 +82,6 @@ def wikitext_view(lake: Lake, name: str, scan: Callable[[str], str]) -> str:
         texts=" UNION ALL ".join(texts),
         wikis=f"[{', '.join(literal(wiki) for wiki, _ in months)}]",
         snapshots=f"[{', '.join(literal(snapshot) for _, snapshot in months)}]",
-        formats=format_case({}),
+        formats=format_case(settings.xml.formats),
         condition="rev_id = page_latest" if name.endswith("current") else "TRUE",
     )

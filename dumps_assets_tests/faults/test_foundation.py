@@ -16,6 +16,7 @@ MAY_TOUCH_FILES = {
     "settings/": "it reads the operator's own files",
     "sources/": "a wiki's database or API reply may be a file",
     "cli/": "it lays out a project and Dagster's home, and checks the paths that it is given",
+    "definitions/event_log.py": "it opens Dagster's own files",
     "operations/sql_output.py": "it writes to standard output",
     "history/steps.py": "it reads the package's SQL",
     "metrics/catalog.py": "it reads the package's SQL",

@@ -27,7 +27,7 @@ def test_every_setting_and_check_is_documented():
 
 def test_the_starter_queries_agree_with_what_happened(history_farm):
     def enwiki(query):
-        with lake_connection(history_farm.settings.lake, registry_of(history_farm.settings), query) as lake:
+        with lake_connection(history_farm.settings, registry_of(history_farm.settings), query) as lake:
             return {month: rest for wiki, month, *rest in lake.execute(query).fetchall() if wiki == "enwiki"}
 
     editors, pages, reverts = map(

@@ -31,7 +31,7 @@ def shapes(farm_server):
 
 
 def query(project, sql):
-    with lake_connection(project.settings.lake, registry_of(project.settings), sql) as connection:
+    with lake_connection(project.settings, registry_of(project.settings), sql) as connection:
         return connection.execute(sql).fetchall()
 
 

@@ -310,7 +310,7 @@ def test_sql_has_the_text_of_the_months_that_were_dumped(project):
     def rows(query):
         with (
             closing(project.task(OCTOBER).api),
-            lake_connection(project.settings.lake, registry_of(project.settings), query) as database,
+            lake_connection(project.settings, registry_of(project.settings), query) as database,
         ):
             return database.sql(query).fetchall()
 
@@ -330,6 +330,10 @@ def test_sql_has_the_text_of_the_months_that_were_dumped(project):
             for each in page.iter("revision")
         ]
         assert sorted(found) == sorted(dumped)
+    formats = "SELECT DISTINCT revision_content_format FROM mediawiki_wikitext_current WHERE revision_content_model = 'wikitext'"
+    assert rows(formats) == [("text/x-wiki",)]
+    project.config.setdefault("xml", {})["formats"] = {"wikitext": "text/x-own"}
+    assert rows(formats) == [("text/x-own",)]
 
 
 def test_there_is_no_xml_until_the_settings_ask(project):

@@ -38,7 +38,10 @@ def print_figure(job: str, peer: str, figure: str, target: str) -> None:
 
 def print_size(job: str, *folders: Path) -> None:
     size = sum(
-        file.stat().st_size for folder in folders for file in folder.rglob("*") if not file.is_symlink()
+        file.stat().st_size
+        for folder in folders
+        for file in folder.rglob("*")
+        if file.is_file() and not file.is_symlink()
     )
     print_figure(f"{job}: stored", "", f"{size / 1e6:,.1f} MB", "")
 

@@ -1,5 +1,6 @@
 """The `dumps-assets` command. Each subcommand is a module, imported only when it is run."""
 
+import atexit
 import gc
 import os
 import sys
@@ -17,6 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
     # Imports and manifests make many lasting objects, which the collector would scan over and over.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         status: int = import_module(f"dumps_assets.cli.{arguments.command}").run(arguments)
         sys.stdout.flush()

@@ -3,6 +3,7 @@
 import hashlib
 import zlib
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -84,6 +85,8 @@ class Manifest:
         if not self.version:
             hashes = "\n".join(file.sha256 for file in self.files)
             object.__setattr__(self, "version", hashlib.sha256(hashes.encode()).hexdigest()[:32])
+        for name in ("schema", "rules"):
+            object.__setattr__(self, name, _shared(orjson.dumps(getattr(self, name))))
 
     @property
     def rows(self) -> int:
@@ -140,6 +143,12 @@ class Baseline:
     def warnings(self, check: str) -> list[Finding]:
         message = "is no baseline, as its manifest is damaged or missing; run: dumps-assets verify --snapshot"
         return [Finding(check, "warning", f"{month} {message} {month}") for month in self.damaged]
+
+
+@lru_cache(1024)
+def _shared(text: bytes) -> Any:
+    """One copy of a value that a farm's manifests repeat, and that would be half of their memory."""
+    return orjson.loads(text)
 
 
 def _as_dict(record: Finding | Manifest) -> dict[str, Any]:

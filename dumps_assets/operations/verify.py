@@ -81,13 +81,16 @@ def verify(
                     or twin not in stored
                     or getattr(settings.wikis.get(name), "visibility", "") == wiki_month.zone
                 )
+                committed = wiki_month.commits().tags  # they are left for the workers to read
                 for job in registry.jobs.values():
                     datasets = [each for each in job.datasets_in(private) if has_reports or each.is_public]
-                    if job.has_stored(wiki_month):
+                    if job.name in committed or job.has_stored(wiki_month):
                         pieces.append(
                             _Verify(wiki_month, job.name, [each.of(wiki_month) for each in datasets])
                         )
-    if not pieces and (snapshot or wikis):
+    if (snapshot or wikis) and not any(
+        registry.jobs[each.job].has_stored(each.wiki_month) for each in pieces
+    ):
         raise UsageError("nothing is stored of that month or wiki")
     files, faults = 0, set[str]()
     with runner.progress("verify") as progress:

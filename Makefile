@@ -33,7 +33,8 @@ lint: .venv/installed
 	$(BIN)/lint-imports --no-logo
 
 bench: .venv/installed
-	.ci/install mariadb-server openjdk-17-jre-headless libmariadb-java mydumper lbzip2 serdi radosgw ceph-mon ceph-osd
+	.ci/install mariadb-server openjdk-17-jre-headless libmariadb-java mydumper lbzip2 serdi zstd \
+		mediawiki php-cli php-mysql radosgw ceph-mon ceph-osd
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: .venv/installed

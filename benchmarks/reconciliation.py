@@ -37,7 +37,7 @@ def _spark(peer: SparkPeer, project: Project, found: set[int]) -> None:
 def rows(bench: Bench) -> Iterator[Row]:
     projects = []
     for name, count in (("big", bench.size(ROWS)), ("tiny", 100)):
-        generate(bench.mariadb, name, count, ("revision",))
+        generate(bench.mariadb, name, count, ("revision", "page"))
         projects.append(
             Project(
                 bench.folder / name,

@@ -38,6 +38,8 @@ def rows(bench: Bench) -> Iterator[Row]:
     projects = []
     for name, count in (("big", bench.size(ROWS)), ("tiny", 100)):
         generate(bench.mariadb, name, count, ("revision", "page"))
+        # Every wiki has this index, and the search for hidden titles uses it.
+        bench.mariadb.sql("CREATE INDEX page_name_title ON page (page_namespace, page_title)", name)
         projects.append(
             Project(
                 bench.folder / name,

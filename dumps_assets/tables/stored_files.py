@@ -93,12 +93,13 @@ class FilterFile(Piece[Filtered]):
                 after = redact(self._for_rules(before, accounts), self.rules, context)
                 for reference, parts in ids.items():
                     parts.append(referenced(after, reference))
-                kept = before if after.num_rows == before.num_rows else before.take(after["_place"])
+                places = numbers(after["_place"])
+                kept = before if after.num_rows == before.num_rows else before.take(places)
                 after = after.select(schema.names).cast(schema)
                 removed += before.num_rows - after.num_rows
                 blanked += int(np.count_nonzero(changed := _changed_rows(kept, after)))
                 if self.table == "revision":
-                    keys.append(np.setdiff1d(numbers(before["rev_id"]), numbers(after["rev_id"])[~changed]))
+                    keys.append(np.delete(numbers(before["rev_id"]), places[~changed]))
                 if file:
                     file.write(after)
         id_files = {}

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,8 @@ from dumps_assets.history.columns import INPUTS
 from dumps_assets.history.counts import gather_counts
 from dumps_assets.history.source import NAMESPACE_COLUMNS, BuiltHistory, WikiInputs, sites, wikis_relation
 from dumps_assets.history.steps import BATCH_ROWS, STEPS, Function, Script, Write
-from dumps_assets.lake.scratch_database import scan, scratch_database, write_parquet
+from dumps_assets.lake.files import remove
+from dumps_assets.lake.scratch_database import OutOfMemory, scan, scratch_database, write_parquet
 
 # The joins of one slice fit in memory. Each slice scans the shared tables again, so their number is
 # capped; past the cap, slices grow and DuckDB spills.
@@ -24,14 +25,16 @@ MOST_SLICES = 128
 _ALL = "TRUE"
 
 _REVISION_IDS = "SELECT rev_id AS id FROM in_revision UNION ALL SELECT ar_rev_id FROM in_archive"
+_EDITED_PAGE_IDS = "SELECT coalesce(page_id, 0) AS id FROM revisions"
 _PAGE_IDS = "SELECT page_key AS id FROM page_timeline"
 # The relations that are cut, with the ids that cut each; for any other, `in_slice` is true.
 # Narrower rows allow a multiple of SLICE_ROWS.
 _SLICED = {
     "logs": ("SELECT log_id AS id FROM in_logging", 2),
     "stored_revisions": (_REVISION_IDS, 4),
-    "page_positions": ("SELECT coalesce(page_id, 0) AS id FROM revisions", 4),
+    "page_positions": (_EDITED_PAGE_IDS, 4),
     "user_positions": ("SELECT user_id AS id FROM account_edits", 4),
+    "repeats": (_EDITED_PAGE_IDS, 8),
     "revision_events": (_REVISION_IDS, 1),
     "user_state_events": ("SELECT user_id AS id FROM user_states", 1),
     "page_state_events": (_PAGE_IDS, 2),
@@ -47,6 +50,19 @@ def build(
     sources: Sequence[WikiInputs], spill: Path, threads: int = 1, large: bool = False
 ) -> list[BuiltHistory]:
     """Build these wikis' history in one run. Several small wikis cost little more than one."""
+    try:
+        return _build(sources, spill, threads, large)
+    except OutOfMemory:
+        if threads == 1:
+            raise
+    # Each thread holds some memory that DuckDB cannot spill, so one thread may succeed where two have failed.
+    for source, step in product(sources, STEPS):
+        if isinstance(step, Write):
+            remove(source.folder / step.output.name)
+    return _build(sources, spill, 1, large)
+
+
+def _build(sources: Sequence[WikiInputs], spill: Path, threads: int, large: bool) -> list[BuiltHistory]:
     with scratch_database(spill, threads, large) as database, ThreadPoolExecutor(1) as aside:
         run = _Run(database, sources)
         # Python uses one core, so with a second the scripts go on until one needs what Python makes.

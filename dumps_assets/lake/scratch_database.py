@@ -25,6 +25,10 @@ PRAGMA disable_checkpoint_on_shutdown;
 """
 
 
+class OutOfMemory(Fault):
+    """A query needs more than the limit, even with what it can spill."""
+
+
 def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
@@ -52,7 +56,8 @@ def scratch_database(spill: Path, threads: int, large: bool = False) -> Iterator
                 database.execute(f"ATTACH {file} AS scratch (RECOVERY_MODE no_wal_writes); USE scratch")
             yield database
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-        raise Fault(str(error).partition("\n")[0]) from None
+        kind = OutOfMemory if isinstance(error, duckdb.OutOfMemoryException) else Fault
+        raise kind(str(error).partition("\n")[0]) from None
     finally:
         remove(spill)
 

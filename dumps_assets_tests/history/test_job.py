@@ -2,6 +2,7 @@ import json
 import shutil
 import sqlite3
 
+import duckdb
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
@@ -135,6 +136,26 @@ def test_the_rows_do_not_depend_on_how_the_work_is_split(history_farm, project, 
         assert all(column.nullable for column in schema)
     for root in "lake/history", "private/history_errors":
         assert contents(project.folder / root) == contents(history_farm.folder / root)
+
+
+def test_a_build_that_runs_out_of_memory_starts_again_on_one_thread(history_farm, project, monkeypatch):
+    write, failed = local.write_parquet, []
+
+    def short_of_memory(database, query, path):
+        [(threads,)] = database.execute("SELECT current_setting('threads')").fetchall()
+        if threads > 1 and path.parent.name == "mediawiki_history":
+            write(database, query, path.with_name("part-99999.parquet"))  # the next try may cut other slices
+            failed.append(path)
+            raise duckdb.OutOfMemoryException("Out of Memory Error: failed to pin block")
+        return write(database, query, path)
+
+    monkeypatch.setattr(local, "write_parquet", short_of_memory)
+    monkeypatch.setattr(pieces, "_SHARED_ROWS", 1)
+    monkeypatch.setattr(pieces, "_LARGE_ROWS", 1)
+    project.config["workers"] = 8
+    assert run_history(project, NOVEMBER) == {}
+    assert failed and not list(project.folder.rglob("part-99999.parquet"))
+    assert contents(project.folder / "lake/history") == contents(history_farm.folder / "lake/history")
 
 
 def test_internal_and_private_history_stay_under_the_private_root(farm_server, tmp_path):

@@ -6,18 +6,18 @@ WITH shared AS (
     -- Fingerprints only narrow the search. The windows below compare the real hash.
     SELECT fingerprint
     FROM revisions
-    WHERE page_id IS NOT NULL AND fingerprint IS NOT NULL
+    WHERE page_id IS NOT NULL AND in_slice(page_id) AND fingerprint IS NOT NULL
     GROUP BY fingerprint
     HAVING count(*) > 1
 ), candidates AS (
     SELECT r.wiki, r.page_id, r.rev_id, r.stored_id, r.ts, r.sha1
     FROM revisions AS r
     SEMI JOIN shared AS s ON s.fingerprint = r.fingerprint
-    WHERE r.sha1 IS NOT NULL AND NOT r.is_future
+    WHERE in_slice(r.page_id) AND r.sha1 IS NOT NULL AND NOT r.is_future
 ), placed AS (
     SELECT r.*, o.parent_key, o.page_position, u.sha1 AS unordered_parent_sha1
     FROM candidates AS r
-    JOIN page_positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id
+    JOIN page_positions AS o ON o.wiki = r.wiki AND o.rev_id = r.rev_id AND in_slice(coalesce(o.page_id, 0))
     LEFT JOIN unordered_revisions AS u ON u.wiki = o.wiki AND u.rev_id = o.parent_key
 ), linked AS (
     -- An edit that changes nothing is no revert. Where its parent is not known, the edit before it stands in.

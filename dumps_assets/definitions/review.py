@@ -27,6 +27,7 @@ from dumps_assets.operations.accept import (
     follow_hiding_first,
 )
 from dumps_assets.operations.open_faults import watch
+from dumps_assets.operations.run import may_return
 from dumps_assets.settings.wiki import Wiki
 
 
@@ -45,10 +46,8 @@ def review_jobs(deployment: Deployment) -> list[dg.JobDefinition]:
     @deployment.op()
     def accept_and_build(context: dg.OpExecutionContext, config: AcceptForm) -> Events:
         def end_holds(task: Task, wiki: Wiki) -> list[str]:
-            reason, reports = checked_reason(config.reason), follow_hiding_first(task, wiki)
-            tell_of_takedowns(deployment, context, task, reports)
-            if any(task.scope.wiki_month(wiki) in each.unfinished for each in reports):
-                raise Fault(f"{wiki.name}: nothing is accepted until the takedown of this month is finished")
+            reason = checked_reason(config.reason)
+            _take_down_first(deployment, context, task, wiki, "accepted")
             return accept(task, wiki, reason, config.by)
 
         nothing = "no size or growth check holds anything"
@@ -56,8 +55,13 @@ def review_jobs(deployment: Deployment) -> list[dg.JobDefinition]:
 
     @deployment.op()
     def discard_held(context: dg.OpExecutionContext, config: HoldForm) -> Events:
+        def end_holds(task: Task, wiki: Wiki) -> list[str]:
+            if may_return(task.scope, wiki):
+                _take_down_first(deployment, context, task, wiki, "discarded")
+            return discard(task, wiki)
+
         nothing = "no refresh is held"
-        yield from _review(deployment, context, config, discard, "kept the earlier copy of", nothing)
+        yield from _review(deployment, context, config, end_holds, "kept the earlier copy of", nothing)
 
     return [
         deployment.job(
@@ -82,6 +86,15 @@ def _form(fields: type[HoldForm], op: dg.OpDefinition) -> dg.ConfigMapping:
         return {"ops": {op.name: {"config": values}}}
 
     return dg.ConfigMapping(run_config, fields.to_fields_dict())
+
+
+def _take_down_first(
+    deployment: Deployment, context: dg.OpExecutionContext, task: Task, wiki: Wiki, done: str
+) -> None:
+    reports = follow_hiding_first(task, wiki)
+    tell_of_takedowns(deployment, context, task, reports)
+    if any(task.scope.wiki_month(wiki) in each.unfinished for each in reports):
+        raise Fault(f"{wiki.name}: nothing is {done} until the takedown of this month is finished")
 
 
 def _review(

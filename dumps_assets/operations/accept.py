@@ -12,6 +12,7 @@ from dumps_assets.datasets.takedown import TakedownReport
 from dumps_assets.datasets.task import Task, mark_success
 from dumps_assets.errors import UsageError
 from dumps_assets.lake.manifest import Acceptance
+from dumps_assets.operations.run import may_return
 from dumps_assets.operations.status_page.board import update_pages
 from dumps_assets.operations.takedown import follow_wikis
 from dumps_assets.settings.wiki import Wiki
@@ -28,7 +29,7 @@ def follow_hiding_first(task: Task, wiki: Wiki) -> list[TakedownReport]:
     scope = task.scope
     if not (task.settings.auto_redact and scope.zone(wiki) == "public"):
         return []
-    is_due = any(each.is_acceptable for each in wiki_statuses(scope, wiki))
+    is_due = may_return(scope, wiki) or any(each.is_acceptable for each in wiki_statuses(scope, wiki))
     return follow_wikis(replace(task, wikis=[wiki])) if is_due else []
 
 

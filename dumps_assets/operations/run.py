@@ -28,7 +28,7 @@ def run_month(task: Task, datasets: Collection[str]) -> RunOutcome:
     outcome = RunOutcome()
     settings.lake.prepare()
     # What is public again comes back redacted, and is then not read a second time.
-    if follows and (returning := [wiki for wiki in task.wikis if _may_return(task.scope, wiki)]):
+    if follows and (returning := [wiki for wiki in task.wikis if may_return(task.scope, wiki)]):
         outcome.takedowns += follow_wikis(replace(task, wikis=returning))
     retained = [name for name in monthly if jobs[name].follows_retention]
     refused = would_be_deleted(task.scope, task.wikis) if retained else []
@@ -52,7 +52,8 @@ def run_month(task: Task, datasets: Collection[str]) -> RunOutcome:
     return outcome
 
 
-def _may_return(scope: Scope, wiki: Wiki) -> bool:
+def may_return(scope: Scope, wiki: Wiki) -> bool:
+    """Whether opening its month may move data into the public lake, so that a takedown must come first."""
     has_own = scope.settings.tables or scope.settings.dataset_files
     return bool(
         withdrawn_months(scope.settings.lake, wiki.name)

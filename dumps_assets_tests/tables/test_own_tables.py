@@ -29,6 +29,11 @@ CREATE = """
     INSERT INTO ratings SELECT page_id, page_id, 0, 'café', '192.0.2.7' FROM page;
     INSERT INTO ratings VALUES (9001, 999999, 0, 'of no page', ''), (9002, 2, 3, 'signed', '');
 """
+HIDE_RATER = """
+    INSERT INTO ipblocks (ipb_address, ipb_user, ipb_by_actor, ipb_reason_id, ipb_timestamp, ipb_expiry,
+        ipb_range_start, ipb_range_end, ipb_deleted)
+    SELECT user_name, 3, 1, 1, '20261101000000', 'infinity', '', '', 1 FROM user WHERE user_id = 3
+"""
 
 
 @pytest.fixture
@@ -177,15 +182,28 @@ def test_rows_go_with_what_they_refer_to(project):
     pages = {row["page_id"] for row in project.rows("page", OCTOBER, WIKI)}
     assert {row["id"] for row in project.rows(NAME, OCTOBER, WIKI)} == pages | {9002}
 
-    project.change(
-        WIKI,
-        OCTOBER,
-        """INSERT INTO ipblocks (ipb_address, ipb_user, ipb_by_actor, ipb_reason_id, ipb_timestamp, ipb_expiry,
-            ipb_range_start, ipb_range_end, ipb_deleted)
-        SELECT user_name, 3, 1, 1, '20261101000000', 'infinity', '', '', 1 FROM user WHERE user_id = 3""",
-    )
+    project.change(WIKI, OCTOBER, HIDE_RATER)
     assert f"{OCTOBER} ratings: 1 row removed" in redact_wiki(project.task(OCTOBER)).lines()
     assert {row["id"] for row in project.rows(NAME, OCTOBER, WIKI)} == pages
+
+
+@pytest.mark.parametrize("command", [["discard"], ["accept", "--reason", "spam was removed"]])
+def test_ending_a_hold_brings_a_table_back_redacted(project, command):
+    declare(project, public=True, refers_to={"rater": "user"})
+    project.config["defaults"]["checks"] = {"ratings": {"min_fall_rows": 5}}
+    take(project), take(project, NOVEMBER)
+    project.change(WIKI, NOVEMBER, "DELETE FROM ratings WHERE id BETWEEN 5 AND 9000")
+    assert take(project, NOVEMBER, refresh=True).is_acceptable
+
+    kept = project.config["tables"], project.config["defaults"].pop("checks")
+    project.config["tables"] = {}
+    project.change(WIKI, NOVEMBER, HIDE_RATER)
+    redact_wiki(project.task(NOVEMBER), "automatic")
+    assert not public_files(project)
+
+    project.config["tables"], project.config["defaults"]["checks"] = kept
+    assert project.main(*command, "--snapshot", NOVEMBER, "--wiki", WIKI) == 0
+    assert {row["rater"] for row in project.rows(NAME, NOVEMBER, WIKI)} == {0}
 
 
 def test_earlier_months_stay_complete(project):

@@ -1,5 +1,44 @@
 -- The input rows that are damaged, by kind and id. flaws.py words each kind.
 -- A value that a visibility bit hides is absent on purpose, and is no flaw.
+-- All joins of one statement hold their memory together, so each large join has a statement of its own.
+
+CREATE TABLE highest AS
+SELECT wiki, max(rev_id) AS rev_id FROM in_revision GROUP BY wiki;
+
+-- A large wiki's pages are read after its revisions, so a page can name an edit that came in between.
+CREATE VIEW settled_pages AS
+SELECT p.* FROM in_page AS p
+JOIN wikis AS w ON w.wiki = p.wiki
+LEFT JOIN highest AS h ON h.wiki = p.wiki
+WHERE NOT coalesce(p.page_latest > h.rev_id AND to_seconds_or_null(p.page_touched) >= w.first_read, FALSE);
+
+CREATE VIEW log_rows AS
+SELECT l.*, coalesce(l.log_deleted, 0) & w.mask AS hidden, w.latest_time
+FROM in_logging AS l
+JOIN wikis AS w ON w.wiki = l.wiki;
+
+-- A parent that could be in a withheld archive is a kind of its own.
+CREATE TABLE parent_flaws AS
+SELECT r.wiki, positive(r.stored_id) AS id, CASE
+    WHEN r.parent_id > 0 AND r.parent_id <= h.rev_id AND r.parent_id <> r.stored_id THEN 'revision_older_parent'
+    ELSE 'revision_parent'
+END AS kind
+FROM page_positions AS o
+JOIN revisions AS r ON r.wiki = o.wiki AND r.rev_id = o.rev_id
+LEFT JOIN highest AS h ON h.wiki = r.wiki
+WHERE o.parent_key IS NULL AND (r.parent_id IS NOT NULL OR o.page_position > 1);
+
+CREATE TABLE revisions_without_page AS
+SELECT r.wiki, r.rev_id FROM in_revision AS r
+ANTI JOIN in_page AS p ON p.wiki = r.wiki AND p.page_id = positive(r.rev_page);
+
+CREATE TABLE pages_without_latest AS
+SELECT p.wiki, p.page_id FROM settled_pages AS p
+ANTI JOIN in_revision AS r ON r.wiki = p.wiki AND r.rev_id = p.page_latest AND r.rev_page = p.page_id;
+
+CREATE TABLE pages_without_revisions AS
+SELECT p.wiki, p.page_id FROM settled_pages AS p
+ANTI JOIN live_pages AS l ON l.wiki = p.wiki AND l.page_id = p.page_id;
 
 CREATE TABLE flaws AS
 WITH written AS (
@@ -12,18 +51,6 @@ WITH written AS (
     FROM out_mediawiki_history AS h
     JOIN wikis AS w ON w.wiki = h.wiki
     WHERE event_entity = 'revision'
-), highest AS (
-    SELECT wiki, max(rev_id) AS rev_id FROM in_revision GROUP BY wiki
-), settled_pages AS (
-    -- A large wiki's pages are read after its revisions, so a page can name an edit that came in between.
-    SELECT p.* FROM in_page AS p
-    JOIN wikis AS w ON w.wiki = p.wiki
-    LEFT JOIN highest AS h ON h.wiki = p.wiki
-    WHERE NOT coalesce(p.page_latest > h.rev_id AND to_seconds_or_null(p.page_touched) >= w.first_read, FALSE)
-), log_rows AS (
-    SELECT l.*, coalesce(l.log_deleted, 0) & w.mask AS hidden, w.latest_time
-    FROM in_logging AS l
-    JOIN wikis AS w ON w.wiki = l.wiki
 )
 SELECT
     wiki, revision_id AS id,
@@ -37,30 +64,19 @@ END
 FROM stored_revisions
 WHERE slot_flaw > 0
 UNION ALL
--- A parent that could be in a withheld archive is a kind of its own.
-SELECT r.wiki, positive(r.stored_id), CASE
-    WHEN r.parent_id > 0 AND r.parent_id <= h.rev_id AND r.parent_id <> r.stored_id THEN 'revision_older_parent'
-    ELSE 'revision_parent'
-END
-FROM page_positions AS o
-JOIN revisions AS r ON r.wiki = o.wiki AND r.rev_id = o.rev_id
-LEFT JOIN highest AS h ON h.wiki = r.wiki
-WHERE o.parent_key IS NULL AND (r.parent_id IS NOT NULL OR o.page_position > 1)
+SELECT wiki, id, kind FROM parent_flaws
 UNION ALL
-SELECT r.wiki, r.rev_id, 'revision_page' FROM in_revision AS r
-ANTI JOIN in_page AS p ON p.wiki = r.wiki AND p.page_id = positive(r.rev_page)
+SELECT wiki, rev_id, 'revision_page' FROM revisions_without_page
+UNION ALL
+SELECT wiki, page_id, 'page_latest' FROM pages_without_latest
+UNION ALL
+SELECT wiki, page_id, 'page_revisions' FROM pages_without_revisions
 UNION ALL
 SELECT wiki, positive(stored_id), 'revision_page' FROM archived WHERE NOT has_page
 UNION ALL
 SELECT DISTINCT t.wiki, t.ct_rev_id, 'revision_tag' FROM in_change_tag AS t
 ANTI JOIN in_change_tag_def AS d ON d.wiki = t.wiki AND d.ctd_id = t.ct_tag_id
 WHERE t.ct_rev_id > 0
-UNION ALL
-SELECT p.wiki, p.page_id, 'page_latest' FROM settled_pages AS p
-ANTI JOIN in_revision AS r ON r.wiki = p.wiki AND r.rev_id = p.page_latest AND r.rev_page = p.page_id
-UNION ALL
-SELECT p.wiki, p.page_id, 'page_revisions' FROM settled_pages AS p
-ANTI JOIN live_pages AS l ON l.wiki = p.wiki AND l.page_id = p.page_id
 UNION ALL
 SELECT l.wiki, l.log_id, 'log_actor' FROM log_rows AS l
 ANTI JOIN actors AS a ON a.wiki = l.wiki AND a.actor_id = l.log_actor

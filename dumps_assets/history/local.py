@@ -35,6 +35,7 @@ _SLICED = {
     "page_positions": (_EDITED_PAGE_IDS, 4),
     "user_positions": ("SELECT user_id AS id FROM account_edits", 4),
     "repeats": (_EDITED_PAGE_IDS, 8),
+    "revert_marks": (_EDITED_PAGE_IDS, 8),
     "revision_events": (_REVISION_IDS, 1),
     "user_state_events": ("SELECT user_id AS id FROM user_states", 1),
     "page_state_events": (_PAGE_IDS, 2),

@@ -48,7 +48,7 @@ WITH spans AS (
         wiki, page_id, revert_position, previous_position + 1 AS low, page_position AS high,
         unnest(generate_series(0, CAST(floor(log2(page_position - previous_position - 0.5)) AS INTEGER))) AS level
     FROM repeats
-    WHERE revert_position IS NOT NULL AND page_position > previous_position + 1
+    WHERE in_slice(page_id) AND revert_position IS NOT NULL AND page_position > previous_position + 1
 ), scaled AS (
     SELECT wiki, page_id, revert_position, level, ((low - 1) >> level) + 1 AS low, high >> level AS high
     FROM spans
@@ -69,7 +69,7 @@ WITH spans AS (
         unnest(generate_series(block << level, ((block + 1) << level) - 1)) AS page_position
     FROM blocks
     UNION ALL
-    SELECT wiki, page_id, NULL, TRUE, page_position FROM repeats WHERE is_revert
+    SELECT wiki, page_id, NULL, TRUE, page_position FROM repeats WHERE in_slice(page_id) AND is_revert
 ), merged AS (
     SELECT wiki, page_id, page_position, min(revert_position) AS revert_position, bool_or(is_revert) AS is_revert
     FROM marks
@@ -78,7 +78,9 @@ WITH spans AS (
 SELECT m.wiki, o.rev_id, m.is_revert, r.stored_id AS reverted_by, r.ts AS reverted_at
 FROM merged AS m
 JOIN page_positions AS o ON o.wiki = m.wiki AND o.page_id = m.page_id AND o.page_position = m.page_position
+    AND in_slice(o.page_id)
 LEFT JOIN repeats AS r ON r.wiki = m.wiki AND r.page_id = m.page_id AND r.page_position = m.revert_position
+    AND in_slice(r.page_id)
 ORDER BY o.rev_id;
 
 DROP TABLE repeats;

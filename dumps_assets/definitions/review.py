@@ -27,7 +27,6 @@ from dumps_assets.operations.accept import (
     follow_hiding_first,
 )
 from dumps_assets.operations.open_faults import watch
-from dumps_assets.operations.run import may_return
 from dumps_assets.settings.wiki import Wiki
 
 
@@ -47,7 +46,7 @@ def review_jobs(deployment: Deployment) -> list[dg.JobDefinition]:
     def accept_and_build(context: dg.OpExecutionContext, config: AcceptForm) -> Events:
         def end_holds(task: Task, wiki: Wiki) -> list[str]:
             reason = checked_reason(config.reason)
-            _take_down_first(deployment, context, task, wiki, "accepted")
+            _take_down_first(deployment, context, task, wiki, accepting=True)
             return accept(task, wiki, reason, config.by)
 
         nothing = "no size or growth check holds anything"
@@ -56,8 +55,7 @@ def review_jobs(deployment: Deployment) -> list[dg.JobDefinition]:
     @deployment.op()
     def discard_held(context: dg.OpExecutionContext, config: HoldForm) -> Events:
         def end_holds(task: Task, wiki: Wiki) -> list[str]:
-            if may_return(task.scope, wiki):
-                _take_down_first(deployment, context, task, wiki, "discarded")
+            _take_down_first(deployment, context, task, wiki, accepting=False)
             return discard(task, wiki)
 
         nothing = "no refresh is held"
@@ -89,11 +87,12 @@ def _form(fields: type[HoldForm], op: dg.OpDefinition) -> dg.ConfigMapping:
 
 
 def _take_down_first(
-    deployment: Deployment, context: dg.OpExecutionContext, task: Task, wiki: Wiki, done: str
+    deployment: Deployment, context: dg.OpExecutionContext, task: Task, wiki: Wiki, accepting: bool
 ) -> None:
-    reports = follow_hiding_first(task, wiki)
+    reports = follow_hiding_first(task, wiki, accepting)
     tell_of_takedowns(deployment, context, task, reports)
     if any(task.scope.wiki_month(wiki) in each.unfinished for each in reports):
+        done = "accepted" if accepting else "discarded"
         raise Fault(f"{wiki.name}: nothing is {done} until the takedown of this month is finished")
 
 

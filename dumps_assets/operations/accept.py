@@ -24,12 +24,14 @@ def checked_reason(reason: str) -> str:
     return reason.strip()
 
 
-def follow_hiding_first(task: Task, wiki: Wiki) -> list[TakedownReport]:
-    """A hold may be days old, so what the wiki has hidden since is taken out of it before it is published."""
+def follow_hiding_first(task: Task, wiki: Wiki, accepting: bool) -> list[TakedownReport]:
+    """A hold may be days old, so what the wiki has hidden since is taken out before anything goes public."""
     scope = task.scope
     if not (task.settings.auto_redact and scope.zone(wiki) == "public"):
         return []
-    is_due = may_return(scope, wiki) or any(each.is_acceptable for each in wiki_statuses(scope, wiki))
+    is_due = may_return(scope, wiki) or (
+        accepting and any(each.is_acceptable for each in wiki_statuses(scope, wiki))
+    )
     return follow_wikis(replace(task, wikis=[wiki])) if is_due else []
 
 

@@ -33,7 +33,7 @@ def arrow_schema(columns: Mapping[str, str]) -> pa.Schema:
 def _encoding(field: pa.Field) -> str:
     """Ids rise, and hashes do not repeat. Flags, namespaces and words are quicker left to zstd."""
     if field.type == pa.int64():
-        return "DELTA_BINARY_PACKED"
+        return "DELTA_BINARY_PACKED"  # older readers cannot read integers as BYTE_STREAM_SPLIT
     return "DELTA_LENGTH_BYTE_ARRAY" if field.name.endswith("_sha1") else "PLAIN"
 
 
